@@ -1,0 +1,91 @@
+// Package image describes the running binary: where its code, types and
+// variables lie, and which build it is.
+//
+// An offset from this package means the same thing in every process whose [Hash]
+// is the same, wherever the loader put the binary. Offsets from any other binary
+// are meaningless: they are checked against the image's bounds, but only the
+// hash can tell that they are right.
+//
+// The bounds are the linker's own marks, the ones that the garbage collector
+// uses, so they are exact for ELF, Mach-O and PE alike and survive stripping.
+// Plugins and shared libraries lie outside the image.
+package image
+
+import (
+	"unsafe"
+)
+
+// The linker defines these. Only their addresses mean anything.
+var (
+	//go:linkname text runtime.text
+	text byte
+	//go:linkname etext runtime.etext
+	etext byte
+	//go:linkname types runtime.types
+	types byte
+	//go:linkname etypes runtime.etypes
+	etypes byte
+	//go:linkname noptrdata runtime.noptrdata
+	noptrdata byte
+	//go:linkname enoptrdata runtime.enoptrdata
+	enoptrdata byte
+	//go:linkname data runtime.data
+	data byte
+	//go:linkname edata runtime.edata
+	edata byte
+	//go:linkname bss runtime.bss
+	bss byte
+	//go:linkname ebss runtime.ebss
+	ebss byte
+	//go:linkname noptrbss runtime.noptrbss
+	noptrbss byte
+	//go:linkname enoptrbss runtime.enoptrbss
+	enoptrbss byte
+)
+
+// A span is a half-open range of addresses.
+type span struct{ start, end uintptr }
+
+func between(start, end *byte) span {
+	return span{uintptr(unsafe.Pointer(start)), uintptr(unsafe.Pointer(end))}
+}
+
+func (s span) holds(addr, size uintptr) bool {
+	return s.start <= addr && addr < s.end && size <= s.end-addr
+}
+
+var (
+	code        = between(&text, &etext)
+	descriptors = between(&types, &etypes)
+	variables   = [...]span{
+		between(&noptrdata, &enoptrdata), between(&data, &edata),
+		between(&bss, &ebss), between(&noptrbss, &enoptrbss),
+	}
+)
+
+// Text returns the program's machine code and the address of its first byte.
+func Text() (start uintptr, text []byte) {
+	return code.start, unsafe.Slice((*byte)(Pointer(code.start)), code.end-code.start)
+}
+
+// IsCode reports whether addr lies in the program's machine code.
+func IsCode(addr uintptr) bool { return code.holds(addr, 1) }
+
+// IsVariable reports whether the size bytes at addr lie among the package-level variables.
+func IsVariable(addr, size uintptr) bool {
+	for _, s := range variables {
+		if s.holds(addr, size) {
+			return true
+		}
+	}
+	return false
+}
+
+// Offset turns an address in the image into a number that holds in every process of this binary.
+func Offset(addr uintptr) int64 { return int64(int(addr - code.start)) }
+
+// Address is the inverse of [Offset]. It checks nothing.
+func Address(offset int64) uintptr { return code.start + uintptr(offset) }
+
+// Pointer converts an address in the image, which the collector neither moves nor frees.
+func Pointer(addr uintptr) unsafe.Pointer { return *(*unsafe.Pointer)(unsafe.Pointer(&addr)) }
