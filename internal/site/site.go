@@ -16,9 +16,9 @@ const module = "github.com/iskra-go/iskra"
 
 // Site is a call from the user's code into the public API.
 type Site struct {
-	Op   string // such as "TryMap" or "textio.Read"
-	File string // the base name
-	Line int
+	Op   string `json:"op"`   // such as "TryMap" or "textio.Read"
+	File string `json:"file"` // the base name
+	Line int    `json:"line"`
 }
 
 // String gives, for example, "TryMap at visits.go:31".
