@@ -1,0 +1,50 @@
+package lineage
+
+// postorder lists root and all that it reaches, each once, with every item after those it reaches.
+func postorder[T comparable](root T, next func(T) []T) []T {
+	type frame struct {
+		item T
+		todo []T
+	}
+	var order []T
+	seen := map[T]struct{}{root: {}}
+	for stack := []frame{{root, next(root)}}; len(stack) > 0; {
+		top := &stack[len(stack)-1]
+		if len(top.todo) == 0 {
+			order = append(order, top.item)
+			stack = stack[:len(stack)-1]
+			continue
+		}
+		item := top.todo[0]
+		top.todo = top.todo[1:]
+		if _, ok := seen[item]; !ok {
+			seen[item] = struct{}{}
+			stack = append(stack, frame{item, next(item)})
+		}
+	}
+	return order
+}
+
+// Ancestry lists n and its ancestors, parents first.
+func Ancestry(n *Node) []*Node { return postorder(n, (*Node).Parents) }
+
+// Inputs lists the paths that n and its ancestors read.
+func Inputs(n *Node) []string {
+	var paths []string
+	for _, a := range Ancestry(n) {
+		paths = append(paths, locked(a, &a.inputs)...)
+	}
+	return paths
+}
+
+// FirstErr is like Err, and also finds a mistake made on an ancestor after n was derived from it.
+func FirstErr(n *Node) error { return firstErr(Ancestry(n)) }
+
+func firstErr(nodes []*Node) error {
+	for _, n := range nodes {
+		if err := n.Err(); err != nil {
+			return err
+		}
+	}
+	return nil
+}
