@@ -1,0 +1,7 @@
+//go:build !linux && !darwin
+
+package vfs
+
+import "io/fs"
+
+func identity(fs.FileInfo) string { return "" }

@@ -1,0 +1,95 @@
+package vfs
+
+import (
+	"errors"
+	"fmt"
+	"path/filepath"
+	"strings"
+)
+
+// Resolve turns a user's path into one that means the same in every process.
+// It must run in the driver, whose working directory is the one the user has in mind.
+func Resolve(path string) (string, error) {
+	if path == "" {
+		return "", errors.New(`the path is empty; write "." for the working directory`)
+	}
+	scheme, rest := cutScheme(path)
+	switch scheme {
+	case "":
+		return filepath.Abs(path)
+	case "file":
+		if !strings.HasPrefix(rest, "/") {
+			return "", fmt.Errorf("%s: a file:// path must be absolute, as in file:///data/logs", path)
+		}
+		if filepath.VolumeName(rest[1:]) != "" { // file:///C:/data
+			rest = rest[1:]
+		}
+		return filepath.Abs(rest)
+	}
+	if _, ok := schemes.Load(scheme); !ok {
+		return "", unknownScheme(path, scheme)
+	}
+	if rest == "" || rest[0] == '/' {
+		return "", fmt.Errorf("%s: the bucket is missing; write %s://bucket/key", path, scheme)
+	}
+	return scheme + "://" + strings.TrimRight(rest, "/"), nil
+}
+
+func cutScheme(path string) (scheme, rest string) {
+	scheme, rest, ok := strings.Cut(path, "://")
+	// One letter is a Windows drive.
+	if !ok || len(scheme) < 2 || strings.ContainsAny(scheme, `/\. `) {
+		return "", path
+	}
+	return strings.ToLower(scheme), rest
+}
+
+// IsLocal reports whether a resolved path has no scheme.
+func IsLocal(path string) bool {
+	scheme, _ := cutScheme(path)
+	return scheme == ""
+}
+
+// Join appends a name, or several separated by slashes, to a resolved path.
+func Join(dir, name string) string {
+	if IsLocal(dir) {
+		return filepath.Join(dir, filepath.FromSlash(name))
+	}
+	return dir + "/" + name
+}
+
+// Split separates a resolved path into its root (a bucket or a volume) and the names below that.
+func Split(path string) (root string, names []string) {
+	scheme, rest := cutScheme(path)
+	if scheme == "" {
+		volume := filepath.VolumeName(path)
+		root, rest = volume+string(filepath.Separator), strings.TrimPrefix(filepath.ToSlash(path[len(volume):]), "/")
+	} else {
+		root, rest, _ = strings.Cut(rest, "/")
+		root = scheme + "://" + root
+	}
+	if rest == "" {
+		return root, nil
+	}
+	return root, strings.Split(rest, "/")
+}
+
+// Base is the last name of a resolved path.
+func Base(path string) string {
+	if IsLocal(path) {
+		return filepath.Base(path)
+	}
+	return path[strings.LastIndexByte(path, '/')+1:]
+}
+
+// Rel gives the slash-separated part of path that is below dir, or "" if they are the same.
+// It reports false if path is outside dir. It looks only at the text.
+func Rel(dir, path string) (string, bool) {
+	if IsLocal(dir) {
+		dir, path = filepath.ToSlash(dir), filepath.ToSlash(path)
+	}
+	if path == dir {
+		return "", true
+	}
+	return strings.CutPrefix(path, strings.TrimSuffix(dir, "/")+"/")
+}

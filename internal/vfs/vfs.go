@@ -1,0 +1,150 @@
+// Package vfs reaches local files and object stores through one interface.
+//
+// A path is an absolute local path, or scheme://bucket/key for a scheme that was registered;
+// [Resolve] makes one from what a user wrote. A file appears whole or not at all, and a reader
+// of a listed file gets the bytes that were listed or an error that is [ErrChanged].
+// The package knows nothing of globs, formats or jobs.
+package vfs
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"io"
+	"sync"
+)
+
+// ErrChanged says that a file is no longer what it was when it was listed.
+var ErrChanged = errors.New("the file changed or was removed after it was listed")
+
+// ToEnd is the length of a range that ends where the file does.
+const ToEnd = -1
+
+// Info describes a file or a directory. It is plain data and can be shipped.
+type Info struct {
+	Path string
+	Size int64
+	Dir  bool
+	// Version changes whenever the contents do. Only the FS that gave it can interpret it.
+	Version string
+}
+
+// FS is a place where files are kept. Its methods may be called concurrently.
+// An error about a missing path is fs.ErrNotExist.
+type FS interface {
+	// Stat describes one file or directory.
+	Stat(ctx context.Context, path string) (Info, error)
+	// List gives a directory's entries, sorted by name.
+	List(ctx context.Context, dir string) ([]Info, error)
+	// Walk gives the files at any depth below dir, in no order. It leaves out each entry
+	// whose name skip accepts, and all that is below it. skip may be nil.
+	Walk(ctx context.Context, dir string, skip func(name string, dir bool) bool) ([]Info, error)
+	// Open reads length bytes, or [ToEnd], from offset. A range is cut at the file's end.
+	// If file has only a Path, it reads whichever version is there.
+	Open(ctx context.Context, file Info, offset, length int64) (io.ReadCloser, error)
+	// Create starts a file, which replaces any other at path when it is closed.
+	// Missing directories are made.
+	Create(ctx context.Context, path string) (Writer, error)
+	// Remove deletes files. One that is already gone is no error.
+	Remove(ctx context.Context, paths ...string) error
+	// RemoveAll deletes path and all that is below it.
+	RemoveAll(ctx context.Context, path string) error
+}
+
+// Writer is a file being written. It does not buffer small writes.
+type Writer interface {
+	io.WriteCloser
+	// Abort discards the file. After a successful Close it does nothing, so it can be deferred.
+	Abort()
+}
+
+// ObjectStore is an FS that cannot rename, but can hold a file back until another process publishes it.
+type ObjectStore interface {
+	FS
+	// Upload starts a file that stays invisible after Close.
+	Upload(ctx context.Context, path string) (Upload, error)
+	// Publish makes a closed upload appear at its path, without copying it.
+	Publish(ctx context.Context, path, ticket string) error
+	// AbortUploads discards the unpublished uploads below dir whose paths match.
+	AbortUploads(ctx context.Context, dir string, match func(path string) bool) error
+}
+
+// Upload is a file that waits to be published.
+type Upload interface {
+	Writer
+	// Ticket identifies the upload once it is closed.
+	Ticket() string
+}
+
+var schemes sync.Map // name to func() (FS, error)
+
+// Register makes scheme:// paths usable. open is called once, when the first is used.
+func Register(scheme string, open func() (FS, error)) {
+	schemes.Store(scheme, sync.OnceValues(open))
+}
+
+// For returns the FS that holds a resolved path.
+func For(path string) (FS, error) {
+	scheme, _ := cutScheme(path)
+	if scheme == "" {
+		return Local{}, nil
+	}
+	open, ok := schemes.Load(scheme)
+	if !ok {
+		return nil, unknownScheme(path, scheme)
+	}
+	return open.(func() (FS, error))()
+}
+
+func unknownScheme(path, scheme string) error {
+	switch scheme {
+	case "s3":
+		return fmt.Errorf(`%s: s3:// paths are not linked into this program; add import _ "github.com/iskra-go/iskra/s3"`, path)
+	case "s3a", "s3n":
+		return fmt.Errorf("%s: unknown scheme %s://; write s3:// instead", path, scheme)
+	}
+	return fmt.Errorf("%s: unknown scheme %s://; use a local path, file:// or s3://", path, scheme)
+}
+
+// ReadAt returns up to n bytes of a file from offset: fewer only at its end.
+func ReadAt(ctx context.Context, file Info, offset int64, n int) ([]byte, error) {
+	fsys, err := For(file.Path)
+	if err != nil {
+		return nil, err
+	}
+	r, err := fsys.Open(ctx, file, offset, int64(n))
+	if err != nil {
+		return nil, err
+	}
+	defer r.Close()
+	buf := make([]byte, n)
+	n, err = Fill(r, buf)
+	if err == io.EOF {
+		err = nil
+	}
+	return buf[:n], err
+}
+
+// Fill reads until buf is full or r fails. Unlike io.ReadFull it passes on r's own error,
+// so the true end of a stream is never confused with a truncated one.
+func Fill(r io.Reader, buf []byte) (n int, err error) {
+	for n < len(buf) && err == nil {
+		var m int
+		m, err = r.Read(buf[n:])
+		n += m
+	}
+	return n, err
+}
+
+// WriteFile creates a file that holds data.
+func WriteFile(ctx context.Context, fsys FS, path string, data []byte) error {
+	w, err := fsys.Create(ctx, path)
+	if err != nil {
+		return err
+	}
+	defer w.Abort()
+	if _, err := w.Write(data); err != nil {
+		return err
+	}
+	return w.Close()
+}
