@@ -1,0 +1,124 @@
+package conf
+
+import "time"
+
+// A setting is one row of the table, bound to a field of one Config.
+type setting struct {
+	key   string
+	value value
+	// def is parsed like a given value. A default in parentheses is only
+	// described here: it is the field's zero value, or derive works it out.
+	def  string
+	help string
+}
+
+type section struct {
+	title    string
+	settings []setting
+}
+
+func (c *Config) settings() []setting {
+	all := make([]setting, 0, 96)
+	for _, s := range c.table() {
+		all = append(all, s.settings...)
+	}
+	return all
+}
+
+func (c *Config) table() []section {
+	const ms = time.Millisecond
+	return []section{
+		{"Application", []setting{
+			{"master", master(&c.Master), "local[*]", "Where tasks run: `local`, `local[N]`, `local[*]`, `local-cluster[executors,cores,MiB]` or `iskra://host:port`."},
+			{"name", text(&c.Name), "(the program's name)", "The application's name in the UI, the event log and `iskra status`."},
+			{"parallelism", count(&c.Parallelism, 1), "(from the slots)", "The default number of partitions."},
+			{"local.dir", text(&c.LocalDir), "(the temporary directory)", "Where shuffle files, spills and disk blocks go. A standalone worker uses its own `--dir` instead."},
+			{"local-execution", flag(&c.LocalExecution), "false", "Run a one-partition job with no parent stage, such as `First`, in the driver."},
+			{"checkpoint.dir", text(&c.CheckpointDir), "(under `local.dir` for local masters)", "Where checkpoints go. On a cluster, every executor must reach it."},
+			{"driver.max-result-size", size(&c.MaxResultSize, 0), "1GiB", "The most that one action may bring to the driver; 0 means no limit."},
+		}},
+		{"Executors", []setting{
+			{"executor.memory", size(&c.ExecutorMemory, MinExecutorMemory), "(half of what the host or cgroup has)", "The memory of one executor, in local mode too. If it is unset on a standalone cluster, an executor gets a worker's memory in proportion to its cores."},
+			{"executor.cores", count(&c.ExecutorCores, 1), "(all that are offered)", "The tasks that one executor of a cluster runs at once."},
+			{"executor.instances", count(&c.ExecutorInstances, 1), "(all that are offered)", "The executors to ask a cluster for."},
+			{"executor.timeout", duration(&c.ExecutorTimeout, 10*ms), "20s", "The silence after which an executor is lost."},
+			{"executor.heartbeat-interval", duration(&c.HeartbeatInterval, ms), "(a tenth of `executor.timeout`)", "How often an executor reports to the driver."},
+			{"executor.start-timeout", duration(&c.ExecutorStartTimeout, 10*ms), "2m", "How long a launched executor may take to reach `Start` and register."},
+			{"executor.max-failures", count(&c.ExecutorMaxFailures, 1), "10", "The executors that may crash in a row, with none running, before the application fails."},
+			{"executor.drain-timeout", duration(&c.DrainTimeout, 0), "1m", "How long a draining executor may take to finish its tasks and hand its blocks to peers."},
+			{"executor.rack", text(&c.Rack), "(none)", "The rack of the executors on this host, for locality. Set it in a worker's environment."},
+		}},
+		{"Scheduling", []setting{
+			{"task.max-failures", count(&c.TaskMaxFailures, 1), "4", "The failures of one task that fail its job."},
+			{"task.kill-timeout", duration(&c.TaskKillTimeout, ms), "10s", "How long a cancelled task may run on before its executor is replaced."},
+			{"task.max-direct-result-size", size(&c.MaxDirectResultSize, 0), "1MiB", "Larger results are pulled from the executor's block server."},
+			{"stage.max-attempts", count(&c.StageMaxAttempts, 1), "4", "The attempts of a stage in a row that may end in fetch failures."},
+			{"scheduler.mode", either(&c.Fair, "fifo", "fair"), "fifo", "`fifo` runs earlier jobs first; `fair` shares slots between pools."},
+			{"scheduler.no-executors-timeout", duration(&c.NoExecutorsTimeout, ms), "2m", "How long a job waits with no executor at all before it fails."},
+			{"locality.wait", duration(&c.LocalityWait, 0), "3s", "How long to wait at each level of locality before taking a less local slot."},
+			{"locality.wait.process", duration(&c.LocalityWaitProcess, 0), "(`locality.wait`)", "The wait for the executor that has the data."},
+			{"locality.wait.node", duration(&c.LocalityWaitNode, 0), "(`locality.wait`)", "The wait for its host."},
+			{"locality.wait.rack", duration(&c.LocalityWaitRack, 0), "(`locality.wait`)", "The wait for its rack."},
+		}},
+		{"Speculation", []setting{
+			{"speculation", flag(&c.Speculation), "false", "Start a copy of a slow task on another host."},
+			{"speculation.interval", duration(&c.SpeculationInterval, ms), "100ms", "How often to look for slow tasks."},
+			{"speculation.quantile", number(&c.SpeculationQuantile, 0, 1), "0.9", "The share of a stage's tasks that must finish first."},
+			{"speculation.multiplier", number(&c.SpeculationMultiplier, 1, 1000), "3", "A task is slow when it has run this many times the median."},
+			{"speculation.min-runtime", duration(&c.SpeculationMinRuntime, 0), "100ms", "No task is slow before it has run this long."},
+		}},
+		{"Exclusion", []setting{
+			{"exclusion", flag(&c.Exclusion), "false", "Keep tasks away from executors and hosts where they fail."},
+			{"exclusion.timeout", duration(&c.ExclusionTimeout, ms), "1h", "How long an application-wide exclusion lasts."},
+			{"exclusion.task.attempts-per-executor", count(&c.ExclusionTaskPerExecutor, 1), "1", "The failures that bar one task from an executor."},
+			{"exclusion.task.attempts-per-host", count(&c.ExclusionTaskPerHost, 1), "2", "The failures that bar one task from a host."},
+			{"exclusion.stage.tasks-per-executor", count(&c.ExclusionStageTasks, 1), "2", "The failed tasks that bar an executor for a stage."},
+			{"exclusion.stage.executors-per-host", count(&c.ExclusionStageExecutors, 1), "2", "The barred executors that bar a host for a stage."},
+			{"exclusion.app.tasks-per-executor", count(&c.ExclusionAppTasks, 1), "2", "The failed tasks that bar an executor for the application."},
+			{"exclusion.app.executors-per-host", count(&c.ExclusionAppExecutors, 1), "2", "The barred executors that bar a host for the application."},
+			{"exclusion.unschedulable-timeout", duration(&c.ExclusionUnschedulableTimeout, ms), "2m", "How long a task that is barred everywhere waits for a new executor."},
+		}},
+		{"Dynamic allocation", []setting{
+			{"dynamic-allocation", flag(&c.DynamicAllocation), "false", "Ask for executors as a backlog grows, and release idle ones."},
+			{"dynamic-allocation.min-executors", count(&c.MinExecutors, 0), "0", "The fewest executors to keep."},
+			{"dynamic-allocation.max-executors", count(&c.MaxExecutors, 1), "(no limit)", "The most executors to ask for."},
+			{"dynamic-allocation.backlog-timeout", duration(&c.BacklogTimeout, 0), "1s", "How long tasks wait before each request, which doubles the one before."},
+			{"dynamic-allocation.idle-timeout", duration(&c.IdleTimeout, ms), "1m", "How long an executor is idle before it is released."},
+			{"dynamic-allocation.cached-idle-timeout", duration(&c.CachedIdleTimeout, ms), "(never)", "The same for an executor that holds cached blocks."},
+		}},
+		{"Shuffle", []setting{
+			{"shuffle.service", flag(&c.ShuffleService), "(true on a standalone cluster)", "Workers serve map outputs, which then outlive their executors."},
+			{"shuffle.compress", oneOf(&c.ShuffleCompress, "auto", "true", "false"), "auto", "Compress map outputs. `auto` does so where it pays."},
+			{"shuffle.max-bytes-in-flight", size(&c.MaxBytesInFlight, 1), "48MiB", "The most that one task fetches ahead."},
+			{"shuffle.max-requests-in-flight", count(&c.MaxRequestsInFlight, 1), "16", "The fetch requests that one task has open."},
+			{"shuffle.max-blocks-per-host", count(&c.MaxBlocksPerHost, 1), "4096", "The blocks that one task has asked of one peer and not yet read."},
+			{"shuffle.retries", count(&c.FetchRetries, 0), "3", "The retries of a fetch before it counts as failed."},
+			{"shuffle.retry-wait", duration(&c.FetchRetryWait, 0), "5s", "The longest pause before each retry."},
+			{"shuffle.status-workers", count(&c.MapOutputWorkers, 1), "8", "The driver's goroutines that answer requests for map statuses."},
+			{"shuffle.status-broadcast-size", size(&c.MapOutputBroadcastAt, 1), "512KiB", "Encoded map statuses of this size or more travel by broadcast."},
+		}},
+		{"Memory and storage", []setting{
+			{"memory.fraction", number(&c.MemoryFraction, 0.01, 0.95), "0.5", "The share of `executor.memory`, less fixed overheads, for tables, sorters and the cache."},
+			{"memory.storage-fraction", number(&c.StorageFraction, 0, 1), "0.5", "The part of that share which tasks cannot take from the cache."},
+			{"broadcast.piece-size", size(&c.BroadcastPieceSize, 1), "4MiB", "The size of the pieces in which a broadcast moves."},
+			{"cleaner.interval", duration(&c.CleanerInterval, ms), "30m", "The longest time between the collections that find unreachable RDDs and broadcasts."},
+		}},
+		{"Network", []setting{
+			{"secret-file", text(&c.SecretFile), "(`iskra/secret` under the user's config directory)", "The secret of a standalone cluster."},
+			{"driver.listen", address(&c.DriverListen), "(a free port on the interface that reaches the master)", "The `host:port` that the driver binds on a cluster."},
+			{"driver.advertise", host(&c.DriverHost), "(the bound address)", "The host name or address at which executors reach the driver."},
+			{"network.connect-timeout", duration(&c.ConnectTimeout, ms), "10s", "The limit on making one connection."},
+			{"network.master-timeout", duration(&c.MasterTimeout, ms), "10m", "How long a running application tries to rejoin a master that went away."},
+			{"network.max-message-size", size(&c.MaxMessageSize, 64<<10), "128MiB", "The largest control message."},
+		}},
+		{"Monitoring", []setting{
+			{"ui.address", address(&c.UIAddress), "(off)", "The `host:port` of the live UI."},
+			{"event-log.dir", text(&c.EventLogDir), "(off)", "Where to write the event log."},
+			{"progress", oneOf(&c.Progress, "auto", "true", "false"), "auto", "Progress bars on stderr. `auto` shows them on a terminal."},
+			{"log.level", oneOf(&c.LogLevel, "debug", "info", "warn", "error"), "warn", "The least level that the engine logs, unless the program gives its own logger."},
+		}},
+		{"Kubernetes", []setting{
+			{"kubernetes.cpu-request", text(&c.KubernetesCPURequest), "(`executor.cores`)", "The CPU request of an executor pod, such as `500m`."},
+		}},
+	}
+}
