@@ -1,0 +1,211 @@
+package sched
+
+import (
+	"github.com/iskra-go/iskra/internal/ident"
+	"github.com/iskra-go/iskra/internal/lineage"
+)
+
+// Action is something for the driver to do or to tell. Actions must be carried out in order.
+// A *Launch and a *TaskEnded come by pointer, and the others by value. The driver may keep them.
+type Action interface{ action() }
+
+// Actions collects what the machines decide in one step.
+type Actions []Action
+
+// Add appends an action.
+func (l *Actions) Add(a Action) { *l = append(*l, a) }
+
+// Locality says how near a task runs to its data.
+type Locality uint8
+
+// The levels, in the order in which they are tried.
+const (
+	ProcessLocal Locality = iota
+	NodeLocal
+	NoPreference
+	RackLocal
+	Anywhere
+)
+
+func (l Locality) String() string { return [...]string{"process", "node", "none", "rack", "any"}[l] }
+
+// Task is one attempt at one partition.
+type Task struct {
+	ID        ident.Task
+	Partition int
+	// Attempt counts the partition's earlier attempts in the stage.
+	Attempt     int
+	Locality    Locality
+	Speculative bool
+}
+
+// Launch sends tasks of one stage to an executor. Short tasks may outnumber its slots:
+// it queues them, and starts them in order.
+type Launch struct {
+	Executor     ident.Executor
+	Stage        ident.Stage
+	StageAttempt int
+	Plan         *lineage.Stage
+	// Epoch is the oldest view of the map outputs that the tasks may use.
+	Epoch ident.Epoch
+	Tasks []Task
+}
+
+// Kill cancels a task, running or queued. Its slot is busy until it is reported.
+type Kill struct {
+	Executor ident.Executor
+	Task     ident.Task
+}
+
+// Recall asks an executor to report every task that it has not started as [Recalled].
+type Recall struct{ Executor ident.Executor }
+
+// PullResult answers [ResultStored]. The driver fetches the result, and then gives the
+// task's [TaskReport]: Succeeded, or Interrupted if the result could not be had.
+type PullResult struct {
+	Executor ident.Executor
+	Task     ident.Task
+}
+
+// TaskEnded comes exactly once for each task that was launched.
+type TaskEnded struct {
+	Task
+	Executor     ident.Executor
+	Stage        ident.Stage
+	StageAttempt int
+	Launched     Time
+	Outcome      Outcome
+	// Report is nil if the task ended without one.
+	Report *TaskReport
+
+	// Accepted says that the task's output counts. The driver then registers the map output
+	// of Shuffle, or else delivers the result at Index to the only one of Jobs. It gives
+	// the task's accumulator updates to all of Jobs.
+	Accepted bool
+	Shuffle  ident.Shuffle
+	Index    int // -1 in a map stage
+	Jobs     []ident.Job
+}
+
+// JobStarted lists every stage that a job may need, parents first.
+type JobStarted struct {
+	Job    ident.Job
+	Stages []StageInfo
+}
+
+// StageInfo describes a stage. One that never starts was skipped.
+type StageInfo struct {
+	Stage   ident.Stage
+	Plan    *lineage.Stage
+	Parents []ident.Stage
+	Tasks   int
+}
+
+// JobEnded follows the job's last result. Err is nil if it succeeded.
+type JobEnded struct {
+	Job ident.Job
+	Err error
+}
+
+// StageStarted begins an attempt, counted from 0, at the Missing partitions of a stage.
+// For a map stage the driver makes the shuffle known to the tracker, if it is not already.
+type StageStarted struct {
+	Stage   ident.Stage
+	Attempt int
+	Plan    *lineage.Stage
+	Missing int
+	Pool    string
+	Jobs    []ident.Job
+}
+
+// StageEnded ends an attempt. Err is nil if the stage is complete.
+type StageEnded struct {
+	Stage   ident.Stage
+	Attempt int
+	Err     error
+}
+
+// StageForgotten says that a stage that had started will launch no more tasks, so its
+// code and its Plan must be let go.
+type StageForgotten struct{ Stage ident.Stage }
+
+// Progress is the state of a stage of a watched job. It comes at most once a step,
+// and once more before the stage or the job ends.
+type Progress struct {
+	Job                          ident.Job
+	Stage                        ident.Stage
+	Done, Running, Failed, Total int
+}
+
+// ForgetOutputs withdraws map outputs from the tracker, as of Epoch.
+type ForgetOutputs struct {
+	Shuffle ident.Shuffle
+	Maps    []int
+	Epoch   ident.Epoch
+}
+
+// MoveOutput accepts an [OutputMoved]: the tracker names the new place, as of Epoch.
+type MoveOutput struct {
+	OutputMoved
+	Epoch ident.Epoch
+}
+
+// DropShuffle removes a shuffle from the tracker and its files from all disks.
+type DropShuffle struct{ Shuffle ident.Shuffle }
+
+// DropRDD removes all cached blocks of an RDD.
+type DropRDD struct{ RDD ident.RDD }
+
+// DropBlock removes the copies of a cached block, apart from the one on Keep if that is set.
+// A copy that survives this or a [DropRDD] costs a retry, and never a wrong answer.
+type DropBlock struct {
+	Block ident.Block
+	Keep  ident.Executor
+}
+
+// RolledBack is for the log: Cause was recomputed with other data, and what was built on it runs again.
+type RolledBack struct{ Cause string }
+
+// RemoveExecutor says that the scheduler has given up an executor, and already treats it as
+// lost. The driver stops the process and refuses whatever else comes from it.
+type RemoveExecutor struct {
+	Executor ident.Executor
+	// Idle means that it is not needed. Otherwise it is to be replaced.
+	Idle   bool
+	Reason string
+}
+
+// ExecutorDrained says that the last task of a draining executor has ended.
+type ExecutorDrained struct{ Executor ident.Executor }
+
+// Excluded is for the log: an Executor, or else a Host, gets no tasks until the given time.
+type Excluded struct {
+	Executor ident.Executor
+	Host     string
+	Until    Time
+}
+
+// SetTarget asks the provider for this many executors in all. It is never below the number alive.
+type SetTarget struct{ Executors int }
+
+func (*Launch) action()         {}
+func (Kill) action()            {}
+func (Recall) action()          {}
+func (PullResult) action()      {}
+func (*TaskEnded) action()      {}
+func (JobStarted) action()      {}
+func (JobEnded) action()        {}
+func (StageStarted) action()    {}
+func (StageEnded) action()      {}
+func (StageForgotten) action()  {}
+func (Progress) action()        {}
+func (ForgetOutputs) action()   {}
+func (MoveOutput) action()      {}
+func (DropShuffle) action()     {}
+func (DropRDD) action()         {}
+func (DropBlock) action()       {}
+func (RolledBack) action()      {}
+func (RemoveExecutor) action()  {}
+func (ExecutorDrained) action() {}
+func (Excluded) action()        {}
+func (SetTarget) action()       {}

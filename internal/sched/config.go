@@ -1,0 +1,111 @@
+package sched
+
+import "time"
+
+// Time is the time since the application started, on a monotonic clock.
+type Time = time.Duration
+
+// Never is the deadline of a machine that waits for nothing.
+const Never Time = 1<<63 - 1
+
+// Config holds the scheduler's settings. Start from [Defaults].
+type Config struct {
+	// Fixed says that executors can be neither lost nor replaced, as under a local master.
+	Fixed bool
+	// Fair shares slots among Pools. Otherwise earlier jobs go first.
+	Fair  bool
+	Pools []Pool
+
+	// MaxTaskFailures is how many errors of one task fail its job. Crashes of its
+	// executor are counted apart, up to the same number.
+	MaxTaskFailures int
+	// MaxStageAttempts is how many attempts of a stage in a row may end in a fetch failure.
+	MaxStageAttempts int
+	// MaxResultSize bounds the results of one job, in bytes. Zero means no bound.
+	MaxResultSize int64
+
+	// ExecutorTimeout is the silence after which an executor is lost.
+	ExecutorTimeout time.Duration
+	// KillGrace is how long a killed task may go on before its executor is replaced.
+	KillGrace time.Duration
+	// NoExecutorsTimeout is how long tasks wait while there is no executor at all.
+	NoExecutorsTimeout time.Duration
+
+	Locality    LocalityWaits
+	Speculation Speculation
+	Exclusion   Exclusion
+	Allocation  Allocation
+}
+
+// Pool is a share of the slots. The pool named [DefaultPool] need not be declared.
+type Pool struct {
+	Name             string
+	Weight, MinShare int
+}
+
+// DefaultPool runs the jobs that name no pool.
+const DefaultPool = "default"
+
+// LocalityWaits says how long a stage refuses a less local slot, at each level.
+type LocalityWaits struct{ Process, Node, Rack time.Duration }
+
+// Speculation runs a second copy of a slow task on another host.
+type Speculation struct {
+	Enabled  bool
+	Interval time.Duration
+	// Quantile is the share of a stage's tasks that must have finished.
+	Quantile float64
+	// A task is slow after Multiplier times the median, but not before MinRunTime.
+	Multiplier float64
+	MinRunTime time.Duration
+}
+
+// Exclusion keeps tasks away from executors and hosts on which they failed.
+type Exclusion struct {
+	Enabled bool
+	// Failures that bar one task from an executor, and from a host.
+	TaskAttemptsPerExecutor, TaskAttemptsPerHost int
+	// Failed tasks that bar an executor, and barred executors that bar a host, for a stage.
+	StageTasksPerExecutor, StageExecutorsPerHost int
+	// The same for the application. Only stages that went on to succeed count.
+	AppTasksPerExecutor, AppExecutorsPerHost int
+	// Timeout is how long a bar lasts for the application.
+	Timeout time.Duration
+	// UnschedulableTimeout is how long a task that is barred everywhere waits for a new executor.
+	UnschedulableTimeout time.Duration
+}
+
+// Allocation makes the number of executors follow the work.
+type Allocation struct {
+	Enabled bool
+	// Max is unlimited if zero. The driver asks for the Initial executors itself.
+	Min, Initial, Max int
+	// Slots is how many tasks an executor runs at once. Zero means as many as the last to register.
+	Slots int
+	// Backlog is the wait before the first request, and SustainedBacklog that between requests.
+	Backlog, SustainedBacklog time.Duration
+	// Idle is the wait before an executor is released. CachedIdle replaces it for one that
+	// alone holds a cached block, and means never if zero.
+	Idle, CachedIdle time.Duration
+}
+
+// Defaults gives the settings of an application that changes none.
+func Defaults() Config {
+	return Config{
+		MaxTaskFailures:    4,
+		MaxStageAttempts:   4,
+		MaxResultSize:      1 << 30,
+		ExecutorTimeout:    20 * time.Second,
+		KillGrace:          10 * time.Second,
+		NoExecutorsTimeout: 2 * time.Minute,
+		Locality:           LocalityWaits{Process: 3 * time.Second, Node: 3 * time.Second, Rack: 3 * time.Second},
+		Speculation:        Speculation{Interval: 100 * time.Millisecond, Quantile: 0.9, Multiplier: 3, MinRunTime: 100 * time.Millisecond},
+		Exclusion: Exclusion{
+			TaskAttemptsPerExecutor: 1, TaskAttemptsPerHost: 2,
+			StageTasksPerExecutor: 2, StageExecutorsPerHost: 2,
+			AppTasksPerExecutor: 2, AppExecutorsPerHost: 2,
+			Timeout: time.Hour, UnschedulableTimeout: 2 * time.Minute,
+		},
+		Allocation: Allocation{Backlog: time.Second, SustainedBacklog: time.Second, Idle: time.Minute},
+	}
+}
