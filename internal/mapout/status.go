@@ -1,0 +1,59 @@
+// Package mapout tells reduce tasks where the blocks of a shuffle are.
+//
+// A map task ends with a [Status]. The driver's [Master] gathers them, and each executor's
+// [Tracker] fetches a shuffle's [Table] once. Sizes are approximate, but a block that holds data
+// is never given as empty, and a table is never served while an output is missing.
+//
+// Which outputs count, and when the epoch rises, is the scheduler's decision. It must tell the
+// Master of a change before it launches a task of the new epoch.
+package mapout
+
+import (
+	"encoding/binary"
+	"errors"
+	"math"
+
+	"github.com/iskra-go/iskra/internal/ident"
+	"github.com/iskra-go/iskra/internal/wire"
+)
+
+// Status describes the committed output of one map attempt. It never changes.
+type Status struct {
+	Shuffle  ident.Shuffle
+	Map      int
+	Attempt  ident.Task
+	Reducers int
+	Digest   ident.Digest
+	// Bytes is the exact size of the data file.
+	Bytes int64
+
+	sizes sizes
+}
+
+// SetBlocks records the non-empty blocks, which must be in order of reducer.
+func (s *Status) SetBlocks(blocks []Block) { s.sizes = encodeSizes(s.Reducers, blocks) }
+
+// Append encodes s.
+func (s *Status) Append(dst []byte) []byte {
+	dst = wire.AppendInts(dst, int64(s.Shuffle), int64(s.Map), int64(s.Attempt), int64(s.Reducers), s.Bytes)
+	dst = binary.LittleEndian.AppendUint64(dst, uint64(s.Digest))
+	return wire.AppendBytes(dst, s.sizes)
+}
+
+// ParseStatus decodes what Append wrote. The result does not alias b.
+func ParseStatus(b []byte) (*Status, error) {
+	r := wire.NewReader(b)
+	s := &Status{
+		Shuffle:  ident.Shuffle(r.Int()),
+		Map:      r.Index(math.MaxInt32),
+		Attempt:  ident.Task(r.Int()),
+		Reducers: r.Index(math.MaxInt32),
+		Bytes:    r.Int(),
+		Digest:   ident.Digest(r.Word()),
+		sizes:    append(sizes(nil), r.Bytes()...),
+	}
+	if r.Close() != nil || !s.sizes.valid(s.Reducers) {
+		return nil, errors.New("malformed map status")
+	}
+	return s, nil
+}

@@ -1,0 +1,93 @@
+package memory
+
+import (
+	"os"
+	"runtime"
+	"runtime/debug"
+	"runtime/metrics"
+	"sync"
+)
+
+const (
+	// maxHeadroom is the garbage allowed on top of a small live heap. More would save few
+	// collections, and cost page faults and cache misses.
+	maxHeadroom = 64 << 20
+	// minLimit is about what a Go process with a few connections needs to collect at a sane rate.
+	minLimit = 96 << 20
+	// minHeap is the heap that the runtime allows at GOGC=100 however little is live.
+	minHeap = 4 << 20
+)
+
+// pacer tunes the process's collector after each cycle, for the sum of the open Managers.
+var pacer struct {
+	sync.Mutex
+	total int64
+	// round tells the hook of an earlier use of the pacer that it is no longer wanted.
+	round int
+	// The pacer leaves alone what the environment has set, and restores the rest.
+	setsPercent, setsLimit bool
+	percent                int
+	limit                  int64
+}
+
+// pace adds total bytes to what the process may use, until stop is called.
+func pace(total int64) (stop func()) {
+	pacer.Lock()
+	defer pacer.Unlock()
+	if pacer.total == 0 {
+		pacer.setsPercent, pacer.setsLimit = os.Getenv("GOGC") == "", os.Getenv("GOMEMLIMIT") == ""
+		pacer.limit = debug.SetMemoryLimit(-1)
+		if pacer.setsPercent {
+			pacer.percent = debug.SetGCPercent(100)
+		}
+		afterNextCycle(pacer.round)
+	}
+	pacer.total += total
+	retune(0)
+	return func() {
+		pacer.Lock()
+		defer pacer.Unlock()
+		if pacer.total -= total; pacer.total > 0 {
+			return
+		}
+		pacer.round++
+		if pacer.setsPercent {
+			debug.SetGCPercent(pacer.percent)
+		}
+		debug.SetMemoryLimit(pacer.limit)
+	}
+}
+
+func afterNextCycle(round int) {
+	// The pointer keeps the bait out of the allocator's shared blocks for tiny objects.
+	runtime.AddCleanup(new(struct{ _ *byte }), func(round int) {
+		pacer.Lock()
+		defer pacer.Unlock()
+		if round != pacer.round {
+			return
+		}
+		live := []metrics.Sample{{Name: "/gc/heap/live:bytes"}}
+		metrics.Read(live)
+		retune(int64(live[0].Value.Uint64()))
+		afterNextCycle(round)
+	}, round)
+}
+
+func retune(live int64) {
+	percent, limit := tuning(pacer.total, live)
+	if pacer.setsPercent {
+		debug.SetGCPercent(percent)
+	}
+	if pacer.setsLimit {
+		debug.SetMemoryLimit(min(limit, pacer.limit))
+	}
+}
+
+// tuning gives GOGC and the soft limit for a process that may use total bytes.
+func tuning(total, live int64) (percent int, limit int64) {
+	headroom := min(max(total/4, 4*minHeap), maxHeadroom)
+	percent = int(max(100, 100*headroom/max(live, minHeap)))
+	// The limit does not see the binary's own pages, hence the sixteenth. When user code holds
+	// more than it should, a limit that stood still would only make the collector run without pause.
+	return percent, max(total-total/16, minLimit, live+live/4+8*minHeap)
+}
