@@ -91,10 +91,14 @@ type Config struct {
 	MasterTimeout  time.Duration
 	MaxMessageSize int64
 
-	UIAddress   string
-	EventLogDir string
-	Progress    string // "auto", "true" or "false"
-	LogLevel    string // "debug", "info", "warn" or "error"
+	UIAddress        string
+	UIProfile        bool
+	UIRetainedJobs   int
+	UIRetainedStages int
+	UIRetainedTasks  int
+	EventLogDir      string
+	Progress         string // "auto", "true" or "false"
+	LogLevel         string // "debug", "info", "warn" or "error"
 
 	KubernetesCPURequest string
 

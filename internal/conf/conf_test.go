@@ -75,7 +75,7 @@ func TestErrorsNameTheSettingTheCauseAndTheFix(t *testing.T) {
 		"speculation=maybe":                    "write true or false",
 		"speculation.quantile=NaN":             "write a number from 0 to 1",
 		"scheduler.mode=lifo":                  "write one of fifo, fair",
-		"ui.address=4040":                      "write host:port",
+		"ui.address=here":                      "write host:port",
 		"driver.advertise=a:1":                 "with no port",
 		"master=yarn":                          "is not a master",
 		"master=local[0]":                      "local[N] with N from 1",

@@ -122,6 +122,9 @@ func address(field *string) value {
 		if s = strings.TrimSpace(s); s == "" || s == "off" {
 			return "", nil
 		}
+		if _, err := strconv.ParseUint(s, 10, 16); err == nil {
+			s = ":" + s
+		}
 		return s, CheckAddress(s)
 	}, same)
 }

@@ -1,0 +1,32 @@
+//go:build unix
+
+package deploy
+
+import (
+	"os"
+	"os/exec"
+	"syscall"
+)
+
+// prepare gives cmd its own group and the lifeline, and returns the lifeline's descriptor in the child.
+func prepare(cmd *exec.Cmd, lifeline *os.File) (uintptr, error) {
+	cmd.SysProcAttr = &syscall.SysProcAttr{Setpgid: true}
+	cmd.ExtraFiles = []*os.File{lifeline}
+	return 3, nil
+}
+
+func openInherited(fd uintptr) *os.File {
+	syscall.CloseOnExec(int(fd))
+	_ = syscall.SetNonblock(int(fd), true) // if it fails, the wait merely costs a thread
+	return os.NewFile(fd, "lifeline")
+}
+
+// killGroup ends what an exited process left running. Most often that is nothing, which is the error.
+func killGroup(p *os.Process) { _ = syscall.Kill(-p.Pid, syscall.SIGKILL) }
+
+func exitCode(s *os.ProcessState) int {
+	if status, ok := s.Sys().(syscall.WaitStatus); ok && status.Signaled() {
+		return 128 + int(status.Signal())
+	}
+	return s.ExitCode()
+}
