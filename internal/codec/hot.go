@@ -1,0 +1,196 @@
+package codec
+
+import (
+	"encoding/binary"
+	"slices"
+	"unsafe"
+)
+
+// The loops here serve the commonest records: flat ones, and those with one string and at most
+// one run. They give exactly the bytes and hashes of the general walks, which a test checks.
+
+// A oneString is the layout of a string with a run before it or after it.
+type oneString struct {
+	size      uintptr // of the record
+	text      uintptr // the string's offset
+	run       *step   // nil if there is none
+	runOff    uintptr
+	runSize   uintptr
+	runBefore bool
+}
+
+func oneStringOf(p *plan) *oneString {
+	o := &oneString{size: p.size}
+	strings := 0
+	for i := range p.steps {
+		switch s := &p.steps[i]; {
+		case s.kind == stepString:
+			o.text = s.off
+			strings++
+		case (s.kind == stepRun || s.kind == stepWord) && o.run == nil:
+			o.run, o.runOff, o.runSize, o.runBefore = s, s.off, s.size, strings == 0
+		default:
+			return nil
+		}
+	}
+	if strings != 1 {
+		return nil
+	}
+	return o
+}
+
+func moveRun(dst, src unsafe.Pointer, n uintptr) {
+	if n == 8 {
+		*(*[8]byte)(dst) = *(*[8]byte)(src)
+	} else {
+		move(dst, src, n)
+	}
+}
+
+// scatter appends record i to bufs[to[i]], or all of them to bufs[0] if to is nil.
+func (o *oneString) scatter(bufs [][]byte, base unsafe.Pointer, n int, to []uint32) {
+	size, text, runOff, runSize := o.size, o.text, o.runOff, o.runSize
+	runBefore, runAfter := o.runBefore, !o.runBefore && runSize > 0
+	buf := &bufs[0]
+	for i := range n {
+		if to != nil {
+			buf = &bufs[to[i]]
+		}
+		record := element(base, i, size)
+		s := *(*string)(unsafe.Add(record, text))
+		if room := len(s) + int(runSize) + binary.MaxVarintLen64; cap(*buf)-len(*buf) < room {
+			*buf = slices.Grow(*buf, room)
+		}
+		out, end := baseOf(*buf), uintptr(len(*buf))
+		if runBefore {
+			moveRun(unsafe.Add(out, end), unsafe.Add(record, runOff), runSize)
+			end += runSize
+		}
+		length := uintptr(len(s))
+		for ; length >= 0x80; length >>= 7 {
+			*(*byte)(unsafe.Add(out, end)) = byte(length) | 0x80
+			end++
+		}
+		*(*byte)(unsafe.Add(out, end)) = byte(length)
+		end++
+		if len(s) > 0 {
+			move(unsafe.Add(out, end), unsafe.Pointer(unsafe.StringData(s)), uintptr(len(s)))
+			end += uintptr(len(s))
+		}
+		if runAfter {
+			moveRun(unsafe.Add(out, end), unsafe.Add(record, runOff), runSize)
+			end += runSize
+		}
+		*buf = (*buf)[:end]
+	}
+}
+
+func (o *oneString) decode(src []byte, base unsafe.Pointer, n int) (int, []byte, error) {
+	size, text, runOff, runSize := o.size, o.text, o.runOff, o.runSize
+	var before, after uintptr = 0, runSize
+	if o.runBefore {
+		before, after = runSize, 0
+	}
+	in, pos, end := baseOf(src), uintptr(0), uintptr(len(src))
+	for i := range n {
+		if end-pos <= runSize {
+			if pos == end {
+				return i, src[pos:], nil
+			}
+			return i, src[pos:], errTruncated
+		}
+		start := pos + before + 1
+		length := uint64(*(*byte)(unsafe.Add(in, start-1)))
+		if length >= 0x80 {
+			var width int
+			if length, width = binary.Uvarint(src[start-1 : end-after]); width <= 0 {
+				return i, src[pos:], errTruncated
+			}
+			start += uintptr(width) - 1
+		}
+		if length > uint64(end-after-start) {
+			return i, src[pos:], errTruncated
+		}
+		record := element(base, i, size)
+		var s string
+		if length > 0 {
+			s = unsafe.String((*byte)(unsafe.Add(in, start)), int(length))
+		}
+		*(*string)(unsafe.Add(record, text)) = s
+		next := start + uintptr(length)
+		if after > 0 {
+			moveRun(unsafe.Add(record, runOff), unsafe.Add(in, next), after)
+		} else if before > 0 {
+			moveRun(unsafe.Add(record, runOff), unsafe.Add(in, pos), before)
+		}
+		pos = next + after
+	}
+	return n, src[pos:], nil
+}
+
+func (o *oneString) digest(base unsafe.Pointer, n int, to []uint32) (sum uint64) {
+	word := o.run != nil && o.run.kind == stepWord
+	for i := range n {
+		record := element(base, i, o.size)
+		run, s := unsafe.Add(record, o.runOff), *(*string)(unsafe.Add(record, o.text))
+		var h uint64
+		switch {
+		case o.run == nil:
+			h = absorbString(0, s)
+		case word && o.runBefore:
+			h = absorbString(absorb(0, load64(run)), s)
+		case word:
+			h = absorb(absorbString(0, s), load64(run))
+		case o.runBefore:
+			h = absorbString(absorbRun(0, o.run, run), s)
+		default:
+			h = absorbRun(absorbString(0, s), o.run, run)
+		}
+		sum += seal(h, to, i)
+	}
+	return sum
+}
+
+// scatterFlat is generic so that the size of the copy is a constant.
+func scatterFlat[T any](bufs [][]byte, records []T, to []uint32) {
+	size := int(unsafe.Sizeof(records[0]))
+	to = to[:len(records)]
+	for i := range records {
+		buf := &bufs[to[i]]
+		end := len(*buf)
+		if cap(*buf)-end < size {
+			*buf = slices.Grow(*buf, size)
+		}
+		*(*T)(unsafe.Add(baseOf(*buf), end)) = records[i]
+		*buf = (*buf)[:end+size]
+	}
+}
+
+func digestFlat(p *plan, base unsafe.Pointer, n int, to []uint32) (sum uint64) {
+	run := &p.steps[0]
+	switch p.size {
+	case 8:
+		mask := maskWord(run, 0)
+		for i := range n {
+			sum += seal(absorb(0, load64(element(base, i, 8))&mask), to, i)
+		}
+	case 16:
+		mask0, mask1 := maskWord(run, 0), maskWord(run, 8)
+		for i := range n {
+			record := element(base, i, 16)
+			sum += seal(absorb(absorb(0, load64(record)&mask0), load64(unsafe.Add(record, 8))&mask1), to, i)
+		}
+	default:
+		for i := range n {
+			sum += seal(absorbRun(0, run, element(base, i, p.size)), to, i)
+		}
+	}
+	return sum
+}
+
+func maskWord(run *step, off int) uint64 {
+	if run.mask == nil {
+		return ^uint64(0)
+	}
+	return binary.LittleEndian.Uint64(run.mask[off:])
+}

@@ -1,0 +1,194 @@
+package codec
+
+import (
+	"encoding/binary"
+	"errors"
+	"net/netip"
+	"reflect"
+	"strings"
+	"time"
+	"unique"
+	"unsafe"
+
+	"github.com/iskra-go/iskra/internal/image"
+)
+
+// A leaf is an immutable type that is encoded by its meaning, because a copy of its structure
+// would not be the same value. Decoded leaves alias nothing.
+type leaf interface {
+	// append adds the value at p. The canonical form leaves out whatever may differ between
+	// processes for the same value.
+	append(b []byte, p unsafe.Pointer, canonical bool) []byte
+	cut(b []byte, p unsafe.Pointer) (rest []byte, err error)
+	assign(to, from unsafe.Pointer)
+}
+
+// leafOf gives a leaf the assignment of its type.
+type leafOf[T any] struct{}
+
+func (leafOf[T]) assign(to, from unsafe.Pointer) { *(*T)(to) = *(*T)(from) }
+
+var sentinelType = reflect.TypeOf(errors.ErrUnsupported)
+
+// leafFor returns nil for a type that is no leaf. A type defined as a leaf type is one too.
+func leafFor(t reflect.Type, path string) (leaf, *TypeError) {
+	switch {
+	case t == sentinelType:
+		return sentinelLeaf{}, nil
+	case t.Kind() == reflect.Pointer && sameStruct[time.Location](t.Elem()):
+		return zoneLeaf{}, nil
+	case sameStruct[time.Time](t):
+		return timeLeaf{}, nil
+	case sameStruct[netip.Addr](t):
+		return addrLeaf{}, nil
+	case sameStruct[unique.Handle[string]](t):
+		return handleLeaf{}, nil
+	case t.Kind() == reflect.Struct && t.NumField() == 1 && t.Field(0).PkgPath == "unique":
+		// Interning a value again takes unique.Make for its type, which reflection cannot call.
+		return nil, refuse(path, "a unique.Handle of something other than a string", "store the handle's Value")
+	}
+	return nil, nil
+}
+
+func sameStruct[T any](t reflect.Type) bool {
+	return t.Kind() == reflect.Struct && t.ConvertibleTo(reflect.TypeFor[T]())
+}
+
+type timeLeaf struct{ leafOf[time.Time] }
+
+func (timeLeaf) append(b []byte, p unsafe.Pointer, canonical bool) []byte {
+	t := *(*time.Time)(p)
+	b = binary.LittleEndian.AppendUint64(b, uint64(t.Unix()))
+	b = binary.LittleEndian.AppendUint32(b, uint32(t.Nanosecond()))
+	return appendZone(b, t.Location(), canonical)
+}
+
+func (timeLeaf) cut(b []byte, p unsafe.Pointer) ([]byte, error) {
+	if len(b) < 12 {
+		return nil, errTruncated
+	}
+	zone, rest, err := cutZone(b[12:])
+	if err != nil {
+		return nil, err
+	} else if zone == nil {
+		return nil, errMalformed
+	}
+	*(*time.Time)(p) = time.Unix(int64(binary.LittleEndian.Uint64(b)), int64(binary.LittleEndian.Uint32(b[8:]))).In(zone)
+	return rest, nil
+}
+
+type zoneLeaf struct{ leafOf[*time.Location] }
+
+func (zoneLeaf) append(b []byte, p unsafe.Pointer, canonical bool) []byte {
+	return appendZone(b, *(**time.Location)(p), canonical)
+}
+
+func (zoneLeaf) cut(b []byte, p unsafe.Pointer) (rest []byte, err error) {
+	*(**time.Location)(p), rest, err = cutZone(b)
+	return rest, err
+}
+
+// An addrLeaf is the address's length in bytes, the address, and for IPv6 the zone.
+type addrLeaf struct{ leafOf[netip.Addr] }
+
+func (addrLeaf) append(b []byte, p unsafe.Pointer, _ bool) []byte {
+	switch addr := *(*netip.Addr)(p); {
+	case addr.Is4():
+		v4 := addr.As4()
+		return append(append(b, 4), v4[:]...)
+	case addr.Is6():
+		v6 := addr.As16()
+		return appendString(append(append(b, 16), v6[:]...), addr.Zone())
+	}
+	return append(b, 0)
+}
+
+func (addrLeaf) cut(b []byte, p unsafe.Pointer) ([]byte, error) {
+	if len(b) == 0 || len(b) <= int(b[0]) {
+		return nil, errTruncated
+	}
+	addr, rest := (*netip.Addr)(p), b[1+int(b[0]):]
+	switch b[0] {
+	case 0:
+		*addr = netip.Addr{}
+	case 4:
+		*addr = netip.AddrFrom4([4]byte(b[1:]))
+	case 16:
+		zone, rest, err := cutString(rest)
+		*addr = netip.AddrFrom16([16]byte(b[1:])).WithZone(strings.Clone(zone))
+		return rest, err
+	default:
+		return nil, errMalformed
+	}
+	return rest, nil
+}
+
+// Handles and sentinels start with one of these bytes.
+const (
+	isNil = iota
+	isText
+)
+
+func cutText(b []byte) (string, []byte, error) {
+	if len(b) == 0 {
+		return "", nil, errTruncated
+	} else if b[0] != isText {
+		return "", nil, errMalformed
+	}
+	return cutString(b[1:])
+}
+
+type handleLeaf struct{ leafOf[unique.Handle[string]] }
+
+func (handleLeaf) append(b []byte, p unsafe.Pointer, _ bool) []byte {
+	h := *(*unique.Handle[string])(p)
+	if h == (unique.Handle[string]{}) {
+		return append(b, isNil)
+	}
+	return appendString(append(b, isText), h.Value())
+}
+
+func (handleLeaf) cut(b []byte, p unsafe.Pointer) ([]byte, error) {
+	h := (*unique.Handle[string])(p)
+	if len(b) > 0 && b[0] == isNil {
+		*h = unique.Handle[string]{}
+		return b[1:], nil
+	}
+	s, rest, err := cutText(b)
+	*h = unique.Make(s) // which copies s
+	return rest, err
+}
+
+// A sentinelLeaf is the pointer that errors.New returns. One that the linker laid out travels
+// as its offset, so that errors.Is(err, io.EOF) holds on the other side. Others travel as text.
+type sentinelLeaf struct{ leafOf[*string] }
+
+func (sentinelLeaf) append(b []byte, p unsafe.Pointer, _ bool) []byte {
+	text := *(**string)(p)
+	if text == nil {
+		return append(b, isNil)
+	}
+	if addr := uintptr(unsafe.Pointer(text)); image.IsVariable(addr, unsafe.Sizeof(*text)) {
+		return appendTag(b, sealOffset(image.Offset(addr)))
+	}
+	return appendString(append(b, isText), *text)
+}
+
+func (sentinelLeaf) cut(b []byte, p unsafe.Pointer) ([]byte, error) {
+	switch {
+	case len(b) > 0 && b[0] == isNil:
+		*(**string)(p) = nil
+		return b[1:], nil
+	case len(b) >= 8 && b[0] == longTag:
+		offset, ok := openOffset(binary.LittleEndian.Uint64(b))
+		addr := image.Address(offset)
+		if !ok || !image.IsVariable(addr, unsafe.Sizeof("")) {
+			return nil, errMalformed
+		}
+		*(*unsafe.Pointer)(p) = image.Pointer(addr)
+		return b[8:], nil
+	}
+	text, rest, err := cutText(b)
+	*(**string)(p) = new(strings.Clone(text))
+	return rest, err
+}
