@@ -2,10 +2,10 @@ package image
 
 import (
 	"bytes"
-	"crypto/sha256"
 	"encoding/hex"
 	"errors"
 	"fmt"
+	"hash/fnv"
 	"io"
 	"os"
 	"runtime"
@@ -13,6 +13,7 @@ import (
 )
 
 // Hash identifies the running binary: processes with equal hashes agree on every offset.
+// It guards against mistakes; it is no defence against a binary made to collide.
 func Hash() (string, error) { return hash() }
 
 var hash = sync.OnceValues(func() (string, error) {
@@ -50,7 +51,7 @@ func hashOf(r io.Reader) (string, error) {
 	if err != nil && !errors.Is(err, io.ErrUnexpectedEOF) {
 		return "", fmt.Errorf("cannot read this program's binary: %w", err)
 	}
-	sum := sha256.New()
+	sum := fnv.New128a()
 	if id := buildID(head[:n]); id != nil {
 		sum.Write(id)
 	} else if _, err := io.Copy(sum, io.MultiReader(bytes.NewReader(head[:n]), r)); err != nil {

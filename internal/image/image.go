@@ -21,6 +21,8 @@ var (
 	text byte
 	//go:linkname etext runtime.etext
 	etext byte
+	//go:linkname rodata runtime.rodata
+	rodata byte
 	//go:linkname types runtime.types
 	types byte
 	//go:linkname etypes runtime.etypes
@@ -79,6 +81,36 @@ func IsVariable(addr, size uintptr) bool {
 		}
 	}
 	return false
+}
+
+// IsConstant reports whether addr lies in the image but not among its variables:
+// that is where the compiler keeps static function values and generic dictionaries.
+func IsConstant(addr uintptr) bool { return whole.holds(addr, 1) && !IsVariable(addr, 1) }
+
+// whole runs from the lowest mark to the highest, since linkers differ in how they order sections.
+var whole = func() span {
+	hull := between(&rodata, &rodata)
+	for _, s := range append(variables[:], code, descriptors) {
+		hull = span{min(hull.start, s.start), max(hull.end, s.end)}
+	}
+	return hull
+}()
+
+// Holders calls f with the address of each pair of words among the package-level
+// variables whose first word is first. That is how an interface variable is found by its contents.
+//
+//go:norace
+func Holders(first uintptr, f func(addr, second uintptr)) {
+	const word = unsafe.Sizeof(first)
+	for _, s := range []span{between(&data, &edata), between(&bss, &ebss)} {
+		start := (s.start + word - 1) &^ (word - 1)
+		words := unsafe.Slice((*uintptr)(Pointer(start)), (s.end-start)/word)
+		for i := 0; i+1 < len(words); i++ {
+			if words[i] == first {
+				f(start+uintptr(i)*word, words[i+1])
+			}
+		}
+	}
 }
 
 // Offset turns an address in the image into a number that holds in every process of this binary.
