@@ -71,6 +71,7 @@ type Config struct {
 
 	ShuffleService       bool
 	ShuffleCompress      string // "auto", "true" or "false"
+	ShuffleHostLocal     bool
 	MaxBytesInFlight     int64
 	MaxRequestsInFlight  int
 	MaxBlocksPerHost     int
@@ -80,7 +81,6 @@ type Config struct {
 	MapOutputBroadcastAt int64
 
 	MemoryFraction     float64
-	StorageFraction    float64
 	BroadcastPieceSize int64
 	CleanerInterval    time.Duration
 

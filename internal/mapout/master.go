@@ -10,13 +10,6 @@ import (
 	"github.com/iskra-go/iskra/internal/ident"
 )
 
-const (
-	// maxWorkers is the size of the pool that encodes tables.
-	maxWorkers = 8
-	// minBroadcast is the size from which a table is broadcast, and not sent to each executor.
-	minBroadcast = 512 << 10
-)
-
 // Publisher broadcasts large tables. Neither call may wait for an executor.
 type Publisher interface {
 	Put(data []byte) (broadcast.Ref, error)
@@ -53,6 +46,7 @@ type Output struct {
 // call on the scheduler's loop.
 type Master struct {
 	publisher    Publisher
+	maxWorkers   int
 	minBroadcast int
 
 	mu        sync.Mutex
@@ -88,9 +82,10 @@ type encoding struct {
 	finished, obsolete bool // under Master.mu
 }
 
-// NewMaster returns an empty Master.
-func NewMaster(p Publisher) *Master {
-	return &Master{publisher: p, minBroadcast: minBroadcast, shuffles: make(map[ident.Shuffle]*shuffleState)}
+// NewMaster returns an empty Master that encodes tables on at most workers goroutines, and
+// broadcasts those of minBroadcast bytes or more.
+func NewMaster(p Publisher, workers, minBroadcast int) *Master {
+	return &Master{publisher: p, maxWorkers: workers, minBroadcast: minBroadcast, shuffles: make(map[ident.Shuffle]*shuffleState)}
 }
 
 // Register makes a shuffle known, with all its outputs missing. A second call does nothing.
@@ -262,7 +257,7 @@ func (m *Master) enqueue(id ident.Shuffle) (*encoding, error) {
 		e := m.begin(s)
 		e.outputs = slices.Clone(s.outputs)
 		m.queue = append(m.queue, e)
-		if m.workers < maxWorkers {
+		if m.workers < m.maxWorkers {
 			m.workers++
 			go m.work()
 		}

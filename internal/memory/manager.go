@@ -25,11 +25,11 @@ type Manager struct {
 	work, cache, pinned atomic.Int64
 }
 
-// New divides the memory of an executor that runs slots tasks at once. Until Close, it also
-// counts toward the collector's limit.
-func New(total int64, slots int) *Manager {
-	// Half is left to garbage, and a sixteenth to fetch buffers and cached shuffle indexes.
-	budget := total / 16 * 7
+// New sets aside a fraction of the memory of an executor that runs slots tasks at once; the rest
+// is room for garbage. Until Close, the whole also counts toward the collector's limit.
+func New(total int64, fraction float64, slots int) *Manager {
+	// An eighth of the fraction goes to fetch buffers and cached shuffle indexes.
+	budget := int64(float64(total)*fraction) / 8 * 7
 	return &Manager{
 		budget: budget,
 		// The last quarter is for the blocks that the tasks are reading, which cannot be evicted.

@@ -1,0 +1,114 @@
+// Package disk reaches an executor's temporary files through an interface that tests can break.
+//
+// A scratch file is written once, from start to end, under a name that is never used again.
+// Nothing is synced: what a crash loses is recomputed, and what it tears fails a checksum.
+package disk
+
+import (
+	"errors"
+	"fmt"
+	"io"
+	"os"
+	"sync"
+	"syscall"
+)
+
+// FS is a file system.
+type FS interface {
+	// Create makes or empties a file, for writing.
+	Create(path string) (io.WriteCloser, error)
+	// Open opens a file for reading, and gives its size.
+	Open(path string) (File, int64, error)
+	Remove(path string) error
+}
+
+// File is open for reading, by any number of goroutines.
+type File interface {
+	io.ReaderAt
+	io.Closer
+}
+
+// OS is the operating system's file system.
+type OS struct{}
+
+// Create implements FS.
+func (OS) Create(path string) (io.WriteCloser, error) {
+	f, err := openFile(path, os.O_WRONLY|os.O_CREATE|os.O_TRUNC)
+	if err != nil {
+		return nil, err
+	}
+	return f, nil
+}
+
+// Open implements FS.
+func (OS) Open(path string) (File, int64, error) {
+	f, err := openFile(path, os.O_RDONLY)
+	if err != nil {
+		return nil, 0, err
+	}
+	size, err := f.Seek(0, io.SeekEnd)
+	if err != nil {
+		f.Close()
+		return nil, 0, err
+	}
+	return f, size, nil
+}
+
+// Remove implements FS.
+func (OS) Remove(path string) error { return os.Remove(path) }
+
+// WriteError says what could not be written, and what to do about it. It is nil if err is.
+func WriteError(what string, err error) error {
+	switch {
+	case err == nil:
+		return nil
+	case errors.Is(err, syscall.ENOSPC), errors.Is(err, syscall.EDQUOT), errors.Is(err, syscall.EFBIG):
+		return fmt.Errorf("writing %s: %w; free some space, or set local.dir to a larger disk", what, err)
+	}
+	return fmt.Errorf("writing %s: %w; check the disk that holds local.dir", what, err)
+}
+
+// Janitor runs slow clean-up in the background, in order. It has a goroutine only while it has
+// work. The zero value is ready.
+type Janitor struct {
+	mu    sync.Mutex
+	queue []func()
+	idle  chan struct{} // nil if there is no goroutine
+}
+
+// Do queues f, and returns at once.
+func (j *Janitor) Do(f func()) {
+	j.mu.Lock()
+	defer j.mu.Unlock()
+	j.queue = append(j.queue, f)
+	if j.idle == nil {
+		j.idle = make(chan struct{})
+		go j.run()
+	}
+}
+
+func (j *Janitor) run() {
+	j.mu.Lock()
+	defer j.mu.Unlock()
+	for len(j.queue) > 0 {
+		batch := j.queue
+		j.queue = nil
+		j.mu.Unlock()
+		for _, f := range batch {
+			f()
+		}
+		j.mu.Lock()
+	}
+	close(j.idle)
+	j.idle = nil
+}
+
+// Wait returns when the queue is empty.
+func (j *Janitor) Wait() {
+	j.mu.Lock()
+	idle := j.idle
+	j.mu.Unlock()
+	if idle != nil {
+		<-idle
+	}
+}

@@ -1,0 +1,75 @@
+package frames
+
+import (
+	"cmp"
+	"io"
+	"math/rand/v2"
+
+	"github.com/iskra-go/iskra/internal/disk"
+)
+
+// File is a stream in a scratch file. It is written and finished by one goroutine, and may then
+// be read by many.
+type File struct {
+	fs   disk.FS
+	path string
+	tag  uint64
+	size int64
+
+	out io.WriteCloser // nil once finished
+	w   *Writer
+	err error
+}
+
+// Create starts a file.
+func Create(fs disk.FS, path string) (*File, error) {
+	out, err := fs.Create(path)
+	if err != nil {
+		return nil, err
+	}
+	tag := rand.Uint64()
+	return &File{fs: fs, path: path, tag: tag, out: out, w: NewWriter(out, tag, 0)}, nil
+}
+
+// Append adds a frame, and does not keep it.
+func (f *File) Append(frame []byte) error { return f.w.Append(frame) }
+
+// Finish ends the stream and closes the descriptor. A second call gives the same result.
+func (f *File) Finish() error {
+	if f.out != nil {
+		f.size, f.err = f.w.End()
+		f.err = cmp.Or(f.err, f.out.Close())
+		f.out = nil
+	}
+	return f.err
+}
+
+// Size is that of the finished file.
+func (f *File) Size() int64 { return f.size }
+
+// Path is where the file is.
+func (f *File) Path() string { return f.path }
+
+// Remove deletes the file, finished or not.
+func (f *File) Remove() {
+	if f.out != nil {
+		f.out.Close()
+		f.out = nil
+	}
+	_ = f.fs.Remove(f.path) // what is left goes with the scratch directory
+}
+
+// FileReader reads a File.
+type FileReader struct {
+	*Reader
+	io.Closer
+}
+
+// Open reads the finished file from its start.
+func (f *File) Open() (*FileReader, error) {
+	in, size, err := f.fs.Open(f.path)
+	if err != nil {
+		return nil, err
+	}
+	return &FileReader{NewReader(io.NewSectionReader(in, 0, size), f.tag, 0), in}, nil
+}
