@@ -92,6 +92,7 @@ type Config struct {
 	MaxMessageSize int64
 
 	UIAddress        string
+	UITokenFile      string
 	UIProfile        bool
 	UIRetainedJobs   int
 	UIRetainedStages int

@@ -113,10 +113,11 @@ func (c *Config) table() []section {
 		}},
 		{"Monitoring", []setting{
 			{"ui.address", address(&c.UIAddress), "(off)", "The `host:port` of the live UI. A port alone means loopback."},
+			{"ui.token-file", text(&c.UITokenFile), "(a new token for each run)", "A file that holds the UI's token, for Prometheus and scripts. It is made if it is missing."},
 			{"ui.profile", flag(&c.UIProfile), "false", "Record CPU profiles from the start, for the flame graphs of stages."},
 			{"ui.retained-jobs", count(&c.UIRetainedJobs, 1), "1000", "The finished jobs that the UI keeps."},
 			{"ui.retained-stages", count(&c.UIRetainedStages, 1), "1000", "The finished stages that the UI keeps."},
-			{"ui.retained-tasks", count(&c.UIRetainedTasks, 1), "500000", "The finished tasks that the UI keeps."},
+			{"ui.retained-tasks", count(&c.UIRetainedTasks, 1), "200000", "The finished tasks that the UI keeps."},
 			{"event-log.dir", text(&c.EventLogDir), "(off)", "Where to write the event log."},
 			{"progress", oneOf(&c.Progress, "auto", "true", "false"), "auto", "Progress bars on stderr. `auto` shows them on a terminal."},
 			{"log.level", oneOf(&c.LogLevel, "debug", "info", "warn", "error"), "warn", "The least level that the engine logs, unless the program gives its own logger."},

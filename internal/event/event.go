@@ -32,10 +32,16 @@ type AppStart struct {
 	Master string `json:"master"`
 	User   string `json:"user,omitempty"`
 	// Runtime is the Go version, system and architecture.
-	Runtime string `json:"runtime,omitempty"`
-	// Settings has its secrets hidden already.
-	Settings map[string]string `json:"settings,omitempty"`
-	Pools    []Pool            `json:"pools,omitempty"`
+	Runtime  string    `json:"runtime,omitempty"`
+	Settings []Setting `json:"settings,omitempty"`
+	Pools    []Pool    `json:"pools,omitempty"`
+}
+
+// Setting is a value in effect, with any secret in it hidden.
+type Setting struct {
+	Key   string `json:"key"`
+	Value string `json:"value"`
+	Given bool   `json:"given,omitempty"` // by the program or the environment, and not a default
 }
 
 // Pool is a declared scheduling pool.

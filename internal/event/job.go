@@ -88,6 +88,7 @@ const (
 	NoPreference Locality = ""
 	ProcessLocal Locality = "process"
 	HostLocal    Locality = "host"
+	RackLocal    Locality = "rack"
 	AnyHost      Locality = "any"
 )
 
