@@ -11,58 +11,29 @@
 // Plugins and shared libraries lie outside the image.
 package image
 
-import (
-	"unsafe"
-)
+import "unsafe"
 
-// The linker defines these. Only their addresses mean anything.
-var (
-	//go:linkname text runtime.text
-	text byte
-	//go:linkname etext runtime.etext
-	etext byte
-	//go:linkname rodata runtime.rodata
-	rodata byte
-	//go:linkname types runtime.types
-	types byte
-	//go:linkname etypes runtime.etypes
-	etypes byte
-	//go:linkname noptrdata runtime.noptrdata
-	noptrdata byte
-	//go:linkname enoptrdata runtime.enoptrdata
-	enoptrdata byte
-	//go:linkname data runtime.data
-	data byte
-	//go:linkname edata runtime.edata
-	edata byte
-	//go:linkname bss runtime.bss
-	bss byte
-	//go:linkname ebss runtime.ebss
-	ebss byte
-	//go:linkname noptrbss runtime.noptrbss
-	noptrbss byte
-	//go:linkname enoptrbss runtime.enoptrbss
-	enoptrbss byte
-)
+const word = unsafe.Sizeof(uintptr(0))
 
 // A span is a half-open range of addresses.
 type span struct{ start, end uintptr }
-
-func between(start, end *byte) span {
-	return span{uintptr(unsafe.Pointer(start)), uintptr(unsafe.Pointer(end))}
-}
 
 func (s span) holds(addr, size uintptr) bool {
 	return s.start <= addr && addr < s.end && size <= s.end-addr
 }
 
+type marks struct {
+	code, constants, types span
+	data, bss              span // variables that hold pointers
+	plainData, plainBSS    span // and those that do not
+}
+
+// linker is filled in by marks.s.
+var linker marks
+
 var (
-	code        = between(&text, &etext)
-	descriptors = between(&types, &etypes)
-	variables   = [...]span{
-		between(&noptrdata, &enoptrdata), between(&data, &edata),
-		between(&bss, &ebss), between(&noptrbss, &enoptrbss),
-	}
+	code, descriptors = linker.code, linker.types
+	variables         = [...]span{linker.data, linker.bss, linker.plainData, linker.plainBSS}
 )
 
 // Text returns the program's machine code and the address of its first byte.
@@ -89,7 +60,7 @@ func IsConstant(addr uintptr) bool { return whole.holds(addr, 1) && !IsVariable(
 
 // whole runs from the lowest mark to the highest, since linkers differ in how they order sections.
 var whole = func() span {
-	hull := between(&rodata, &rodata)
+	hull := linker.constants
 	for _, s := range append(variables[:], code, descriptors) {
 		hull = span{min(hull.start, s.start), max(hull.end, s.end)}
 	}
@@ -101,8 +72,7 @@ var whole = func() span {
 //
 //go:norace
 func Holders(first uintptr, f func(addr, second uintptr)) {
-	const word = unsafe.Sizeof(first)
-	for _, s := range []span{between(&data, &edata), between(&bss, &ebss)} {
+	for _, s := range []span{linker.data, linker.bss} {
 		start := (s.start + word - 1) &^ (word - 1)
 		words := unsafe.Slice((*uintptr)(Pointer(start)), (s.end-start)/word)
 		for i := 0; i+1 < len(words); i++ {

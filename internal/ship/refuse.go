@@ -76,7 +76,7 @@ func resource(t reflect.Type) string {
 		return "a child process"
 	case "time.Timer", "time.Ticker":
 		return "a timer"
-	case "runtime.coro":
+	case "iter.coro":
 		return "a running iterator"
 	case "runtime.Func", "runtime.Frames", "runtime.moduledata":
 		return "a part of the Go runtime"

@@ -15,6 +15,7 @@ import (
 	"os/exec"
 	"slices"
 	"strings"
+	"syscall"
 
 	"github.com/iskra-go/iskra/internal/ship"
 )
@@ -92,11 +93,12 @@ func serveIfChild() {
 	if os.Getenv(childVariable) == "" {
 		return
 	}
+	// Not os.Exit: under -cover its hook crashes on the counters of a closure whose enclosing function never ran.
 	if err := serve(); err != nil {
 		fmt.Fprintln(os.Stderr, err)
-		os.Exit(1)
+		syscall.Exit(1)
 	}
-	os.Exit(0)
+	syscall.Exit(0)
 }
 
 func serve() error {
