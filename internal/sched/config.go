@@ -85,7 +85,7 @@ type Allocation struct {
 	// Backlog is the wait before the first request, and SustainedBacklog that between requests.
 	Backlog, SustainedBacklog time.Duration
 	// Idle is the wait before an executor is released. CachedIdle replaces it for one that
-	// alone holds a cached block, and means never if zero.
+	// holds a cached block, and means never if zero.
 	Idle, CachedIdle time.Duration
 }
 

@@ -1,0 +1,98 @@
+// Package dag decides what to compute: it turns jobs into stages, runs the missing parents
+// first, and runs again what was lost.
+//
+// It also keeps the promise that no job mixes two versions of the same data. Every map output
+// and persisted partition has a digest, which is remembered after the data itself is lost. When
+// a recomputation gives another digest, all that was built on the old one is dropped.
+//
+// An event only changes what is known and marks the stages that it concerns. [Graph.Settle] then
+// works out from that knowledge alone what each should be doing, so there is one way to recover,
+// whatever the fault. Nothing recurses on the depth of a lineage.
+package dag
+
+import (
+	"fmt"
+
+	"github.com/iskra-go/iskra/internal/ident"
+	"github.com/iskra-go/iskra/internal/sched"
+	"github.com/iskra-go/iskra/internal/sched/tasks"
+)
+
+// Graph is the state machine. It runs its stages as the sets of a [tasks.Scheduler], and
+// appends what it decides to the list given to [New].
+type Graph struct {
+	cfg   sched.Config
+	flaws Flaws
+	tasks *tasks.Scheduler
+	out   *sched.Actions
+
+	jobs     map[ident.Job]*job
+	stages   map[ident.Stage]*stage
+	shuffles map[ident.Shuffle]*dataset
+	rdds     map[ident.RDD]*dataset
+	stores   map[ident.Location]*store
+	// pins counts the map outputs and blocks that would go with each executor.
+	pins map[ident.Executor]*pins
+
+	nextStage ident.Stage
+	epoch     ident.Epoch
+	rollbacks int
+
+	failing    []*job
+	unsettled  []*stage
+	progressed []*stage
+}
+
+// Flaws switch safeguards off, so that the simulator can show that it would notice their
+// absence. No setting leads here.
+type Flaws struct {
+	IgnoreDigests       bool
+	AcceptStaleAttempts bool
+}
+
+// New makes a graph with no jobs.
+func New(cfg sched.Config, flaws Flaws, t *tasks.Scheduler, out *sched.Actions) *Graph {
+	return &Graph{
+		cfg: cfg, flaws: flaws, tasks: t, out: out,
+		jobs:     map[ident.Job]*job{},
+		stages:   map[ident.Stage]*stage{},
+		shuffles: map[ident.Shuffle]*dataset{},
+		rdds:     map[ident.RDD]*dataset{},
+		stores:   map[ident.Location]*store{},
+		pins:     map[ident.Executor]*pins{},
+	}
+}
+
+// Epoch rises whenever a map output is forgotten or moved.
+func (g *Graph) Epoch() ident.Epoch { return g.epoch }
+
+// Settle ends the jobs that are over, and starts or pauses the stages that events have touched.
+func (g *Graph) Settle() {
+	for next := 0; ; {
+		switch {
+		case len(g.failing) > 0:
+			j := g.failing[0]
+			g.failing[0], g.failing = nil, g.failing[1:]
+			g.endJob(j)
+		case next < len(g.unsettled):
+			s := g.unsettled[next]
+			g.unsettled[next], s.unsettled = nil, false
+			next++
+			g.settle(s)
+		default:
+			g.unsettled = g.unsettled[:0]
+			return
+		}
+	}
+}
+
+func (g *Graph) unsettle(stages ...*stage) {
+	for _, s := range stages {
+		if s != nil && !s.unsettled {
+			s.unsettled = true
+			g.unsettled = append(g.unsettled, s)
+		}
+	}
+}
+
+func bug(format string, args ...any) { panic("sched/dag: " + fmt.Sprintf(format, args...)) }

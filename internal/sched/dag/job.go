@@ -1,0 +1,216 @@
+package dag
+
+import (
+	"cmp"
+	"errors"
+	"fmt"
+	"slices"
+
+	"github.com/iskra-go/iskra/internal/ident"
+	"github.com/iskra-go/iskra/internal/lineage"
+	"github.com/iskra-go/iskra/internal/sched"
+)
+
+type job struct {
+	sched.JobSubmitted
+	stages []*stage // parents first, so the last is its goal
+	// err is set from the moment that the job is known to fail, and it then takes no more results.
+	err   error
+	bytes int64
+}
+
+func (j *job) goal() *stage { return j.stages[len(j.stages)-1] }
+
+var errJobEnded = errors.New("its jobs have ended")
+
+// Submit starts a job.
+func (g *Graph) Submit(ev sched.JobSubmitted) {
+	if g.jobs[ev.Job] != nil {
+		return
+	}
+	j := &job{JobSubmitted: ev}
+	j.Pool = cmp.Or(j.Pool, sched.DefaultPool)
+	if !g.tasks.HasPool(j.Pool) {
+		g.fail(j, j.Stage.Site.Errorf("%w %q; declare it with WithPool", sched.ErrUnknownPool, j.Pool))
+		j.Pool = sched.DefaultPool
+	}
+	g.jobs[j.Job] = j
+	g.plan(j)
+
+	infos := make([]sched.StageInfo, len(j.stages))
+	for i, s := range j.stages {
+		s.jobs = append(s.jobs, j)
+		s.jobsChanged()
+		infos[i] = sched.StageInfo{Stage: s.id, Plan: s.plan, Tasks: len(s.output.items)}
+		for _, p := range s.parents {
+			infos[i].Parents = append(infos[i].Parents, p.id)
+		}
+	}
+	g.out.Add(sched.JobStarted{Job: j.Job, Stages: infos})
+	goal := j.goal()
+	goal.goalOf = append(goal.goalOf, j)
+	g.unsettle(goal)
+
+	g.checkSeries(j)
+}
+
+// plan finds or makes the job's stages. A shuffle has one stage however many jobs need it.
+func (g *Graph) plan(j *job) {
+	type visit struct {
+		plan    *lineage.Stage
+		parents []*lineage.Stage
+		next    int
+	}
+	seen := map[ident.Shuffle]bool{}
+	var path []visit
+	enter := func(plan *lineage.Stage) {
+		seen[plan.Shuffle] = true
+		// A stage in use goes on with the plan that it has. That may have other parents,
+		// if a checkpoint has since cut the lineage.
+		if s := g.stageOf(plan.Shuffle); s != nil {
+			plan = s.plan
+		}
+		path = append(path, visit{plan: plan, parents: parentsOf(plan)})
+	}
+	for enter(j.Stage); len(path) > 0; {
+		v := &path[len(path)-1]
+		if v.next < len(v.parents) {
+			if v.next++; !seen[v.parents[v.next-1].Shuffle] {
+				enter(v.parents[v.next-1])
+			}
+			continue
+		}
+		s := g.stageOf(v.plan.Shuffle)
+		if s == nil {
+			s = g.newStage(v.plan, v.parents, j)
+		}
+		j.stages = append(j.stages, s)
+		path = path[:len(path)-1]
+	}
+}
+
+// parentsOf lists the map stages that a stage reads, each once.
+func parentsOf(plan *lineage.Stage) []*lineage.Stage {
+	var parents []*lineage.Stage
+	for i := range plan.Steps {
+		parents = append(parents, plan.Steps[i].Shuffles...)
+	}
+	slices.SortFunc(parents, func(a, b *lineage.Stage) int { return cmp.Compare(a.Shuffle, b.Shuffle) })
+	return slices.CompactFunc(parents, func(a, b *lineage.Stage) bool { return a.Shuffle == b.Shuffle })
+}
+
+func (g *Graph) stageOf(id ident.Shuffle) *stage {
+	if d := g.shuffles[id]; d != nil {
+		return d.writer
+	}
+	return nil
+}
+
+// Cancel fails a job.
+func (g *Graph) Cancel(id ident.Job, err error) {
+	if j := g.jobs[id]; j != nil {
+		g.fail(j, cmp.Or(err, errors.New("the job was cancelled")))
+	}
+}
+
+// fail leaves the ending of the job to Settle, so that its callers need not expect stages to vanish.
+func (g *Graph) fail(j *job, err error) {
+	if j.err == nil {
+		j.err = err
+		g.failing = append(g.failing, j)
+	}
+}
+
+func (g *Graph) endJob(j *job) {
+	if j.err == nil {
+		g.recordSeries(j)
+	}
+	delete(g.jobs, j.Job)
+	goal := j.goal()
+	goal.goalOf = remove(goal.goalOf, j)
+	g.unsettle(goal)
+	for _, s := range slices.Backward(j.stages) {
+		g.tellProgress(s)
+		if s.jobs = remove(s.jobs, j); len(s.jobs) > 0 {
+			s.jobsChanged()
+		} else {
+			g.removeStage(s, cmp.Or(j.err, errJobEnded))
+		}
+	}
+	g.out.Add(sched.JobEnded{Job: j.Job, Err: j.err})
+}
+
+// admit counts a result toward the limit, in place of any earlier one for the same index.
+func (g *Graph) admit(j *job, result *item, bytes int64) bool {
+	total := bytes
+	if !j.Streamed {
+		j.bytes += bytes - result.bytes
+		result.bytes, total = bytes, j.bytes
+	}
+	if limit := g.cfg.MaxResultSize; limit > 0 && total > limit {
+		g.fail(j, j.Stage.Site.Errorf("%w: at least %d bytes, against a limit of %d; raise it, or write the data to files or stream it with All",
+			sched.ErrResultTooLarge, total, limit))
+	}
+	return j.err == nil
+}
+
+// recordSeries notes what a finished job was built on, for the later jobs of its series.
+func (g *Graph) recordSeries(j *job) {
+	series, goal := j.Series, j.goal()
+	if series == nil {
+		return
+	}
+	if series.Shuffles == nil {
+		series.Shuffles, series.Blocks = map[ident.Shuffle]int{}, map[ident.Block]ident.Digest{}
+	}
+	read := goal.parents
+	if goal.output.kind == mapOutputs {
+		read = []*stage{goal}
+	}
+	for _, s := range read {
+		series.Shuffles[s.plan.Shuffle] = s.output.version
+	}
+	for i := range goal.output.items {
+		for _, u := range goal.output.items[i].uses {
+			series.Blocks[u.Block] = u.Digest
+		}
+	}
+}
+
+// checkSeries fails a job if the finished jobs of its series were built on data that has changed.
+func (g *Graph) checkSeries(j *job) {
+	series := j.Series
+	if series == nil || series.Checked == g.rollbacks {
+		return
+	}
+	var changed []string
+	for id, version := range series.Shuffles {
+		if d := g.shuffles[id]; d != nil && d.version != version {
+			changed = append(changed, d.name())
+		}
+	}
+	for b, digest := range series.Blocks {
+		if d, it := g.block(b); it != nil && (!it.known || it.digest != digest) {
+			changed = append(changed, d.name())
+		}
+	}
+	if len(changed) == 0 {
+		series.Checked = g.rollbacks
+		return
+	}
+	g.fail(j, tooLate(j, slices.Min(changed)))
+}
+
+func tooLate(j *job, cause string) error {
+	return j.Stage.Site.Errorf("%w: %s gave other records when it ran again, and results built on the first run have already been handed over; %s",
+		sched.ErrRolledBack, cause, "make it deterministic, or checkpoint it")
+}
+
+func remove[T comparable](list []T, x T) []T {
+	if i := slices.Index(list, x); i >= 0 {
+		return slices.Delete(list, i, i+1)
+	}
+	return list
+}
+
+func describe(s *stage) string { return fmt.Sprintf("stage %d (%v)", s.id, s.plan.Site) }
