@@ -33,6 +33,9 @@ type Status struct {
 // SetBlocks records the non-empty blocks, which must be in order of reducer.
 func (s *Status) SetBlocks(blocks []Block) { s.sizes = encodeSizes(s.Reducers, blocks) }
 
+// Size is the approximate size of one block.
+func (s *Status) Size(reduce int) int64 { return codeSizes()[s.sizes.at(reduce)] }
+
 // Append encodes s.
 func (s *Status) Append(dst []byte) []byte {
 	dst = wire.AppendInts(dst, int64(s.Shuffle), int64(s.Map), int64(s.Attempt), int64(s.Reducers), s.Bytes)

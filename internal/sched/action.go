@@ -141,7 +141,9 @@ type Progress struct {
 type ForgetOutputs struct {
 	Shuffle ident.Shuffle
 	Maps    []int
-	Epoch   ident.Epoch
+	// Attempts wrote them, in the same order.
+	Attempts []ident.Task
+	Epoch    ident.Epoch
 }
 
 // MoveOutput accepts an [OutputMoved]: the tracker names the new place, as of Epoch.

@@ -56,10 +56,10 @@ func (g *Graph) place(d *dataset, index int, o output, at ident.Location) {
 	d.bytes += d.items[index].bytes
 }
 
-func (g *Graph) unplace(d *dataset, index int) bool {
+func (g *Graph) unplace(d *dataset, index int) {
 	st := d.outputs[index].store
 	if st == nil {
-		return false
+		return
 	}
 	if st.outputs--; st.outputs == 0 {
 		delete(g.stores, st.Location)
@@ -70,18 +70,22 @@ func (g *Graph) unplace(d *dataset, index int) bool {
 	d.outputs[index] = output{}
 	d.held--
 	d.bytes -= d.items[index].bytes
-	return true
 }
 
 // forget withdraws those of the given outputs that are registered. It takes over the slice.
 func (g *Graph) forget(d *dataset, indexes []int) {
-	indexes = slices.DeleteFunc(indexes, func(i int) bool { return !g.unplace(d, i) })
+	indexes = slices.DeleteFunc(indexes, func(i int) bool { return !d.has(i) })
 	if len(indexes) == 0 {
 		return
 	}
+	attempts := make([]ident.Task, len(indexes))
+	for n, i := range indexes {
+		attempts[n] = d.outputs[i].attempt
+		g.unplace(d, i)
+	}
 	g.epoch++
 	d.changed = g.epoch
-	g.out.Add(sched.ForgetOutputs{Shuffle: d.shuffle, Maps: indexes, Epoch: g.epoch})
+	g.out.Add(sched.ForgetOutputs{Shuffle: d.shuffle, Maps: indexes, Attempts: attempts, Epoch: g.epoch})
 	g.redo(d, indexes)
 	g.unsettle(d.readers...)
 }
