@@ -1,0 +1,78 @@
+package sim
+
+import (
+	"flag"
+	"maps"
+	"os"
+	"slices"
+	"strings"
+	"testing"
+
+	"github.com/iskra-go/iskra/internal/sched/dag"
+)
+
+var (
+	seeds = flag.Uint64("seeds", 2000, "how many seeds to run")
+	first = flag.Uint64("first", 0, "the first seed")
+	trace = flag.Bool("trace", false, "print every event and action")
+)
+
+func TestSeeds(t *testing.T) {
+	var opts Options
+	if *trace {
+		opts.Trace = os.Stdout
+	}
+	tally, failures := Tally{}, 0
+	for seed := *first; seed < *first+*seeds && failures < 5; seed++ {
+		if err := Run(seed, opts, tally); err != nil {
+			failures++
+			t.Errorf("%v\nreplay: go test ./internal/sched/sim -run TestSeeds -first %d -seeds 1 -trace", err, seed)
+		}
+	}
+	for _, name := range slices.Sorted(maps.Keys(tally)) {
+		t.Logf("%10d %s", tally[name], name)
+	}
+	if *seeds < 2000 {
+		return
+	}
+	for _, name := range []string{
+		"jobs right", "rollbacks", "fetch failures", "recalls", "kills", "speculative copies",
+		"map outputs moved", "executors released", "messages lost", "jobs failed: executor crashes",
+	} {
+		if tally[name] == 0 {
+			t.Errorf("the seeds never led to %s", name)
+		}
+	}
+}
+
+func TestSameSeedSameRun(t *testing.T) {
+	for seed := range uint64(100) {
+		var traces [2]strings.Builder
+		for i := range traces {
+			if err := Run(seed, Options{Trace: &traces[i]}, Tally{}); err != nil {
+				t.Fatal(err)
+			}
+		}
+		if traces[0].String() != traces[1].String() {
+			t.Fatalf("seed %d gave two different runs", seed)
+		}
+	}
+}
+
+func TestMissingSafeguardsAreCaught(t *testing.T) {
+	for name, flaws := range map[string]dag.Flaws{
+		"digests":        {IgnoreDigests: true},
+		"stale attempts": {AcceptStaleAttempts: true},
+	} {
+		t.Run(name, func(t *testing.T) {
+			for seed := range uint64(20_000) {
+				// Only the data model counts here: a broken invariant would be too easy.
+				if err := Run(seed, Options{Flaws: flaws}, Tally{}); err != nil && strings.Contains(err.Error(), "wrong answer") {
+					t.Log(err)
+					return
+				}
+			}
+			t.Error("no seed gave a wrong answer")
+		})
+	}
+}
