@@ -1,8 +1,13 @@
 package monitor
 
 import (
+	"cmp"
+	"os"
+	"runtime"
 	"slices"
+	"strings"
 
+	"github.com/iskra-go/iskra/internal/conf"
 	"github.com/iskra-go/iskra/internal/event"
 	"github.com/iskra-go/iskra/internal/ident"
 	"github.com/iskra-go/iskra/internal/lineage"
@@ -41,4 +46,36 @@ func DescribeStage(id ident.Stage, s *lineage.Stage) event.StageInfo {
 		info.Steps = append(info.Steps, kept)
 	}
 	return info
+}
+
+func describeApp(app event.AppStart, c *conf.Config) event.AppStart {
+	app.Name, app.Master = c.Name, c.Master.String()
+	app.User = cmp.Or(os.Getenv("USER"), os.Getenv("USERNAME"))
+	app.Runtime = runtime.Version() + " " + runtime.GOOS + "/" + runtime.GOARCH
+	for _, e := range c.All() {
+		app.Settings = append(app.Settings, event.Setting{Key: e.Key, Value: hideSecrets(e.Key, e.Value), Given: e.Set})
+	}
+	return app
+}
+
+// hideSecrets errs on the side of hiding. No setting is meant to hold a secret, but
+// people do put credentials in URLs, and an event log is read by others.
+func hideSecrets(key, value string) string {
+	const hidden = "(hidden)"
+	for _, word := range []string{"secret", "token", "password", "credential"} {
+		if value != "" && strings.Contains(key, word) && !strings.HasSuffix(key, "-file") {
+			return hidden
+		}
+	}
+	scheme, rest, isURL := strings.Cut(value, "://")
+	if !isURL {
+		return value
+	}
+	if at := strings.LastIndex(rest, "@"); at >= 0 {
+		rest = hidden + rest[at:]
+	}
+	if path, _, hasQuery := strings.Cut(rest, "?"); hasQuery {
+		rest = path + "?" + hidden
+	}
+	return scheme + "://" + rest
 }

@@ -1,0 +1,84 @@
+package ui
+
+import (
+	"context"
+	"net/http"
+	"slices"
+	"time"
+
+	"github.com/iskra-go/iskra/internal/ident"
+	"github.com/iskra-go/iskra/internal/probe"
+	"github.com/iskra-go/iskra/internal/ui/status"
+	"github.com/iskra-go/iskra/internal/ui/web"
+)
+
+const probeTimeout = 10 * time.Second
+
+// Control acts on a running application.
+type Control interface {
+	CancelJob(ident.Job)
+	Probe(ident.Executor) probe.Client
+	Profiling() Profiling
+	SetProfiling(on bool)
+}
+
+// Profiling is the state of CPU profiling.
+type Profiling struct {
+	Recording bool `json:"recording"`
+	// Problem says why an executor is not recording.
+	Problem string `json:"problem,omitempty"`
+}
+
+func (a api) addControls() {
+	route(a, "POST", "/jobs/{job}/cancel", live(cancelJob))
+	route(a, "POST", "/profiling/start", live(setProfiling(true)))
+	route(a, "POST", "/profiling/stop", live(setProfiling(false)))
+	route(a, "GET", "/executors/{executor}/logs", live(ask(probe.Client.Logs)))
+	route(a, "GET", "/executors/{executor}/goroutines", live(ask(probe.Client.Goroutines)))
+}
+
+func live[T any](h handler[T]) handler[T] {
+	return func(app *App, r *http.Request) (T, error) {
+		if app.Control == nil {
+			var none T
+			return none, web.Errorf(http.StatusConflict, "this is an event log; only the UI of a running application can do that")
+		}
+		return h(app, r)
+	}
+}
+
+func cancelJob(app *App, r *http.Request) (status.Job, error) {
+	j, err := job(app, r)
+	if err != nil {
+		return j.Job, err
+	}
+	if !j.Completed.IsZero() {
+		return j.Job, web.Errorf(http.StatusConflict, "job %d has ended already", j.ID)
+	}
+	app.Control.CancelJob(j.ID)
+	return j.Job, nil
+}
+
+func setProfiling(on bool) handler[Profiling] {
+	return func(app *App, _ *http.Request) (Profiling, error) {
+		app.Control.SetProfiling(on)
+		return app.Control.Profiling(), nil
+	}
+}
+
+func ask[T any](question func(probe.Client, context.Context) (T, error)) handler[T] {
+	return func(app *App, r *http.Request) (T, error) {
+		var none T
+		id := ident.Executor(r.PathValue("executor"))
+		if !slices.ContainsFunc(app.Store.Executors(), func(x status.Executor) bool { return x.ID == id && x.Active }) {
+			return none, web.Errorf(http.StatusNotFound, "executor %q is not running", id)
+		}
+		ctx, cancel := context.WithTimeout(r.Context(), probeTimeout)
+		defer cancel()
+		answer, err := question(app.Control.Probe(id), ctx)
+		if err != nil {
+			return none, web.Errorf(http.StatusBadGateway, "asking executor %s: %w", id, err)
+		}
+		return answer, nil
+	}
+}
