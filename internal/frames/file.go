@@ -28,7 +28,7 @@ func Create(fs disk.FS, path string) (*File, error) {
 		return nil, err
 	}
 	tag := rand.Uint64()
-	return &File{fs: fs, path: path, tag: tag, out: out, w: NewWriter(out, tag, 0)}, nil
+	return &File{fs: fs, path: path, tag: tag, out: out, w: NewWriter(out, tag)}, nil
 }
 
 // Append adds a frame, and does not keep it.
@@ -71,5 +71,5 @@ func (f *File) Open() (*FileReader, error) {
 	if err != nil {
 		return nil, err
 	}
-	return &FileReader{NewReader(io.NewSectionReader(in, 0, size), f.tag, 0), in}, nil
+	return &FileReader{NewReader(io.NewSectionReader(in, 0, size), f.tag), in}, nil
 }

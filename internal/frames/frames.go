@@ -59,9 +59,9 @@ type Writer struct {
 	err      error
 }
 
-// NewWriter starts the stream that tag names, at the frame with the given position.
-func NewWriter(w io.Writer, tag uint64, position int64) *Writer {
-	return &Writer{w: w, tag: tag, position: position}
+// NewWriter starts the stream that tag names.
+func NewWriter(w io.Writer, tag uint64) *Writer {
+	return &Writer{w: w, tag: tag}
 }
 
 // Append adds a frame, and does not keep it.
@@ -118,9 +118,9 @@ type Reader struct {
 	err     error
 }
 
-// NewReader reads the stream that tag names. r begins at the frame with the given position.
-func NewReader(r io.Reader, tag uint64, position int64) *Reader {
-	return &Reader{r: r, tag: tag, position: position}
+// NewReader reads the stream that tag names.
+func NewReader(r io.Reader, tag uint64) *Reader {
+	return &Reader{r: r, tag: tag}
 }
 
 // Next returns a verified frame, or io.EOF at the end mark. Without keep, the next call overwrites it.
