@@ -6,7 +6,7 @@ import (
 	"github.com/iskra-go/iskra/internal/ident"
 )
 
-// noRDD spares nothing from eviction.
+// noRDD has no blocks.
 const noRDD ident.RDD = -1
 
 // reserve takes memory for a block of an RDD, and evicts blocks of other RDDs for it. If an RDD

@@ -54,8 +54,9 @@ func (m *Master) RemoveExecutor(id ident.Executor) {
 	}
 }
 
-// Remove drops a block everywhere, or a whole RDD if the partition is AllPartitions.
-func (m *Master) Remove(id ident.Block) {
+// Remove drops every copy of a block but that of the executor keep, which may be empty. If the
+// partition is AllPartitions, it drops the whole RDD.
+func (m *Master) Remove(id ident.Block, keep ident.Executor) {
 	m.mu.Lock()
 	defer m.mu.Unlock()
 	r := Removal{Block: id, Seq: m.fence.seq + 1}
@@ -63,10 +64,14 @@ func (m *Master) Remove(id ident.Block) {
 	if id.Partition == AllPartitions {
 		delete(m.blocks, id.RDD)
 	} else {
-		m.set(id, nil)
+		m.set(id, slices.DeleteFunc(m.blocks[id.RDD][id.Partition], func(c Copy) bool { return c.Executor != keep }))
 	}
-	for _, e := range m.executors {
-		e.send(r)
+	for name, e := range m.executors {
+		if name == keep {
+			e.send(Removal{Block: ident.Block{RDD: noRDD}, Seq: r.Seq}) // keeps its count in step
+		} else {
+			e.send(r)
+		}
 	}
 }
 

@@ -148,6 +148,17 @@ func (m *Master) Remove(id ident.Shuffle, mapIndex int, attempt ident.Task) bool
 	return s != nil
 }
 
+// Forget forgets the outputs of some maps, whichever attempts they are.
+func (m *Master) Forget(id ident.Shuffle, maps []int) {
+	m.mu.Lock()
+	defer m.mu.Unlock()
+	if s := m.shuffles[id]; s != nil {
+		for _, i := range maps {
+			m.set(s, i, output{})
+		}
+	}
+}
+
 // Move records that an output has been copied to o.At, unless it has been forgotten meanwhile.
 func (m *Master) Move(o Output) bool {
 	m.mu.Lock()

@@ -112,7 +112,7 @@ func (d *Driver) AddExecutor(at ident.Location, notify func(notice []byte)) {
 }
 
 // RemoveExecutor forgets an executor's cached blocks and pieces, refuses its requests, and makes
-// everyone abandon their fetches from it. Its map outputs are left to Outputs.Remove.
+// everyone abandon their fetches from it. Its map outputs are left to Outputs.Forget.
 func (d *Driver) RemoveExecutor(id ident.Executor) {
 	d.Blocks.RemoveExecutor(id)
 	d.Broadcasts.RemoveExecutor(id)
@@ -154,11 +154,11 @@ func (d *Driver) RemoveShuffle(id ident.Shuffle) {
 
 // RemoveRDD drops an RDD's blocks. No task launched afterwards sees one. In a rollback, send the kills first.
 func (d *Driver) RemoveRDD(id ident.RDD) {
-	d.Blocks.Remove(ident.Block{RDD: id, Partition: block.AllPartitions})
+	d.Blocks.Remove(ident.Block{RDD: id, Partition: block.AllPartitions}, "")
 }
 
-// RemoveBlock is RemoveRDD for one partition.
-func (d *Driver) RemoveBlock(id ident.Block) { d.Blocks.Remove(id) }
+// RemoveBlock is RemoveRDD for one partition. It spares the copy on keep, if that names an executor.
+func (d *Driver) RemoveBlock(id ident.Block, keep ident.Executor) { d.Blocks.Remove(id, keep) }
 
 // RemoveBroadcast drops a broadcast everywhere, for good.
 func (d *Driver) RemoveBroadcast(id ident.Broadcast) {
