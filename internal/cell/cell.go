@@ -1,0 +1,278 @@
+// Package cell turns the text of a table's cell into a Go value, and back.
+//
+// It reads numbers, dates and booleans as people and spreadsheets spell them. It never guesses:
+// a text with two readings, such as 03/04/2026, is an error unless a [Style] settles it, and
+// [Evidence] works out a Style from a column's other cells.
+package cell
+
+import (
+	"encoding"
+	"errors"
+	"fmt"
+	"reflect"
+	"strconv"
+	"strings"
+	"time"
+	"unsafe"
+)
+
+// Kind is the way that a type is spelled.
+type Kind uint8
+
+// The kinds.
+const (
+	String Kind = iota
+	Bool
+	Int
+	Uint
+	Float
+	Time
+	Duration
+	Text // has MarshalText or UnmarshalText
+	Any  // read as a string, written as what it holds
+)
+
+// Type is a Go type that fits in a cell.
+type Type struct {
+	Kind Kind
+	// Nullable says that it is a pointer to the kind.
+	Nullable bool
+	// Size is that of the value, in bytes.
+	Size  uintptr
+	value reflect.Type
+}
+
+// ErrNull is the error for an empty cell whose type has no null.
+var ErrNull = errors.New("it has no value; make the field a pointer, or tag it omitempty")
+
+// TypeOf describes t, or reports that it does not fit in a cell.
+func TypeOf(t reflect.Type) (Type, bool) {
+	c := Type{Nullable: t.Kind() == reflect.Pointer}
+	if c.Nullable {
+		t = t.Elem()
+	}
+	c.Size, c.value = t.Size(), t
+	switch kind, methods := t.Kind(), reflect.PointerTo(t); {
+	case t == reflect.TypeFor[time.Time]():
+		c.Kind = Time
+	case t == reflect.TypeFor[time.Duration]():
+		c.Kind = Duration
+	case methods.Implements(reflect.TypeFor[encoding.TextUnmarshaler]()), methods.Implements(reflect.TypeFor[encoding.TextMarshaler]()):
+		c.Kind = Text
+	case kind == reflect.Struct && t.ConvertibleTo(reflect.TypeFor[time.Time]()):
+		c.Kind = Time
+	case kind == reflect.String:
+		c.Kind = String
+	case kind == reflect.Bool:
+		c.Kind = Bool
+	case reflect.Int <= kind && kind <= reflect.Int64:
+		c.Kind = Int
+	case reflect.Uint <= kind && kind <= reflect.Uintptr:
+		c.Kind = Uint
+	case kind == reflect.Float32, kind == reflect.Float64:
+		c.Kind = Float
+	case kind == reflect.Interface && t.NumMethod() == 0:
+		c.Kind = Any
+	default:
+		return c, false
+	}
+	return c, true
+}
+
+// Go returns the type that c describes.
+func (c *Type) Go() reflect.Type {
+	if c.Nullable {
+		return reflect.PointerTo(c.value)
+	}
+	return c.value
+}
+
+// Textual reports whether the type takes any text as it is, so that empty differs from null.
+func (c *Type) Textual() bool { return c.Kind == String || c.Kind == Any }
+
+// Clear sets the value at p to zero.
+func (c *Type) Clear(p unsafe.Pointer) {
+	if c.Nullable {
+		*(*unsafe.Pointer)(p) = nil
+	} else {
+		reflect.NewAt(c.value, p).Elem().SetZero()
+	}
+}
+
+// IsZero reports whether the value at p is zero.
+func (c *Type) IsZero(p unsafe.Pointer) bool {
+	if c.Nullable {
+		return *(*unsafe.Pointer)(p) == nil
+	}
+	return reflect.NewAt(c.value, p).Elem().IsZero()
+}
+
+// Parse overwrites the value at p. Strings alias text. null says that the cell has no value, which
+// blank text and the usual spellings of null also mean unless the type is textual.
+func (c *Type) Parse(p unsafe.Pointer, text string, null bool, style Style) error {
+	if !c.Textual() {
+		text = strings.TrimSpace(text)
+		null = text == "" || c.Kind != Text && isNull(text)
+	}
+	switch {
+	case null && (c.Nullable || c.Textual()):
+		c.Clear(p)
+		return nil
+	case null && c.Kind == Text:
+		if c.parse(p, "", style) != nil {
+			return ErrNull
+		}
+		return nil
+	case null:
+		return ErrNull
+	case c.Nullable:
+		value := reflect.New(c.value).UnsafePointer()
+		*(*unsafe.Pointer)(p), p = value, value
+	}
+	return c.parse(p, text, style)
+}
+
+func isNull(text string) bool {
+	switch text {
+	case "NULL", "null", "Null", "NA", "N/A", "n/a", "#N/A", "None", `\N`:
+		return true
+	}
+	return false
+}
+
+func (c *Type) parse(p unsafe.Pointer, text string, style Style) (err error) {
+	switch c.Kind {
+	case String:
+		*(*string)(p) = text
+	case Any:
+		*(*any)(p) = text
+	case Bool:
+		*(*bool)(p), err = parseBool(text)
+	case Int, Uint:
+		var n uint64
+		n, err = parseInteger(text, style.Decimal, c.Kind == Int, int(c.Size)*8)
+		StoreInteger(p, c.Size, n)
+	case Float:
+		var x float64
+		if x, err = parseFloat(text, style.Decimal, int(c.Size)*8); c.Size == 4 {
+			*(*float32)(p) = float32(x)
+		} else {
+			*(*float64)(p) = x
+		}
+	case Time:
+		*(*time.Time)(p), err = parseTime(text, style.Order)
+	case Duration:
+		if *(*time.Duration)(p), err = time.ParseDuration(text); err != nil {
+			return errors.New("it is not a duration such as 1h30m")
+		}
+	case Text:
+		v := reflect.NewAt(c.value, p)
+		u, ok := v.Interface().(encoding.TextUnmarshaler)
+		if !ok {
+			return fmt.Errorf("%v has MarshalText but no UnmarshalText; add it", c.value)
+		}
+		v.Elem().SetZero()
+		return u.UnmarshalText([]byte(text))
+	}
+	return err
+}
+
+// StoreInteger writes the low size bytes of n.
+func StoreInteger(p unsafe.Pointer, size uintptr, n uint64) {
+	switch size {
+	case 8:
+		*(*uint64)(p) = n
+	case 4:
+		*(*uint32)(p) = uint32(n)
+	case 2:
+		*(*uint16)(p) = uint16(n)
+	default:
+		*(*uint8)(p) = uint8(n)
+	}
+}
+
+func parseBool(text string) (bool, error) {
+	switch strings.ToLower(text) {
+	case "true", "t", "yes", "y", "1", "on", "wahr", "vrai", "verdadero":
+		return true, nil
+	case "false", "f", "no", "n", "0", "off", "falsch", "faux", "falso":
+		return false, nil
+	}
+	return false, errors.New("it is not a boolean such as true, false, yes, no, 1 or 0")
+}
+
+// Append spells the value at p so that Parse reads it back. It appends nothing for a null.
+func (c *Type) Append(b []byte, p unsafe.Pointer, style Style) (_ []byte, null bool, err error) {
+	if c.Nullable {
+		if p = *(*unsafe.Pointer)(p); p == nil {
+			return b, true, nil
+		}
+	}
+	switch c.Kind {
+	case String:
+		b = append(b, *(*string)(p)...)
+	case Bool:
+		b = strconv.AppendBool(b, *(*bool)(p))
+	case Int:
+		spare := 64 - 8*c.Size
+		b = strconv.AppendInt(b, int64(loadInteger(p, c.Size)<<spare)>>spare, 10)
+	case Uint:
+		b = strconv.AppendUint(b, loadInteger(p, c.Size), 10)
+	case Float:
+		if c.Size == 4 {
+			return appendFloat(b, float64(*(*float32)(p)), 32, style.Decimal), false, nil
+		}
+		b = appendFloat(b, *(*float64)(p), 64, style.Decimal)
+	case Time:
+		b, err = appendTime(b, *(*time.Time)(p))
+	case Duration:
+		b = append(b, (*time.Duration)(p).String()...)
+	case Text:
+		m, ok := reflect.NewAt(c.value, p).Interface().(encoding.TextMarshaler)
+		if !ok {
+			return b, false, fmt.Errorf("%v has UnmarshalText but no MarshalText; add it", c.value)
+		}
+		text, err := m.MarshalText()
+		return append(b, text...), false, err
+	case Any:
+		return appendAny(b, *(*any)(p), style)
+	}
+	return b, false, err
+}
+
+func appendAny(b []byte, v any, style Style) ([]byte, bool, error) {
+	if v == nil {
+		return b, true, nil
+	}
+	held := reflect.New(reflect.TypeOf(v))
+	c, ok := TypeOf(held.Elem().Type())
+	if !ok || c.Kind == Any {
+		return b, false, fmt.Errorf("it holds a %T, which does not fit in a cell; use a string, number, bool or time", v)
+	}
+	held.Elem().Set(reflect.ValueOf(v))
+	return c.Append(b, held.UnsafePointer(), style)
+}
+
+func loadInteger(p unsafe.Pointer, size uintptr) uint64 {
+	switch size {
+	case 8:
+		return *(*uint64)(p)
+	case 4:
+		return uint64(*(*uint32)(p))
+	case 2:
+		return uint64(*(*uint16)(p))
+	}
+	return uint64(*(*uint8)(p))
+}
+
+// DirValue spells the value at p for a column=value directory, where midnight in UTC is a date.
+func (c *Type) DirValue(p unsafe.Pointer) (value string, null bool, err error) {
+	if c.Kind == String && !c.Nullable {
+		return *(*string)(p), false, nil
+	}
+	b, null, err := c.Append(make([]byte, 0, 40), p, Plain)
+	if c.Kind == Time {
+		return strings.TrimSuffix(string(b), "T00:00:00Z"), null, err
+	}
+	return string(b), null, err
+}

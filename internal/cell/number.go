@@ -1,0 +1,265 @@
+package cell
+
+import (
+	"bytes"
+	"errors"
+	"fmt"
+	"math"
+	"strconv"
+	"strings"
+)
+
+// PlainInt reads an optional minus and up to 18 digits. It reports false for anything else.
+func PlainInt(s string) (n int64, ok bool) {
+	digits := s
+	if len(s) > 1 && s[0] == '-' {
+		digits = s[1:]
+	}
+	if uint(len(digits)-1) >= 18 {
+		return 0, false
+	}
+	for i := range len(digits) {
+		d := digits[i] - '0'
+		if d > 9 {
+			return 0, false
+		}
+		n = n*10 + int64(d)
+	}
+	if len(digits) < len(s) {
+		n = -n
+	}
+	return n, true
+}
+
+var powersOfTen = [...]float64{1, 1e1, 1e2, 1e3, 1e4, 1e5, 1e6, 1e7, 1e8, 1e9, 1e10, 1e11, 1e12, 1e13, 1e14, 1e15, 1e16, 1e17, 1e18}
+
+// PlainFloat reads an optional minus, digits, and optionally the mark and more digits, if the
+// digits fit a float64 exactly, so that one division rounds correctly. It reports false for anything else.
+func PlainFloat(s string, mark byte) (x float64, ok bool) {
+	digits := s
+	if len(s) > 1 && s[0] == '-' {
+		digits = s[1:]
+	}
+	if uint(len(digits)-1) >= 19 {
+		return 0, false
+	}
+	var n uint64
+	i := 0
+	for ; i < len(digits) && digits[i]-'0' <= 9; i++ {
+		n = n*10 + uint64(digits[i]-'0')
+	}
+	places := 0
+	if i < len(digits) {
+		if places = len(digits) - i - 1; i == 0 || places == 0 || digits[i] != mark {
+			return 0, false
+		}
+		for i++; i < len(digits); i++ {
+			d := digits[i] - '0'
+			if d > 9 {
+				return 0, false
+			}
+			n = n*10 + uint64(d)
+		}
+	}
+	x = float64(int64(n)) / powersOfTen[places]
+	if len(digits) < len(s) {
+		x = -x
+	}
+	return x, n <= 1<<53
+}
+
+// A number is a text taken apart, before it is known which mark is the decimal one.
+type number struct {
+	negative bool
+	body     string // digits, points, commas, and a space for each other sign that groups digits
+	exponent string // with its e
+}
+
+var groupSigns = strings.NewReplacer("'", " ", "’", " ", "\u00a0", " ", "\u202f", " ", "\u2009", " ")
+
+func splitNumber(s string) (n number, ok bool) {
+	if len(s) > 2 && s[0] == '(' && s[len(s)-1] == ')' { // as accountants write it
+		s, n.negative = s[1:len(s)-1], true
+	} else if s, n.negative = strings.CutPrefix(s, "-"); !n.negative {
+		if s, n.negative = strings.CutPrefix(s, "−"); !n.negative {
+			if s, ok = strings.CutPrefix(s, "+"); !ok {
+				s, n.negative = strings.CutSuffix(s, "-")
+			}
+		}
+	}
+	if i := strings.IndexAny(s, "eE"); i >= 0 {
+		if _, err := strconv.ParseInt(s[i+1:], 10, 16); err != nil {
+			return n, false
+		}
+		s, n.exponent = s[:i], s[i:]
+	}
+	if n.body = s; strings.Trim(s, "0123456789., ") != "" {
+		n.body = groupSigns.Replace(s)
+	}
+	return n, strings.Trim(n.body, "0123456789., ") == "" && strings.ContainsAny(n.body, "0123456789")
+}
+
+// fits reports whether the number is well formed if mark is the decimal one.
+func (n number) fits(mark byte) bool {
+	whole, fraction, _ := strings.Cut(n.body, string(mark))
+	if strings.ContainsAny(fraction, "., ") {
+		return false
+	}
+	first := strings.IndexAny(whole, "., ")
+	if first < 0 {
+		return true
+	}
+	if first == 0 || first > 3 || whole[0] == '0' || n.exponent != "" {
+		return false
+	}
+	// Groups have three digits, or in India two before the last.
+	groups := strings.Split(whole[first+1:], whole[first:first+1])
+	for i, group := range groups {
+		last := i == len(groups)-1
+		if strings.ContainsAny(group, "., ") || len(group) != 3 && (last || len(group) != 2 || first == 3 || whole[first] != ',') {
+			return false
+		}
+	}
+	return true
+}
+
+// digits returns those before and after the decimal mark.
+func (n number) digits(mark byte) (whole, fraction string) {
+	whole, fraction, _ = strings.Cut(n.body, string(mark))
+	return strings.Map(func(r rune) rune {
+		if r < '0' {
+			return -1
+		}
+		return r
+	}, whole), fraction
+}
+
+var (
+	errNotNumber     = errors.New("it is not a number")
+	errAmbiguousMark = errors.New("its mark could be a decimal one or group thousands; say which with csvio.DecimalMark('.') or csvio.DecimalMark(',')")
+)
+
+// readNumber takes a text apart and picks its decimal mark.
+func readNumber(s string, decimal Decimal, integer bool) (n number, mark byte, err error) {
+	n, ok := splitNumber(s)
+	asPoint, asComma := ok && n.fits('.'), ok && n.fits(',')
+	if !asPoint && !asComma {
+		return n, 0, errNotNumber
+	}
+	twoReadings := asPoint && asComma && strings.ContainsAny(n.body, ".,")
+	switch {
+	case twoReadings && decimal == UnknownMark, twoReadings && decimal == LikelyPoint && !integer && strings.Contains(n.body, ","):
+		return n, 0, errAmbiguousMark
+	case asComma && decimal == Comma, !asPoint && decimal == UnknownMark:
+		return n, ',', nil
+	case asPoint && decimal != Comma:
+		return n, '.', nil
+	case asPoint:
+		return n, 0, errors.New("it has a decimal point, but the column has decimal commas; if it does not, use csvio.DecimalMark('.')")
+	}
+	return n, 0, errors.New("it has a decimal comma, but the column has decimal points; if it does not, use csvio.DecimalMark(',')")
+}
+
+func parseFloat(s string, decimal Decimal, bits int) (float64, error) {
+	if bits == 64 && (decimal == Point || decimal == LikelyPoint) {
+		if x, ok := PlainFloat(s, '.'); ok {
+			return x, nil
+		}
+	}
+	// strconv alone can judge what has nothing to settle: NaN, Inf, and long or exponent forms.
+	if !strings.ContainsAny(s, ",_xX") && (decimal == Point || decimal == LikelyPoint || !strings.Contains(s, ".")) {
+		if x, err := strconv.ParseFloat(s, bits); err == nil {
+			return x, nil
+		}
+	}
+	n, mark, err := readNumber(s, decimal, false)
+	if err != nil {
+		return 0, err
+	}
+	whole, fraction := n.digits(mark)
+	x, err := strconv.ParseFloat(whole+"."+fraction+n.exponent, bits)
+	if err != nil {
+		return 0, fmt.Errorf("it is too large for a float%d", bits)
+	}
+	if n.negative {
+		x = -x
+	}
+	return x, nil
+}
+
+// roundedDigits is the length from which spreadsheets save a whole number rounded, as 1.23457E+11.
+const roundedDigits = 12
+
+// parseInteger returns the number's two's complement.
+func parseInteger(s string, decimal Decimal, signed bool, bits int) (uint64, error) {
+	digits := s
+	if _, plain := PlainInt(s); !plain {
+		n, mark, err := readNumber(s, decimal, true)
+		if err != nil {
+			return 0, err
+		}
+		if digits, err = n.integer(mark); err != nil {
+			return 0, err
+		}
+	}
+	if signed {
+		if n, err := strconv.ParseInt(digits, 10, bits); err == nil {
+			return uint64(n), nil
+		}
+		return 0, fmt.Errorf("it does not fit an int%d; use a wider type", bits)
+	}
+	if n, err := strconv.ParseUint(digits, 10, bits); err == nil {
+		return n, nil
+	}
+	return 0, fmt.Errorf("it does not fit a uint%d; use a wider or a signed type", bits)
+}
+
+// integer spells the number in plain digits, if it is whole.
+func (n number) integer(mark byte) (string, error) {
+	whole, fraction := n.digits(mark)
+	digits, point := whole+fraction, len(whole)
+	if n.exponent != "" {
+		shift, _ := strconv.Atoi(n.exponent[1:])
+		point = max(0, point+shift)
+	}
+	if point > len(digits) {
+		if point >= roundedDigits {
+			return "", errors.New("its last digits are missing, as when a spreadsheet rounds a long number; export the column as text, or read it as a float")
+		}
+		digits += strings.Repeat("0", point-len(digits))
+	}
+	if strings.Trim(digits[point:], "0") != "" {
+		return "", errors.New("it is not a whole number; use a float field")
+	}
+	if n.negative {
+		return "-0" + digits[:point], nil
+	}
+	return "0" + digits[:point], nil
+}
+
+func appendFloat(b []byte, x float64, bits int, decimal Decimal) []byte {
+	if math.IsInf(x, 0) { // the spelling that Go, Java and DuckDB all read
+		if x < 0 {
+			b = append(b, '-')
+		}
+		return append(b, "Infinity"...)
+	}
+	start, form := len(b), byte('f')
+	if abs := math.Abs(x); abs != 0 && (abs < 1e-6 || abs >= 1e21) {
+		form = 'e'
+	}
+	b = strconv.AppendFloat(b, x, form, -1, bits)
+	if decimal == Point {
+		return b
+	}
+	if point := bytes.IndexByte(b[start:], '.'); point >= 0 {
+		if decimal == Comma {
+			b[start+point] = ','
+		}
+		// One more zero keeps 1.234 from being read as a thousand.
+		if form == 'f' && len(b)-start-point == 4 && 1 <= math.Abs(x) && math.Abs(x) < 1000 {
+			b = append(b, '0')
+		}
+	}
+	return b
+}

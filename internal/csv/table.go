@@ -1,0 +1,182 @@
+package csv
+
+import (
+	"cmp"
+	"fmt"
+	"slices"
+	"strings"
+
+	"github.com/iskra-go/iskra/internal/cell"
+)
+
+const (
+	// separators are those that are detected, the likeliest first.
+	separators = ",;\t|"
+	// sampleRows is how many rows decide the separator, and titleRows how many may be above the header.
+	sampleRows = 100
+	titleRows  = 30
+)
+
+// A row is a record of the sample that is not blank.
+type row struct {
+	cells      []string
+	start, end int
+	fault      error
+	afterBlank bool
+}
+
+// A table is the sample as one grammar reads it.
+type table struct {
+	grammar
+	rows    []row
+	first   int // the header, or the first row if there is none
+	matched int // how many of a struct's fields the header names
+}
+
+func scanTable(g grammar, text string, final bool) *table {
+	t := &table{grammar: g}
+	scan := scanner{grammar: g}
+	scan.reset(text, final)
+	for blank, end := false, 0; len(t.rows) < sampleRows && scan.next(); end = scan.end {
+		gap := strings.TrimPrefix(strings.TrimPrefix(text[end:scan.start], "\r"), "\n")
+		if blank = blank || gap != "" || scan.blank(); !scan.blank() {
+			t.rows = append(t.rows, row{scan.values(), scan.start, scan.end, scan.fault, blank})
+			blank = false
+		}
+	}
+	return t
+}
+
+// findTable picks the grammar and the header. The separator is empty if it is to be detected.
+func (s *settings) findTable(text string, final bool, separator string, record *schema) (*table, error) {
+	candidates := []string{separator}
+	if separator == "" {
+		candidates = slices.DeleteFunc(strings.Split(separators, ""), func(c string) bool { return c[0] == s.comment })
+	}
+	var tables []*table
+	for i, c := range candidates {
+		// A separator that is nowhere gives one column, and one such reading is enough.
+		if absent := func(c string) bool { return !strings.Contains(text, c) }; absent(c) && slices.ContainsFunc(candidates[:i], absent) {
+			continue
+		}
+		t := s.readTable(grammar{separator: c, comment: s.comment}, text, final, record)
+		if t.hasPaddedHeader(text) && !s.noHeader && c != " " {
+			t = s.readTable(grammar{separator: c, comment: s.comment, padded: true}, text, final, record)
+		}
+		if len(t.rows) == 0 && final { // at most bare separators
+			return t, nil
+		} else if len(t.rows) > 0 {
+			tables = append(tables, t)
+		}
+	}
+	if len(tables) == 0 {
+		return nil, errShortSample
+	}
+	slices.SortStableFunc(tables, compareTables)
+	if best := tables[0]; len(tables) > 1 && best.splits() && compareTables(best, tables[1]) == 0 {
+		return nil, fmt.Errorf("the separator could be %q or %q; say which with csvio.Separator", best.separator[0], tables[1].separator[0])
+	}
+	return tables[0], nil
+}
+
+func (s *settings) readTable(g grammar, text string, final bool, record *schema) *table {
+	t := scanTable(g, text, final)
+	above := min(len(t.rows), titleRows+1)
+	if s.skipGiven {
+		above = min(above, 1)
+	}
+	switch {
+	case s.noHeader:
+	case record.isStruct():
+		for i := 0; i < above && t.matched < len(record.fields); i++ {
+			if n := countMatches(t.rows[i].cells, record.fields); n > t.matched {
+				t.first, t.matched = i, n
+			}
+		}
+	case above > 1:
+		t.first = t.headerByShape(text, above)
+	}
+	return t
+}
+
+func countMatches(names []string, fields []cell.Field) int {
+	matched := map[int]bool{-1: true}
+	for _, name := range names {
+		name, _ = undecided.decode(name) // one that fails matches nothing
+		matched[cell.Find(fields, name)] = true
+	}
+	return len(matched) - 1
+}
+
+// headerByShape finds the header when there are no names to look for. It is the first row, unless
+// all that is above a later one is plainly not part of the table.
+func (t *table) headerByShape(text string, limit int) int {
+	width := t.usualWidth(0)
+	filled := func(r row) (n int) {
+		for i, c := range r.cells {
+			if strings.TrimSpace(c) != "" {
+				n = i + 1
+			}
+		}
+		return n
+	}
+	widest := 0 // of the rows above
+	for i, r := range t.rows[:limit] {
+		if i > 0 && len(r.cells) >= width && filled(r) > widest && !slices.ContainsFunc(r.cells, isNumeric) {
+			// Under a one-word header, "Doe, Jane" is a value and not two names.
+			underTitle := widest == 1 && i+1 < len(t.rows) && !strings.Contains(text[r.start:r.end], t.separator+" ")
+			if underTitle || r.afterBlank {
+				return i
+			}
+		}
+		widest = max(widest, filled(r))
+	}
+	return 0
+}
+
+func isNumeric(text string) bool { return text != "" && strings.Trim(text, "0123456789+-.,:/ ") == "" }
+
+// usualWidth is the commonest number of cells in the rows from one on, and the larger of a tie.
+func (t *table) usualWidth(from int) (width int) {
+	counts := map[int]int{}
+	for _, r := range t.rows[from:] {
+		n := len(r.cells)
+		if counts[n]++; counts[n] > counts[width] || counts[n] == counts[width] && n > width {
+			width = n
+		}
+	}
+	return width
+}
+
+// hasPaddedHeader reports whether a space follows every separator between the header's names.
+func (t *table) hasPaddedHeader(text string) bool {
+	if len(t.rows) == 0 {
+		return false
+	}
+	header := t.rows[t.first]
+	line := strings.TrimSuffix(text[header.start:header.end], t.separator)
+	n := strings.Count(line, t.separator)
+	return len(header.cells) > 1 && n > 0 && strings.Count(line, t.separator+" ") == n
+}
+
+// splits reports whether the separator divides the header.
+func (t *table) splits() bool {
+	return len(t.rows[t.first].cells) > 1 && t.rows[t.first].fault == nil
+}
+
+// regularity is the share of the rows that are well formed and as wide as the header.
+func (t *table) regularity() float64 {
+	regular := 0
+	for _, r := range t.rows[t.first:] {
+		if r.fault == nil && len(r.cells) == len(t.rows[t.first].cells) {
+			regular++
+		}
+	}
+	return float64(regular) / float64(len(t.rows))
+}
+
+// compareTables puts the more plausible reading first.
+func compareTables(a, b *table) int {
+	rank := map[bool]int{true: 1}
+	return cmp.Or(b.matched-a.matched, rank[b.splits()]-rank[a.splits()], cmp.Compare(b.regularity(), a.regularity()))
+}
