@@ -50,10 +50,20 @@ type Task struct {
 	Ctx context.Context
 	// Metrics takes the format's InputRecords and OutputRecords. Bytes are counted for it.
 	Metrics *metrics.Task
+	// Memory accounts for large buffers.
+	Memory Memory
 	// OnBad is the user's handler of bad records, or nil. Formats call [Task.Bad].
 	OnBad func(BadRecord) error
 	// Public is the *iskra.Task.
 	Public any
+}
+
+// Memory is the task's share of the executor's memory.
+type Memory interface {
+	Share() int64
+	Reserve(n int64) bool
+	Force(n int64)
+	Release(n int64)
 }
 
 // Reader decodes files.

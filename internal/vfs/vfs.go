@@ -78,9 +78,9 @@ type Upload interface {
 
 var schemes sync.Map // name to func() (FS, error)
 
-// Register makes scheme:// paths usable. open is called once, when the first is used.
+// Register makes scheme:// paths usable. open is called for each use, and does its own caching.
 func Register(scheme string, open func() (FS, error)) {
-	schemes.Store(scheme, sync.OnceValues(open))
+	schemes.Store(scheme, open)
 }
 
 // For returns the FS that holds a resolved path.

@@ -1,0 +1,76 @@
+package columnar
+
+import (
+	"cmp"
+	"slices"
+	"time"
+
+	"github.com/parquet-go/parquet-go"
+)
+
+// required is n for the library, as if it could not be null.
+func (n *node) required() parquet.Node {
+	unit := map[time.Duration]parquet.TimeUnit{time.Millisecond: parquet.Millisecond, time.Microsecond: parquet.Microsecond, time.Nanosecond: parquet.Nanosecond}[n.Unit]
+	switch n.Kind {
+	case structKind:
+		g := orderedGroup{Group: parquet.Group{}, order: names(n.Children)}
+		for _, c := range n.Children {
+			g.Group[c.Name] = c.library()
+		}
+		return g
+	case listKind:
+		return parquet.List(n.Children[0].library())
+	case mapKind:
+		return parquet.Map(n.Children[0].library(), n.Children[1].library())
+	case intKind:
+		return parquet.Int(n.Width)
+	case uintKind:
+		return parquet.Uint(n.Width)
+	case stringKind:
+		return parquet.Encoded(parquet.String(), &parquet.RLEDictionary)
+	case uuidKind:
+		return parquet.UUID()
+	case dateKind:
+		return parquet.Date()
+	case timestampKind:
+		return parquet.TimestampAdjusted(unit, !n.Local)
+	case timeKind:
+		return parquet.TimeAdjusted(unit, !n.Local)
+	case decimalKind:
+		return parquet.Decimal(n.Scale, n.Precision, n.physicalType())
+	}
+	return parquet.Encoded(parquet.Leaf(n.physicalType()), &parquet.Plain)
+}
+
+func (n *node) library() parquet.Node {
+	if n.Nullable {
+		return parquet.Optional(n.required())
+	}
+	return n.required()
+}
+
+func (s *scalar) physicalType() parquet.Type {
+	if s.Physical == parquet.FixedLenByteArray {
+		return parquet.FixedLenByteArrayType(s.Width)
+	}
+	return [...]parquet.Type{
+		parquet.Boolean: parquet.BooleanType, parquet.Int32: parquet.Int32Type, parquet.Int64: parquet.Int64Type,
+		parquet.Float: parquet.FloatType, parquet.Double: parquet.DoubleType, parquet.ByteArray: parquet.ByteArrayType,
+	}[s.Physical]
+}
+
+// orderedGroup keeps its fields in the order of the Go struct, where a parquet.Group sorts them.
+type orderedGroup struct {
+	parquet.Group
+	order []string
+}
+
+func (g orderedGroup) Fields() []parquet.Field {
+	sorted := g.Group.Fields()
+	fields := make([]parquet.Field, len(g.order))
+	for i, name := range g.order {
+		j, _ := slices.BinarySearchFunc(sorted, name, func(f parquet.Field, name string) int { return cmp.Compare(f.Name(), name) })
+		fields[i] = sorted[j]
+	}
+	return fields
+}

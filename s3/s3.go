@@ -1,0 +1,15 @@
+// Package s3 registers s3:// paths when imported, with the standard AWS configuration and credentials.
+//
+//	import _ "github.com/iskra-go/iskra/s3"
+//
+// Every process, driver or executor, finds its own region and credentials as the AWS SDK does:
+// from the environment, the shared files, or the role of its container or instance.
+// AWS_ENDPOINT_URL points to another server that speaks S3.
+package s3
+
+import (
+	"github.com/iskra-go/iskra/internal/s3fs"
+	"github.com/iskra-go/iskra/internal/vfs"
+)
+
+func init() { vfs.Register("s3", s3fs.FromEnvironment) }
