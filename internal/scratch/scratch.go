@@ -79,6 +79,9 @@ func (d *Dir) Sweep() {
 	}
 }
 
+// Is reports whether New made path, on this host.
+func Is(path string) bool { return strings.HasPrefix(filepath.Base(path), prefix()) }
+
 // RemoveAll is [os.RemoveAll] for a directory in which a dying task may still be making files.
 func RemoveAll(path string) (err error) {
 	for range 5 {

@@ -1,0 +1,52 @@
+package driver
+
+import (
+	"context"
+	"fmt"
+	"log/slog"
+
+	"github.com/iskra-go/iskra/internal/ident"
+	"github.com/iskra-go/iskra/internal/sched"
+)
+
+// drain retires an executor without losing work: it gets no new tasks, finishes those that it
+// has, and hands its data to its peers. Whatever is left after executor.drain-timeout is recomputed.
+func (l *loop) drain(id ident.Executor) {
+	m := l.members[id]
+	if m == nil {
+		l.fleet.former[id] = true // it has nothing yet, so it need not start
+		l.fleet.dismissed = append(l.fleet.dismissed, id)
+		return
+	}
+	if m.draining {
+		return
+	}
+	m.draining = true
+	l.log(slog.LevelInfo, "executor draining", "executor", id)
+	l.tell(sched.ExecutorDraining{Executor: id})
+	m.timers = append(m.timers, l.after(l.conf.DrainTimeout, func(l *loop) {
+		l.lose(m, fmt.Errorf("executor %s did not drain in %v (executor.drain-timeout)", id, l.conf.DrainTimeout), true)
+	}))
+}
+
+// handOver follows the last task of a draining executor.
+func (l *loop) handOver(id ident.Executor) {
+	m, d := l.members[id], l.Driver
+	if m == nil || !m.draining || m.silenced != nil {
+		return
+	}
+	d.background.Go(func() {
+		ctx, cancel := context.WithTimeout(d.ctx, d.conf.DrainTimeout)
+		defer cancel()
+		moved, err := d.store.Drain(ctx, id)
+		if err != nil && d.ctx.Err() == nil {
+			d.log(slog.LevelWarn, "some data of a draining executor will be recomputed", "executor", id, "error", err)
+		}
+		d.inbox.post(func(l *loop) {
+			for _, o := range moved {
+				l.tell(sched.OutputMoved{Shuffle: o.Shuffle, Map: o.Map, Attempt: o.Attempt, To: o.At})
+			}
+			l.lose(m, fmt.Errorf("executor %s was drained", id), true)
+		})
+	})
+}

@@ -1,0 +1,177 @@
+package driver
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"runtime/debug"
+
+	"github.com/iskra-go/iskra/internal/event"
+	"github.com/iskra-go/iskra/internal/ident"
+	"github.com/iskra-go/iskra/internal/lineage"
+	"github.com/iskra-go/iskra/internal/sched"
+	"github.com/iskra-go/iskra/internal/task"
+)
+
+// Job is one run of a stage, and of whichever of its ancestors are missing.
+type Job struct {
+	// Stage is a result stage. If it is a map stage, the job only makes its outputs available.
+	Stage       *lineage.Stage
+	Partitions  []int
+	Label, Pool string
+	// Revocable says that after a rollback Result may be called again for an index, to replace
+	// the earlier value. Otherwise a rollback after any result has left fails the job.
+	Revocable bool
+	// Streamed says that the caller keeps no results, so driver.max-result-size bounds each and not their sum.
+	Streamed bool
+	// Local says that the job may run in the driver, if local-execution is on.
+	Local bool
+	// Series, if set, makes Run fail with [ErrRolledBack] if data that an earlier job of
+	// the series read has since been rolled back.
+	Series *Series
+
+	// Result gets the value, which it may keep, of the partition at an index into Partitions.
+	Result func(index int, value []byte) error
+	// Updates gets those of every accepted task that the job needs. The index is -1 in a map stage.
+	Updates  func(index int, updates []task.Update) error
+	Progress func(Progress)
+}
+
+// Series links the jobs of one action. The zero value is ready.
+type Series = sched.Series
+
+// Progress is the state of one stage of a job, in tasks.
+type Progress struct {
+	Job, Stage                   int
+	Done, Running, Failed, Total int
+}
+
+// A job joins the loop to the goroutine in Run.
+type job struct {
+	Job
+	id   ident.Job                 // belongs to the loop
+	code map[*lineage.Stage][]byte // what the caller has shipped in advance
+	mail *mailbox[delivery]
+}
+
+// A delivery is a task's result and updates, or progress, or the job's end.
+type delivery struct {
+	index    int
+	value    []byte
+	updates  []task.Update
+	progress *Progress
+	ended    bool
+	err      error
+}
+
+var errCallerLeft = errors.New("the action's goroutine exited")
+
+// Run runs a job. Its callbacks run on the calling goroutine, one at a time, and their error or
+// panic fails this job alone. If ctx ends, Run returns its error without waiting for the tasks.
+func (d *Driver) Run(ctx context.Context, spec Job) (err error) {
+	if err := ctx.Err(); err != nil {
+		return err
+	}
+	defer d.monitor.JobEnded()
+	j := &job{Job: spec, mail: newMailbox[delivery]()}
+	if j.code, err = d.shipAhead(spec.Stage); err != nil {
+		return err
+	}
+	if d.runsLocally(j) {
+		return d.runLocally(ctx, j)
+	}
+	if !d.inbox.post(func(l *loop) { l.submit(j) }) {
+		return spec.Stage.Site.Errorf("%w", ErrClosed)
+	}
+
+	ended, err := false, errCallerLeft
+	defer func() {
+		if !ended {
+			cause := inert(err)
+			d.inbox.post(func(l *loop) { l.tell(sched.JobCancelled{Job: j.id, Err: cause}) })
+		}
+	}()
+	ended, err = j.await(ctx)
+	return err
+}
+
+// await delivers the job's mail, and reports whether it was the scheduler that ended the job.
+func (j *job) await(ctx context.Context) (ended bool, err error) {
+	var mail []delivery
+	for {
+		select {
+		case <-j.mail.ready:
+		case <-ctx.Done():
+			return false, ctx.Err()
+		}
+		mail, _ = j.mail.take(mail)
+		for i, m := range mail {
+			if m.ended {
+				return true, j.explain(m.err)
+			}
+			mail[i] = delivery{}
+			if err := ctx.Err(); err != nil {
+				return false, err
+			}
+			if err := j.deliver(m); err != nil {
+				return false, err
+			}
+		}
+	}
+}
+
+func (j *job) deliver(m delivery) (err error) {
+	defer func() {
+		if r := recover(); r != nil {
+			cause, ok := r.(error)
+			if !ok {
+				cause = fmt.Errorf("%v", r)
+			}
+			err = j.Stage.Site.Errorf("panic in the driver: %w\n\n%s", cause, debug.Stack())
+		}
+	}()
+	if m.progress != nil {
+		j.Progress(*m.progress)
+		return nil
+	}
+	if len(m.updates) > 0 && j.Updates != nil {
+		if err := j.Updates(m.index, m.updates); err != nil {
+			return err
+		}
+	}
+	if m.index >= 0 && j.Result != nil {
+		return j.Result(m.index, m.value)
+	}
+	return nil
+}
+
+func (d *Driver) nextJob() ident.Job { return ident.Job(d.jobs.Add(1) - 1) }
+
+func (l *loop) submit(j *job) {
+	j.id = l.nextJob()
+	if l.refusal != nil {
+		j.mail.closeWith(delivery{ended: true, err: l.refusal})
+		return
+	}
+	l.running[j.id] = j
+	l.tell(sched.JobSubmitted{
+		Job: j.id, Stage: j.Stage, Partitions: j.Partitions, Pool: j.Pool,
+		Revocable: j.Revocable, Streamed: j.Streamed, Watched: j.Progress != nil, Series: j.Series,
+	})
+}
+
+func (l *loop) progress(p sched.Progress) {
+	if j := l.running[p.Job]; j != nil && j.Progress != nil {
+		j.mail.post(delivery{progress: &Progress{
+			Job: int(p.Job), Stage: int(p.Stage), Done: p.Done, Running: p.Running, Failed: p.Failed, Total: p.Total,
+		}})
+	}
+}
+
+func (l *loop) jobEnded(a sched.JobEnded) {
+	j := l.running[a.Job]
+	delete(l.running, a.Job)
+	l.bus.Post(event.JobEnd{Job: a.Job, Outcome: outcomeOf(a.Err), Error: textOf(a.Err)})
+	l.cleaner.made(1, 0)
+	j.mail.closeWith(delivery{ended: true, err: a.Err})
+}

@@ -1,0 +1,66 @@
+package driver
+
+import (
+	"context"
+	"fmt"
+	"net"
+
+	"github.com/iskra-go/iskra/internal/conf"
+	"github.com/iskra-go/iskra/internal/deploy"
+	"github.com/iskra-go/iskra/internal/deploy/local"
+	"github.com/iskra-go/iskra/internal/protocol"
+	"github.com/iskra-go/iskra/internal/rpc"
+	"github.com/iskra-go/iskra/internal/secure"
+	"github.com/iskra-go/iskra/internal/storage"
+	"github.com/iskra-go/iskra/internal/transfer"
+)
+
+// connect sets up the driver's node, its storage and the provider that its master calls for.
+func (d *Driver) connect(_ context.Context) error {
+	app := deploy.Application{ID: d.id, Conf: d.conf, Logger: d.logger, Notify: d.notify}
+	switch d.conf.Master.Kind {
+	case conf.Local:
+		if err := d.listen(&app, "", ""); err != nil {
+			return err
+		}
+		return d.use(local.NewInProcess(app, d.scratch.Path, d.node, d.store))
+	case conf.LocalCluster:
+		if err := d.listen(&app, local.Loopback+":0", local.Loopback); err != nil {
+			return err
+		}
+		return d.use(local.NewCluster(app, d.scratch.Path))
+	default:
+		return fmt.Errorf("setting master: this program cannot reach %v", d.conf.Master)
+	}
+}
+
+// use keeps what a provider's constructor returned, unless that failed.
+func (d *Driver) use(p deploy.Provider, err error) error {
+	if err == nil {
+		d.provider = p
+	}
+	return err
+}
+
+// listen makes the node and the storage, and gives app its address, and a key if it has none.
+// With no address to bind they serve this process alone. host is the name to advertise.
+func (d *Driver) listen(app *deploy.Application, bind, host string) (err error) {
+	if bind != "" && app.Key.IsZero() {
+		app.Key = secure.NewKey()
+	}
+	d.node, err = rpc.NewNode(rpc.Options{
+		Name: "the driver", Key: app.Key, Listen: bind, Advertise: host, Logger: d.logger,
+		MaxMessage: int(d.conf.MaxMessageSize), ConnectTimeout: d.conf.ConnectTimeout,
+	})
+	if err != nil {
+		return fmt.Errorf("the driver cannot listen on %s: %w", bind, err)
+	}
+	d.node.Register(protocol.DriverEndpoint, rpc.Endpoint{Inline: true, Receive: d.receive, Disconnected: d.disconnected})
+	var network *storage.Network
+	if app.Driver = d.node.Addr(); app.Driver != "" {
+		host, _, _ = net.SplitHostPort(app.Driver)
+		network = &storage.Network{Listener: d.node.Listener(transfer.Protocol), Host: host, Key: app.Key}
+	}
+	d.store, err = storage.NewDriver(storage.DriverOptions{Conf: d.conf, Logger: d.logger, Network: network, OnBlock: d.blockChanged})
+	return err
+}
