@@ -33,8 +33,9 @@ func (b *bar) count(e event.TaskEnd) {
 
 // render gives a line such as "stage 0 Count at main.go:31 [=====>    ] 12/20  48 MiB/s  3 s left".
 func (b *bar) render(now time.Time, columns int) string {
+	// The fixed widths keep the bars in line with each other, and still as the figures change.
 	total := fmt.Sprint(b.total)
-	figures := fmt.Sprintf("%*d/%s  %-22s", len(total), b.done, total, b.pace(now.Sub(b.started)))
+	figures := fmt.Sprintf("%*d/%-3s  %-22s", max(3, len(total)), b.done, total, b.pace(now.Sub(b.started)))
 	if b.failed > 0 {
 		figures += fmt.Sprintf("  %d failed", b.failed)
 	}

@@ -1,0 +1,83 @@
+// The parts that pages are made of.
+
+import { h } from "./dom.js";
+import { count, place } from "./format.js";
+
+const tones = {
+  running: "busy", active: "busy", live: "busy", launching: "busy",
+  succeeded: "good", complete: "good", success: "good", finished: "good", alive: "good", registered: "good",
+  failed: "bad", lost: "bad", dead: "bad", unreadable: "bad",
+  unfinished: "warn", excluded: "warn", draining: "warn", waiting: "warn", unregistered: "warn",
+};
+
+const wordFor = (status) => (status === "UNKNOWN" ? "unfinished" : status.toLowerCase());
+export const toneOf = (status) => tones[wordFor(status)] ?? "quiet";
+export const badge = (status, tone = toneOf(status)) => h(`span.badge.${tone}`, wordFor(status));
+
+export const none = () => h("span.faint", "–");
+export const orNone = (n, format = count) => (n ? format(n) : none());
+export const failures = (n) => (n ? h("span.alarm", count(n)) : none());
+export const source = (site) => h("code.site", place(site));
+export const empty = (title, ...text) => h("div.empty", h("strong", title), h("p", text));
+export const notice = (tone, ...text) => h(`div.notice.${tone}`, { role: "status" }, text);
+export const button = (label, onclick, props) => h("button", { type: "button", onclick, ...props }, label);
+
+export const heading = (title, about, ...actions) =>
+  h("div.heading", h("div", h("h1", title), h("p", about)), h("div.actions", actions));
+
+// facts joins short phrases with dots.
+export const facts = (...items) => h("span.facts", items.filter(Boolean).map((item) => h("span", item)));
+
+export const card = (id, title, aside, ...body) =>
+  h("section.card", { id }, h("header", h("h2", title), h("div.aside", aside)), body);
+
+// Each tile is [label, value, note].
+export const tiles = (...items) =>
+  h("dl.tiles", items.filter(Boolean).map(([label, value, note]) => h("div", h("dt", label), h("dd", value), h("dd.note", note))));
+
+// Each part is [amount, tone].
+export const meter = (whole, ...parts) =>
+  h("span.meter", parts.map(([n, tone]) => h(`span.${tone}`, { style: `width:${whole ? Math.min(100, (100 * n) / whole) : 0}%` })));
+
+export const gauge = (label, whole, ...parts) => h("span.gauge", meter(whole, ...parts), h("span", label));
+
+export function progress(done, active, total, status) {
+  const going = toneOf(status) === "busy";
+  return gauge(`${count(done)} / ${count(total)}`, total, [done, toneOf(status)], [going ? Math.min(active, total - done) : 0, "busy.soft"]);
+}
+
+export const legend = (...items) =>
+  h("span.legend", items.filter(Boolean).map(([label, tone]) => h("span", h(`i.${tone}`), label)));
+
+// Each column is {head, cell(row), kind, sort}. kind is "num" or "wide"; sort is what onSort is given.
+export function table(columns, rows, { sortedBy = "", onSort } = {}) {
+  columns = columns.filter(Boolean);
+  const head = ({ head, kind, sort }) => {
+    const order = { [sort]: "ascending", [`-${sort}`]: "descending" }[sortedBy];
+    const next = order === "descending" ? sort : `-${sort}`;
+    return h("th", { class: kind, scope: "col", "aria-sort": order }, sort ? button(head, () => onSort(next)) : head);
+  };
+  return h("div.scroll", h("table",
+    h("thead", h("tr", columns.map(head))),
+    h("tbody", rows.map((row) => h("tr", columns.map((c) => h("td", { class: c.kind }, c.cell(row))))))));
+}
+
+// A column of figures, which is left out if they are all zero.
+export const figure = (rows, head, of, format, sort) =>
+  rows.some(of) && { head, kind: "num", sort, cell: (row) => orNone(of(row), format) };
+
+// longTable shows a hundred rows, and a hundred more at each click.
+export function longTable(view, name, columns, rows) {
+  const shown = view.state[name] ?? 100;
+  return [
+    table(columns, rows.slice(0, shown)),
+    rows.length > shown && h("footer", `${count(shown)} of ${count(rows.length)}`, button("Show more", () => view.set({ [name]: shown + 100 }))),
+  ];
+}
+
+export const finding = (f, where) =>
+  h("article.finding", { "data-kind": f.kind },
+    h("h3", f.title, where),
+    h("p", f.detail),
+    f.keys?.length > 1 && h("p.keys", f.keys.map((k) => h("span", h("code", k.key), ` ${count(k.records)}`))),
+    h("p.advice", h("strong", "What to change "), f.advice));

@@ -1,0 +1,85 @@
+import { sparkline } from "../charts/sparkline.js";
+import { h } from "../lib/dom.js";
+import { bytes, count, duration, plural, shortFunction, sum, when } from "../lib/format.js";
+import {
+  badge, button, card, empty, facts, failures, figure, gauge, heading, legend, longTable, notice, orNone, tiles,
+} from "../lib/widgets.js";
+
+const stateOf = (x, app) => (!x.isActive ? "removed" : x.isExcluded ? "excluded" : app.live ? "alive" : "ended");
+
+function memory(x) {
+  const rest = Math.max(0, x.heapMemory - x.memoryUsed - x.executionMemory);
+  return gauge(`${bytes(x.heapMemory)} / ${bytes(x.executorMemory)}`, x.executorMemory, [x.memoryUsed, "good"], [x.executionMemory, "busy"], [rest, "quiet"]);
+}
+
+export async function executorsPage(view) {
+  const all = await view.get("/allexecutors");
+  const alive = all.filter((x) => x.isActive), app = view.app;
+  const total = (name) => sum(alive, (x) => x[name]);
+  return [
+    heading("Executors", "The processes that run tasks. Open one for its log and its goroutines."),
+    app.live && tiles(
+      ["Executors", count(alive.length), `${all.length - alive.length || "none"} removed`],
+      ["Cores busy", `${Math.min(app.numActiveTasks, app.totalCores)} / ${app.totalCores}`, `on ${plural(new Set(alive.map((x) => x.host)).size, "host")}`],
+      ["Heap", bytes(total("heapMemory")), `of ${bytes(total("executorMemory"))}`],
+      ["Cached", bytes(total("memoryUsed")), `and ${bytes(total("diskUsed"))} on disk`]),
+    card("executors", "All executors", legend(["cached", "good"], ["reserved by tasks", "busy"], ["other heap", "quiet"]),
+      all.length === 0 ? empty("No executors", "None has registered. On a cluster, the master's page shows whether there is room for one.")
+        : longTable(view, "executors", [
+          { head: "Executor", cell: (x) => h("a.id", { href: view.link("executors", x.id) }, x.id) },
+          { head: "Host", kind: "wide", cell: (x) => [x.host, x.removeReason && h("div.reason.sub", x.removeReason)] },
+          { head: "Status", cell: (x) => badge(stateOf(x, app)) },
+          { head: "Busy", kind: "num", cell: (x) => `${Math.min(x.activeTasks, x.totalCores)} / ${x.totalCores}` },
+          { head: "Memory", cell: (x) => x.isActive && memory(x) },
+          { head: "Recent heap", cell: (x) => sparkline(x.recentHeapMemory) },
+          { head: "Tasks", kind: "num", cell: (x) => count(x.completedTasks) },
+          all.some((x) => x.failedTasks) && { head: "Failed", kind: "num", cell: (x) => failures(x.failedTasks) },
+          { head: "Run time", kind: "num", cell: (x) => orNone(x.totalDuration, duration) },
+          figure(all, "Read", (x) => x.totalInputBytes + x.totalShuffleRead, bytes),
+          figure(all, "Shuffled", (x) => x.totalShuffleWrite, bytes),
+          figure(all, "Spill", (x) => x.totalDiskBytesSpilled, bytes),
+        ], [...alive, ...all.filter((x) => !x.isActive)])),
+  ];
+}
+
+export async function executorPage(view) {
+  const x = (await view.get("/allexecutors")).find((x) => x.id === view.id);
+  if (!x) return empty("Nothing to show", `There is no executor ${view.id}.`);
+  const page = [
+    heading([h("span.faint", "Executor "), x.id, badge(stateOf(x, view.app))],
+      facts(x.host, plural(x.totalCores, "core"), `added ${when(x.addTime)}`, x.removeTime && `removed ${when(x.removeTime)}`)),
+    x.removeReason && h("pre.error", x.removeReason),
+    tiles(
+      ["Tasks done", count(x.completedTasks), `${x.activeTasks} running, ${x.failedTasks || "none"} failed`],
+      ["Run time", duration(x.totalDuration), `${bytes(x.totalDiskBytesSpilled)} spilled`],
+      ["Heap", bytes(x.heapMemory), `peak ${bytes(x.peakHeapMemory)}, limit ${bytes(x.executorMemory)}`],
+      ["Cached", bytes(x.memoryUsed), `${plural(x.rddBlocks, "block")}, ${bytes(x.diskUsed)} on disk`],
+      ["Shuffle write", bytes(x.totalShuffleWrite), `${bytes(x.totalShuffleRead)} read`]),
+  ];
+  if (!view.app.live || !x.isActive) return [page, h("section.card", empty("No log or goroutines", "Only a running executor can be asked for them."))];
+
+  const ask = (what) => view.get(`/executors/${encodeURIComponent(x.id)}/${what}`).catch((error) => ({ error: error.message }));
+  // A dump pauses the process for a moment, so it is taken only when asked for.
+  const [logs, dump] = await Promise.all([ask("logs"), (view.state.dump ??= ask("goroutines"))]);
+  return [page, logCard(view, logs), goroutineCard(view, dump)];
+}
+
+function logCard(view, logs) {
+  const streams = ["log", "stdout", "stderr"].filter((name) => logs[name]);
+  const shown = view.state.stream ?? streams[0];
+  const choose = (stream) => button(stream, () => view.set({ stream }), { "aria-pressed": String(stream === shown) });
+  return card("log", "Log", streams.length > 1 && h("span.choice", streams.map(choose)),
+    logs.error ? notice("bad", logs.error)
+      : shown ? h("div.log", h("pre", logs[shown])) : empty("Nothing yet", "What tasks write to Task.Logger appears here."));
+}
+
+function goroutineCard(view, dump) {
+  const again = button("Dump again", () => view.set({ dump: null }));
+  if (dump.error) return card("goroutines", "Goroutines", again, notice("bad", dump.error));
+  const telling = (g) => (g.stack?.find((f) => !/^(runtime|internal|sync|syscall|time|net|os|io|bufio|crypto)[./]/.test(f.function)) ?? g.stack?.[0])?.function ?? "";
+  return card("goroutines", ["Goroutines", h("span.sub", `${count(sum(dump, (g) => g.count))}, grouped by stack`)], again,
+    dump.map((g, i) => h("details.goroutine", { open: i === 0 && g.stageId != null },
+      h("summary", h("span.id", `${g.count} ×`), h("code", shortFunction(telling(g))),
+        g.stageId != null && h("a.flag.busy", { href: view.link("stages", g.stageId) }, `stage ${g.stageId}`)),
+      h("pre", g.stack?.map((f) => [shortFunction(f.function), h("span.faint", `  ${f.file}:${f.line}\n`)])))));
+}

@@ -1,0 +1,82 @@
+import { stageGraph } from "../charts/graph.js";
+import { h } from "../lib/dom.js";
+import { bytes, count, duration, plural, sum, when } from "../lib/format.js";
+import { badge, button, card, empty, facts, failures, finding, heading, longTable, progress, source, tiles } from "../lib/widgets.js";
+import { stageTable } from "./stages.js";
+
+export async function jobsPage(view) {
+  const [jobs, stages] = await Promise.all([view.get("/jobs"), view.get("/stages")]);
+  const app = view.app, run = app.attempts[0], ended = app.numEndedJobs;
+  const all = app.numActiveJobs + sum(Object.values(ended), (n) => n);
+  const outcomes = [[app.numActiveJobs, app.live ? "running" : "unfinished"], [ended.failed, "failed"], [ended.cancelled, "cancelled"]]
+    .filter(([n]) => n).map(([n, word]) => `${count(n)} ${word}`).join(", ");
+  return [
+    heading("Jobs", facts(h("code", app.master), `started ${when(run.startTime)}`, run.user && `by ${run.user}`, h("code", app.id))),
+    tiles(
+      [app.live ? "Running for" : "Ran for", duration(run.duration), `${duration(app.executorRunTime)} in tasks`],
+      ["Jobs", count(all), outcomes || (all ? "all succeeded" : "")],
+      ["Tasks done", count(app.numCompleteTasks), app.numFailedTasks ? `${count(app.numFailedTasks)} failed` : "none failed"],
+      app.live && ["Cores busy", `${Math.min(app.numActiveTasks, app.totalCores)} / ${app.totalCores}`, `on ${plural(app.numExecutors, "executor")}`],
+      ["Input", bytes(app.inputBytes), plural(app.inputRecords, "record")],
+      ["Shuffled", bytes(app.shuffleWriteBytes), app.diskBytesSpilled ? `${bytes(app.diskBytesSpilled)} spilled` : "nothing spilled"]),
+    findingsOf(view, stages),
+    card("jobs", "All jobs", jobs.length < all && `the latest ${count(jobs.length)}`,
+      jobs.length ? jobTable(view, jobs) : empty("No jobs yet", "A job starts when the program calls an action, such as Count or Collect.")),
+  ];
+}
+
+function jobTable(view, jobs) {
+  const running = (j) => j.status === "RUNNING";
+  return longTable(view, "jobs", [
+    { head: "Job", cell: (j) => h("a.id", { href: view.link("jobs", j.jobId) }, j.jobId) },
+    { head: "Action", kind: "wide", cell: (j) => [
+      h("a", { href: view.link("jobs", j.jobId) }, j.description || j.site.op), " ", source(j.site),
+      j.status === "FAILED" && h("div.reason", j.failureReason)] },
+    { head: "Status", cell: (j) => badge(j.status) },
+    jobs.some((j) => j.schedulingPool !== "default") && { head: "Pool", cell: (j) => j.schedulingPool },
+    { head: "Submitted", cell: (j) => when(j.submissionTime) },
+    { head: "Duration", kind: "num", cell: (j) => duration(j.duration) },
+    { head: "Stages", kind: "num", cell: (j) => `${j.numCompletedStages} / ${j.stageIds?.length - j.numSkippedStages || 0}` },
+    { head: "Tasks", cell: (j) => progress(j.numCompletedTasks, j.numActiveTasks, j.numTasks, j.status) },
+    jobs.some((j) => j.numFailedTasks) && { head: "Failed", kind: "num", cell: (j) => failures(j.numFailedTasks) },
+    jobs.some(running) && { head: "", cell: (j) => running(j) && cancelButton(view, j) },
+  ], [...jobs.filter(running), ...jobs.filter((j) => !running(j))]);
+}
+
+const cancelButton = (view, job) =>
+  button("Cancel", () => confirm(`Cancel job ${job.jobId}? Its action will return an error.`) && view.post(`/jobs/${job.jobId}/cancel`), { class: "danger" });
+
+// findingsOf shows the findings of the longest stages, and one of each kind for a line that ran many times.
+function findingsOf(view, stages) {
+  const found = new Map();
+  for (const stage of stages.toSorted((a, b) => b.duration - a.duration)) {
+    for (const f of stage.findings) {
+      const key = f.kind === "recomputed" ? f.advice : `${f.kind} ${stage.name}`;
+      if (!found.has(key)) found.set(key, finding(f, h("a", { href: view.link("stages", stage.stageId) }, `stage ${stage.stageId} · ${stage.name}`)));
+    }
+  }
+  const shown = view.state.allFindings ? found.size : 3;
+  return h("div.findings", [...found.values()].slice(0, shown),
+    found.size > shown && button(`Show ${plural(found.size - shown, "more finding")}`, () => view.set({ allFindings: true })));
+}
+
+export async function jobPage(view) {
+  const job = await view.get(`/jobs/${encodeURIComponent(view.id)}`);
+  const stages = job.stages ?? [];
+  const total = (name) => sum(stages, (s) => s[name]);
+  return [
+    heading([h("span.faint", `Job ${job.jobId} `), job.description || job.site.op, badge(job.status)],
+      facts([`${job.site.op} at `, source(job.site)], `submitted ${when(job.submissionTime)}`, `pool ${job.schedulingPool}`),
+      job.status === "RUNNING" && cancelButton(view, job)),
+    job.failureReason && h("pre.error", job.failureReason),
+    tiles(
+      ["Duration", duration(job.duration), `${duration(total("executorRunTime"))} in tasks`],
+      ["Stages", `${job.numCompletedStages} / ${stages.length - job.numSkippedStages}`, `${job.numSkippedStages || "none"} skipped`],
+      ["Tasks", `${count(job.numCompletedTasks)} / ${count(job.numTasks)}`, `${job.numFailedTasks || "none"} failed`],
+      ["Input", bytes(total("inputBytes")), plural(total("inputRecords"), "record")],
+      ["Shuffled", bytes(total("shuffleWriteBytes")), plural(total("shuffleWriteRecords"), "record")]),
+    card("graph", "Stage graph", "each arrow is a shuffle", stageGraph(stages, (s) => view.link("stages", s.stageId))),
+    findingsOf(view, stages),
+    card("stages", "Stages", "", stageTable(view, stages)),
+  ];
+}

@@ -1,0 +1,73 @@
+// The pages that are one table each.
+
+import { h } from "../lib/dom.js";
+import { bytes, count, duration, plural, sum } from "../lib/format.js";
+import { card, empty, gauge, heading, longTable, none, orNone, source, table } from "../lib/widgets.js";
+
+export async function storagePage(view) {
+  const rdds = await view.get("/storage/rdd");
+  const holder = (p) => h("div", h("a", { href: view.link("executors", p.executorId) }, `executor ${p.executorId}`),
+    h("span.faint", ` ${plural(p.numBlocks, "block")}, ${bytes(p.memoryUsed + p.diskUsed)}`));
+  return [
+    heading("Storage", "Persisted RDDs. A partition that is not held is computed again when it is needed."),
+    card("storage", "Persisted RDDs", `${bytes(sum(rdds, (r) => r.memoryUsed))} in memory, ${bytes(sum(rdds, (r) => r.diskUsed))} on disk`,
+      rdds.length === 0 ? empty("Nothing is persisted", "Call Cache or Persist on an RDD that several actions use.") : longTable(view, "rdds", [
+        { head: "RDD", cell: (r) => h("span.id", r.id) },
+        { head: "Name", kind: "wide", cell: (r) => r.site.op ? [r.name.startsWith(`${r.site.op} at `) ? r.site.op : r.name, " ", source(r.site)] : none() },
+        { head: "Partitions held", cell: (r) => gauge(`${count(r.numCachedPartitions)} / ${count(r.numPartitions)}`, r.numPartitions, [r.numCachedPartitions, "good"]) },
+        { head: "Memory", kind: "num", cell: (r) => orNone(r.memoryUsed, bytes) },
+        { head: "Disk", kind: "num", cell: (r) => orNone(r.diskUsed, bytes) },
+        { head: "Held by", cell: ({ dataDistribution: d }) => d.length <= 3 ? d.map(holder) : h("details", h("summary", plural(d.length, "executor")), d.map(holder)) },
+      ], rdds)),
+  ];
+}
+
+export async function poolsPage(view) {
+  const [pools, { settings }] = await Promise.all([view.get("/pools"), view.get("/environment")]);
+  const fair = pools.length > 1 || settings.some((s) => s.key === "scheduler.mode" && s.value === "fair");
+  const active = sum(pools, (p) => p.numActiveTasks);
+  return [
+    heading("Pools", fair ? "Each pool gets its minimum share of the cores first, and the rest goes by weight."
+      : "Jobs get cores in the order in which they came. WithPool declares pools that share them."),
+    card("pools", "Scheduling pools", fair ? "fair" : "first in, first out", table([
+      { head: "Pool", kind: "wide", cell: (p) => h("strong", p.name) },
+      { head: "Weight", kind: "num", cell: (p) => p.weight },
+      { head: "Minimum share", kind: "num", cell: (p) => orNone(p.minShare) },
+      { head: "Running tasks", cell: (p) => gauge(count(p.numActiveTasks), Math.max(active, view.app.totalCores), [p.numActiveTasks, "busy"]) },
+      { head: "Running jobs", cell: (p) => p.activeJobIds.length ? p.activeJobIds.slice(0, 10).map((id) => [h("a", { href: view.link("jobs", id) }, `job ${id}`), " "]) : none() },
+      { head: "Jobs", kind: "num", cell: (p) => orNone(p.numJobs) },
+      { head: "Run time", kind: "num", cell: (p) => orNone(p.executorRunTime, duration) },
+    ], pools)),
+  ];
+}
+
+export async function accumulatorsPage(view) {
+  const all = await view.get("/accumulators");
+  return [
+    heading("Accumulators", "What tasks have added so far. A partition counts once, however often it is retried."),
+    card("accumulators", "Values", "", all.length === 0 ? empty("No accumulators", "NewCounter and NewAccumulator make them, and they appear once a task has added to them.")
+      : longTable(view, "accumulators", [
+        { head: "Id", cell: (a) => h("span.id", a.id) },
+        { head: "Name", cell: (a) => a.name },
+        { head: "Value", kind: "wide", cell: (a) => h("code", a.value) },
+      ], all)),
+  ];
+}
+
+export async function settingsPage(view) {
+  const { runtime, settings } = await view.get("/environment");
+  const wanted = (view.state.filter ?? "").toLowerCase();
+  const rows = settings.filter((s) => `${s.key} ${s.help}`.toLowerCase().includes(wanted));
+  const help = (text) => (text ?? "").split("`").map((part, i) => (i % 2 ? h("code", part) : part));
+  const list = (id, title, rows) => card(id, title, count(rows.length), rows.length === 0 ? empty("None") : table([
+    { head: "Key", kind: "key", cell: (s) => h("code", s.key) },
+    { head: "Value", kind: "key", cell: (s) => (s.value ? h("code.value", s.value) : none()) },
+    { head: "Meaning", kind: "wide", cell: (s) => h("span.sub", help(s.help)) },
+  ], rows));
+  return [
+    heading("Settings", ["What is in effect, with secrets hidden. The driver runs on ", h("code", runtime), "."],
+      h("input", { type: "search", placeholder: "Filter", "aria-label": "Filter settings", oninput: (e) => view.set({ filter: e.target.value }) })),
+    list("given", "Set by the program or the environment", rows.filter((s) => s.given)),
+    list("defaults", "Defaults", rows.filter((s) => !s.given)),
+  ];
+}

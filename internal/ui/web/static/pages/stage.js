@@ -1,0 +1,141 @@
+import { flameGraph, flameLegend } from "../charts/flame.js";
+import { timeline, timelineLegend } from "../charts/timeline.js";
+import { h } from "../lib/dom.js";
+import { bytes, count, duration, percent, plural, shortFunction, when } from "../lib/format.js";
+import {
+  badge, button, card, empty, facts, failures, figure, finding, gauge, heading, notice, orNone, source, table, tiles,
+} from "../lib/widgets.js";
+
+const pageSize = 15;
+const localities = { NO_PREF: "no preference", PROCESS_LOCAL: "process", NODE_LOCAL: "host", RACK_LOCAL: "rack", ANY: "remote" };
+
+export async function stagePage(view) {
+  const path = `/stages/${encodeURIComponent(view.id)}`;
+  const { sortBy = "-duration", offset = 0, status = "" } = view.state;
+  const [stage, bars, flame, tasks] = await Promise.all([
+    view.get(path), view.get(`${path}/timeline`), view.get(`${path}/flamegraph`),
+    view.get(`${path}/taskList?${new URLSearchParams({ sortBy, offset, status, length: pageSize + 1 })}`),
+  ]);
+  const jobs = (stage.jobIds ?? []).slice(-5).map((id) => h("a", { href: view.link("jobs", id) }, `job ${id}`));
+  const head = heading([h("span.faint", `Stage ${stage.stageId} `), stage.site.op, badge(stage.status)],
+    facts(source(stage.site), ...jobs, stage.description, stage.submissionTime && `started ${when(stage.submissionTime)}`,
+      stage.attemptId > 0 && `attempt ${stage.attemptId + 1}`));
+  if (!stage.submissionTime) {
+    return [head, steps(stage), h("section.card", stage.status === "PENDING"
+      ? empty("Not started", "It is waiting for the stages that it reads.")
+      : empty("Not run", "Its output was there already, or its job ended first."))];
+  }
+  return [
+    head, steps(stage), totals(stage),
+    h("div.findings", stage.findings.map((f) => finding(f))),
+    h("div.caveats", stage.numForgottenTasks > 0 && notice("quiet",
+      `${plural(stage.numForgottenTasks, "task")} are left out of the timeline and the list, to keep within ui.retained-tasks.`)),
+    h("div", (stage.failures.length > 0 || stage.failureReason) && failureCard(view, stage)),
+    card("timeline", "Timeline", timelineLegend(bars), bars.executors.length ? timeline(bars) : empty("No tasks to draw")),
+    h("div.columns", quantileCard(stage), executorCard(view, stage)),
+    profileCard(view, stage, flame, path),
+    taskCard(view, stage, tasks, { sortBy, offset, status }),
+  ];
+}
+
+function steps(stage) {
+  const chips = (stage.steps ?? []).map((s) => h("li", s.name || s.site.op, " ", source(s.site), s.persisted && h("span.flag.good", "cached")));
+  if (stage.numOmittedSteps) chips.splice(chips.length / 2, 0, h("li", `${count(stage.numOmittedSteps)} more`));
+  return h("ol.steps", { "aria-label": "Steps" }, chips);
+}
+
+const totals = (s) => tiles(
+  ["Duration", duration(s.duration), `${duration(s.executorRunTime)} in tasks`],
+  ["Tasks", `${count(s.numCompletedIndices)} / ${count(s.numTasks)}`,
+    [s.numActiveTasks && `${s.numActiveTasks} running`, `${s.numFailedTasks || "none"} failed`].filter(Boolean).join(", ")],
+  s.inputBytes > 0 && ["Input", bytes(s.inputBytes), plural(s.inputRecords, "record")],
+  s.readsShuffleIds && ["Shuffle read", bytes(s.shuffleReadBytes), `${percent(s.shuffleRemoteBytesRead, s.shuffleReadBytes)} over the network`],
+  s.shuffleId && ["Shuffle write", bytes(s.shuffleWriteBytes), plural(s.shuffleWriteRecords, "record")],
+  s.outputBytes > 0 && ["Output", bytes(s.outputBytes), plural(s.outputRecords, "record")],
+  ["Spill", bytes(s.diskBytesSpilled), `${bytes(s.peakExecutionMemory)} at most in memory`]);
+
+function failureCard(view, stage) {
+  const kinds = { fetchFailed: "could not fetch", lost: "lost with the executor" };
+  return card("failures", "Failures", plural(stage.numFailedTasks, "failed task"),
+    stage.failures.length === 0 && h("div.failure", h("pre.error", stage.failureReason)),
+    stage.failures.map((f, i) => h("div.failure",
+      h("pre.error", f.errorMessage || kinds[f.kind]),
+      h("p.sub", facts(plural(f.count, "task"), kinds[f.kind], `first in partition ${f.partitionId}`, ["on ", executorLink(view, f.executorId, "executor ")])),
+      f.stack && h("details", { open: i === 0 }, h("summary", "Stack"), h("pre", f.stack)))));
+}
+
+const executorLink = (view, id, prefix = "") => h("a", { href: view.link("executors", id) }, prefix + id);
+
+function quantileCard(stage) {
+  const summary = stage.taskMetricsDistributions;
+  const rows = [
+    ["Run time", "executorRunTime", duration], ["Queue and transit", "schedulerDelay", duration],
+    ["Fetch wait", "shuffleFetchWaitTime", duration], ["Input", "inputBytes", bytes], ["Input records", "inputRecords", count],
+    ["Shuffle read", "shuffleReadBytes", bytes], ["Records read", "shuffleReadRecords", count],
+    ["Shuffle write", "shuffleWriteBytes", bytes], ["Records written", "shuffleWriteRecords", count],
+    ["Output", "outputBytes", bytes], ["Spill", "diskBytesSpilled", bytes], ["Peak memory", "peakExecutionMemory", bytes],
+  ].filter(([, name]) => summary[name]?.[4] > 0);
+  const columns = ["Min", "25%", "Median", "75%", "Max"].map((head, i) => ({ head, kind: "num", cell: ([, name, format]) => format(summary[name][i]) }));
+  return card("quantiles", "Quantiles", "of tasks that succeeded",
+    rows.length ? table([{ head: "", cell: ([label]) => label }, ...columns], rows) : empty("No task has succeeded"));
+}
+
+function executorCard(view, stage) {
+  const rows = stage.executors;
+  const near = Object.entries(stage.locality).map(([level, n]) => `${count(n)} ${localities[level]}`).join(", ");
+  return card("by-executor", "By executor", near && `locality: ${near}`, table([
+    { head: "Executor", cell: (x) => [executorLink(view, x.executorId), " ", h("span.faint", x.host)] },
+    { head: "Tasks", kind: "num", cell: (x) => count(x.numCompleteTasks) },
+    rows.some((x) => x.numFailedTasks) && { head: "Failed", kind: "num", cell: (x) => failures(x.numFailedTasks) },
+    { head: "Run time", kind: "num", cell: (x) => orNone(x.executorRunTime, duration) },
+    figure(rows, "Read", (x) => x.inputBytes + x.shuffleReadBytes, bytes),
+    figure(rows, "Written", (x) => x.outputBytes + x.shuffleWriteBytes, bytes),
+    figure(rows, "Spill", (x) => x.diskBytesSpilled, bytes),
+  ], rows));
+}
+
+function profileCard(view, stage, flame, path) {
+  const profiling = view.app.profiling, cpu = flame.root.cpuTime;
+  const controls = [
+    cpu > 0 && [flameLegend(), h("a.button", { href: view.url(`${path}/pprof`), download: true }, "Download pprof")],
+    profiling && (profiling.recording
+      ? button("Stop recording", () => view.post("/profiling/stop"), { class: "recording" })
+      : button("Record CPU", () => view.post("/profiling/start"), { class: "record" })),
+  ];
+  const problem = profiling?.problem && notice("bad", profiling.problem);
+  if (!cpu) {
+    return card("profile", "CPU profile", controls, problem, profiling?.recording && stage.status === "ACTIVE"
+      ? empty("Recording", "Samples arrive every two seconds.")
+      : empty("No samples", profiling && "Record while the stage runs to see which functions take its time. ",
+        "With ", h("code", "ui.profile=true"), " every stage is recorded from its start."));
+  }
+  return card("profile", ["CPU profile", h("span.sub", `${duration(cpu)} on ${plural(flame.executors, "executor")}`)], controls, problem,
+    flameGraph(flame.root, view.state.zoom ?? [], (zoom) => view.set({ zoom })),
+    table([
+      { head: "Function, with its calls into Go's library", kind: "wide", cell: (f) => h(`code.function.${f.origin}`, { title: f.name }, shortFunction(f.name)) },
+      { head: "Hottest line", cell: source },
+      { head: "CPU", kind: "num", cell: (f) => duration(f.cpuTime) },
+      { head: "Share", cell: (f) => gauge(percent(f.cpuTime, cpu), cpu, [f.cpuTime, f.origin === "user" ? "accent" : "quiet"]) },
+    ], flame.top.slice(0, 6)));
+}
+
+function taskCard(view, stage, tasks, { sortBy, offset, status }) {
+  const rows = tasks.slice(0, pageSize);
+  const metric = (head, name, format) => stage[name] > 0 && { head, kind: "num", sort: name, cell: (t) => orNone(t.taskMetrics[name], format) };
+  const filter = (label, value) => button(label, () => view.set({ status: value, offset: 0 }), { "aria-pressed": String(status === value) });
+  return card("tasks", "Tasks", h("span.choice", filter("All", ""), filter("Running", "running"), filter("Failed", "failed")),
+    rows.length === 0 ? empty("No such tasks") : table([
+      { head: "Partition", sort: "partitionId", cell: (t) => h("span.id", t.partitionId) },
+      { head: "Task", sort: "taskId", cell: (t) => [t.taskId, h("span.faint", t.speculative ? " speculative" : t.attempt > 0 && ` attempt ${t.attempt + 1}`)] },
+      { head: "Status", sort: "status", cell: (t) => h("span", { title: t.errorMessage }, badge(t.status === "RUNNING" && !view.app.live ? "UNKNOWN" : t.status)) },
+      { head: "Executor", cell: (t) => [executorLink(view, t.executorId), " ", h("span.faint", t.host)] },
+      { head: "Locality", cell: (t) => localities[t.taskLocality] },
+      { head: "Launched", sort: "launchTime", cell: (t) => when(t.launchTime) },
+      { head: "Duration", kind: "num", sort: "duration", cell: (t) => duration(t.duration) },
+      metric("Input", "inputBytes", bytes), metric("Shuffle read", "shuffleReadBytes", bytes), metric("Records read", "shuffleReadRecords", count),
+      metric("Shuffle write", "shuffleWriteBytes", bytes), metric("Output", "outputBytes", bytes), metric("Spill", "diskBytesSpilled", bytes),
+    ], rows, { sortedBy: sortBy, onSort: (key) => view.set({ sortBy: key, offset: 0 }) }),
+    (offset > 0 || tasks.length > pageSize) && h("footer", `${count(offset + 1)} to ${count(offset + rows.length)}`,
+      button("Previous", () => view.set({ offset: offset - pageSize }), { disabled: offset === 0 }),
+      button("Next", () => view.set({ offset: offset + pageSize }), { disabled: tasks.length <= pageSize })));
+}

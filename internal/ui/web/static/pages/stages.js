@@ -1,0 +1,36 @@
+import { h } from "../lib/dom.js";
+import { bytes, duration, plural } from "../lib/format.js";
+import { badge, card, empty, failures, figure, heading, longTable, orNone, progress, source } from "../lib/widgets.js";
+
+export async function stagesPage(view) {
+  const stages = await view.get("/stages");
+  const active = (s) => s.status === "ACTIVE";
+  return [
+    heading("Stages", "A stage is the work between two shuffles, with one task for each partition."),
+    card("stages", "All stages", plural(stages.length, "stage"),
+      stages.length ? stageTable(view, [...stages.filter(active), ...stages.filter((s) => !active(s))])
+        : empty("No stages yet", "They appear when the program calls an action.")),
+  ];
+}
+
+export function stageTable(view, stages) {
+  const link = (s) => ({ href: view.link("stages", s.stageId) });
+  return longTable(view, "stages", [
+    { head: "Stage", cell: (s) => h("a.id", link(s), s.stageId) },
+    { head: "Ends in", kind: "wide", cell: (s) => [
+      h("a", link(s), s.site.op), " ", source(s.site),
+      s.findings.map((f) => h("a.flag", { ...link(s), title: f.title }, flags[f.kind] ?? f.kind)),
+      !view.id && s.description && h("div.sub", s.description)] },
+    { head: "Status", cell: (s) => [badge(s.status), s.attemptId > 0 && h("div.sub", `attempt ${s.attemptId + 1}`)] },
+    { head: "Duration", kind: "num", cell: (s) => orNone(s.duration, duration) },
+    { head: "Tasks", cell: (s) => progress(s.numCompletedIndices, s.numActiveTasks, s.numTasks, s.status) },
+    stages.some((s) => s.numFailedTasks) && { head: "Failed", kind: "num", cell: (s) => failures(s.numFailedTasks) },
+    figure(stages, "Input", (s) => s.inputBytes, bytes),
+    figure(stages, "Shuffle read", (s) => s.shuffleReadBytes, bytes),
+    figure(stages, "Shuffle write", (s) => s.shuffleWriteBytes, bytes),
+    figure(stages, "Spill", (s) => s.diskBytesSpilled, bytes),
+    figure(stages, "Output", (s) => s.outputBytes, bytes),
+  ], stages);
+}
+
+const flags = { tooManyPartitions: "too many tasks", tooFewPartitions: "too few tasks", slowHost: "slow host" };
