@@ -18,7 +18,7 @@ var (
 	outcomes = [...]event.Outcome{
 		sched.Succeeded: event.Succeeded, sched.Failed: event.Failed, sched.Fatal: event.Failed,
 		sched.FetchFailed: event.FetchFailed, sched.Interrupted: event.FetchFailed,
-		sched.Killed: event.Cancelled, sched.Recalled: event.Cancelled, sched.Lost: event.Lost,
+		sched.Killed: event.Cancelled, sched.Recalled: event.Recalled, sched.Lost: event.Lost,
 	}
 )
 

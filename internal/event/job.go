@@ -21,6 +21,8 @@ const (
 	FetchFailed Outcome = "fetchFailed"
 	// Lost tasks ended with their executor.
 	Lost Outcome = "lost"
+	// Recalled tasks were taken out of an executor's queue before they began, to run elsewhere.
+	Recalled Outcome = "recalled"
 )
 
 // JobStart says that an action has submitted a job. It comes before the events of its stages.

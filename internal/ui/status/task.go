@@ -62,6 +62,9 @@ type Failure struct {
 
 func (s *Store) endTask(now time.Time, e *event.TaskEnd) {
 	delete(s.running, e.Task)
+	if e.Outcome == event.Recalled {
+		return
+	}
 	m := metricsOf(&e.Metrics)
 	s.totals.add(e.Outcome, &m)
 	if x := s.executors[e.Executor]; x != nil {
