@@ -1,0 +1,135 @@
+package keyed
+
+import (
+	"github.com/iskra-go/iskra/internal/spill"
+	"github.com/iskra-go/iskra/internal/table"
+)
+
+// Combine gives out one state for each key.
+func Combine[K comparable, V, A any](space *spill.Space, in Input[K, V], c Combiner[V, A], out func([]Pair[K, A]) error) error {
+	s, err := newStates[K](space, c)
+	if err != nil {
+		return err
+	}
+	defer s.reset()
+	var sorter *spill.Sorter[Pair[K, A]]
+	defer func() {
+		if sorter != nil {
+			sorter.Close()
+		}
+	}()
+	overflow := func() error {
+		if sorter == nil {
+			sorter = s.newSorter(space, nil)
+		}
+		if err := s.drain(func(batch []Pair[K, A]) error { return sorter.Add(batch, true) }); err != nil {
+			return err
+		}
+		return sorter.Spill()
+	}
+	err = in.Each(func(batch []Pair[K, V]) error {
+		if err := table.Load(s.keys, batch); err != nil || s.add(batch, in.Dense) {
+			return err
+		}
+		return overflow()
+	})
+	if err != nil {
+		return err
+	}
+	if sorter == nil {
+		return s.drain(out)
+	}
+	if err := overflow(); err != nil {
+		return err
+	}
+	return s.mergeSorted(sorter, out)
+}
+
+func (s *states[K, V, A]) mergeSorted(sorter *spill.Sorter[Pair[K, A]], out func([]Pair[K, A]) error) error {
+	groups, err := newStream(sorter)
+	if err != nil {
+		return err
+	}
+	b, state, started := newBatcher(out), make([]A, 1), false
+	merge := func(records []Pair[K, A]) error {
+		for _, r := range records {
+			if started {
+				state[0] = s.Merge(state[0], r.Value)
+			} else {
+				state[0], started = r.Value, true
+			}
+		}
+		return nil
+	}
+	read := groups.read
+	err = groups.each(func() error {
+		started = false
+		if err := spill.Drain(read, merge); err != nil {
+			return err
+		}
+		return b.add(Pair[K, A]{groups.key, state[0]}, s.values.Size(state))
+	})
+	if err != nil {
+		return err
+	}
+	return b.flush()
+}
+
+// Precombiner combines what it cheaply can before a shuffle. A key may come out of it many times.
+type Precombiner[K comparable, V, A any] struct {
+	table *states[K, V, A]
+	out   func([]Pair[K, A]) error
+
+	seen, nextReview int // records since the table was last empty
+	bypass           int // records still to pass through uncombined
+	nextBypass       int
+	passed           []Pair[K, A]
+}
+
+// firstReview is how many records the table is given to show that keys repeat.
+const firstReview = 1 << 16
+
+// NewPrecombiner makes an empty Precombiner.
+func NewPrecombiner[K comparable, V, A any](space *spill.Space, c Combiner[V, A], out func([]Pair[K, A]) error) (*Precombiner[K, V, A], error) {
+	s, err := newStates[K](space, c)
+	return &Precombiner[K, V, A]{table: s, out: out, nextReview: firstReview, nextBypass: 16 * firstReview}, err
+}
+
+// Add takes a batch.
+func (p *Precombiner[K, V, A]) Add(batch []Pair[K, V]) error {
+	if p.bypass > 0 {
+		return p.pass(batch)
+	}
+	if err := table.Load(p.table.keys, batch); err != nil {
+		return err
+	}
+	room := p.table.add(batch, false)
+	if p.seen += len(batch); room && p.seen < p.nextReview {
+		return nil
+	}
+	// A table costs more than it saves unless it removes a fair part of the records.
+	// Later records may differ, so it is tried again, at growing intervals.
+	if p.table.index.Len() > p.seen/5*4 {
+		p.bypass, p.nextBypass = p.nextBypass, min(4*p.nextBypass, 1<<28)
+	} else if room {
+		p.nextReview *= 2
+		return nil
+	}
+	return p.Flush()
+}
+
+func (p *Precombiner[K, V, A]) pass(batch []Pair[K, V]) error {
+	p.bypass -= len(batch)
+	p.passed = table.Resize(p.passed, len(batch))
+	create := p.table.Create
+	for i := range batch {
+		p.passed[i] = Pair[K, A]{batch[i].Key, create(batch[i].Value)}
+	}
+	return p.out(p.passed)
+}
+
+// Flush gives out all that the table holds.
+func (p *Precombiner[K, V, A]) Flush() error {
+	p.seen, p.nextReview = 0, firstReview
+	return p.table.drain(p.out)
+}

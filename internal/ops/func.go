@@ -1,0 +1,34 @@
+package ops
+
+import (
+	"context"
+	"sync/atomic"
+
+	"github.com/iskra-go/iskra/internal/broadcast"
+	"github.com/iskra-go/iskra/internal/shared"
+	"github.com/iskra-go/iskra/internal/ship"
+)
+
+// Func is a function, or a struct of them, in a form that ships.
+type Func[F any] interface {
+	// Open makes a copy for one partition. If it cannot, it unwinds to the operator's caller or to [Protect].
+	Open(*Scope) F
+}
+
+// Scope is what a function is opened for.
+type Scope struct {
+	shared.Scope
+	Partition int
+	stop      *atomic.Bool // set soon after Ctx is cancelled
+}
+
+// DriverScope opens functions in the driver.
+func DriverScope(ctx context.Context, broadcasts *broadcast.Manager) *Scope {
+	return &Scope{Scope: shared.Scope{Ctx: ctx, Broadcasts: broadcasts}, stop: new(atomic.Bool)}
+}
+
+// Captured is a function or a value of the user's.
+type Captured[F any] struct{ Value ship.Value[F] }
+
+// Open implements Func.
+func (f Captured[F]) Open(s *Scope) F { return must(f.Value.Open(s.Resolve)) }

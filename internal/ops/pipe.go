@@ -1,0 +1,132 @@
+package ops
+
+import (
+	"bufio"
+	"context"
+	"fmt"
+	"io"
+	"os"
+	"os/exec"
+	"strings"
+	"sync"
+	"time"
+
+	"github.com/iskra-go/iskra/internal/spill"
+)
+
+// maxPipeLine is the longest line that a command may print.
+const maxPipeLine = 256 << 20
+
+// Pipe passes lines through a command.
+type Pipe struct{ Argv []string }
+
+// Compute implements Operator. Goroutines move the bytes, and the operators on
+// both sides stay on the task's own goroutine.
+func (p Pipe) Compute(c *Call, out func([]string) error) error {
+	ctx, kill := context.WithCancel(c.Ctx)
+	defer kill()
+	cmd, stderr := exec.CommandContext(ctx, p.Argv[0], p.Argv[1:]...), new(tail)
+	cmd.Stderr, cmd.WaitDelay = io.MultiWriter(stderr, os.Stderr), time.Second
+	stdin, stdout := must(cmd.StdinPipe()), must(cmd.StdoutPipe())
+	if err := cmd.Start(); err != nil {
+		return fmt.Errorf("%w; the command must be installed wherever executors run", err)
+	}
+	pipe := pipeline{input: make(chan []byte), output: make(chan []string), out: out}
+	var movers sync.WaitGroup
+	movers.Go(func() { pipe.write(stdin) })
+	movers.Go(func() { pipe.scan(ctx, stdout) })
+
+	err := pipe.run(c)
+	if err != nil {
+		kill()
+	}
+	exit := cmd.Wait()
+	movers.Wait()
+	if err == nil && exit != nil {
+		return fmt.Errorf("%s: %w; its standard error ends with: %s", p.Argv[0], exit, strings.TrimSpace(string(*stderr)))
+	}
+	return err
+}
+
+type pipeline struct {
+	input   chan []byte
+	output  chan []string // closed at the end of the command's output
+	scanErr error         // set before that
+	out     func([]string) error
+}
+
+func (p *pipeline) run(c *Call) error {
+	output := p.output
+	// step passes on output until it has sent the input or, if there is none, until the output ends.
+	step := func(input chan<- []byte, data []byte) error {
+		for input != nil || output != nil {
+			select {
+			case input <- data:
+				return nil
+			case <-c.Ctx.Done():
+				return c.Ctx.Err()
+			case lines, ok := <-output:
+				var err error
+				if ok {
+					err = p.out(lines)
+				} else {
+					output, err = nil, p.scanErr
+				}
+				if err != nil {
+					return err
+				}
+			}
+		}
+		return nil
+	}
+	err := func() error {
+		defer close(p.input)
+		return read(c, 0, func(lines []string) error { return step(p.input, []byte(strings.Join(lines, "\n")+"\n")) })
+	}()
+	if err != nil {
+		return err
+	}
+	return step(nil, nil)
+}
+
+// write ignores errors: a command such as head may stop reading, and its exit status tells the rest.
+func (p *pipeline) write(stdin io.WriteCloser) {
+	defer stdin.Close()
+	for data := range p.input {
+		_, _ = stdin.Write(data)
+	}
+}
+
+func (p *pipeline) scan(ctx context.Context, stdout io.Reader) {
+	defer close(p.output)
+	s := bufio.NewScanner(stdout)
+	s.Buffer(make([]byte, 64<<10), maxPipeLine)
+	for more := true; more; {
+		var lines []string
+		for size := 0; len(lines) < spill.BatchLen[string]() && size < batchBytes; size += len(s.Bytes()) {
+			if more = s.Scan(); !more {
+				break
+			}
+			lines = append(lines, s.Text())
+		}
+		select {
+		case p.output <- lines:
+		case <-ctx.Done():
+			p.scanErr = ctx.Err()
+			return
+		}
+	}
+	if err := s.Err(); err != nil {
+		p.scanErr = fmt.Errorf("reading the command's output, whose lines may have up to %d MiB: %w", maxPipeLine>>20, err)
+	}
+}
+
+// tail keeps the end of what is written to it.
+type tail []byte
+
+func (t *tail) Write(b []byte) (int, error) {
+	const kept = 2 << 10
+	*t = append(*t, b...)
+	*t = (*t)[max(len(*t)-kept, 0):]
+	return len(b), nil
+}

@@ -1,0 +1,101 @@
+// Package ops holds the typed operators that compute partitions.
+//
+// A stage's operators are fused: each asks its input to push batches at it, and pushes its own at
+// whoever asked. A batch is valid only during the call that passes it, and must not be changed.
+//
+// Operators are generic structs and never closures, because only then does the shipper see their
+// real types. They are immutable and shared by an executor's tasks. The user's functions are in them
+// as snapshots ([Func]), of which each task opens its own copy.
+package ops
+
+import (
+	"context"
+	"sync/atomic"
+
+	"github.com/iskra-go/iskra/internal/lineage"
+	"github.com/iskra-go/iskra/internal/shared"
+	"github.com/iskra-go/iskra/internal/ship"
+	"github.com/iskra-go/iskra/internal/spill"
+	"github.com/iskra-go/iskra/internal/task"
+)
+
+// Operator computes the partitions of an RDD of T.
+type Operator[T any] interface {
+	Compute(c *Call, out func([]T) error) error
+}
+
+// Tail ends a stage. Its only input is the stage's last RDD.
+type Tail interface {
+	Finish(c *Call) (task.Output, error)
+}
+
+// Ship encodes a stage for the executors.
+func Ship(r *lineage.Recipe) ([]byte, error) {
+	tail := lineage.Link{Site: r.Site, Inputs: []lineage.Input{{Link: len(r.Links) - 1}}}
+	return ship.Marshal[task.Program](&program{Recipe: *r, tail: tail})
+}
+
+type program struct {
+	lineage.Recipe
+	tail lineage.Link
+}
+
+// attempt is the state that the operators of one task share.
+type attempt struct {
+	program   *program
+	task      *task.Context
+	space     spill.Space
+	cancelled atomic.Bool
+	unwatch   func() bool
+}
+
+// Run implements [task.Program].
+func (p *program) Run(t *task.Context) (out task.Output, err error) {
+	a := &attempt{program: p, task: t}
+	a.space = spill.Space{Ctx: t.Ctx, Memory: t.Memory, Disk: t.Env.Shuffles, Metrics: &t.Metrics}
+	c := a.call(&p.tail, t.Partition)
+	err = c.complete(func() (err error) {
+		out, err = p.Tail.(Tail).Finish(c)
+		return err
+	})
+	if a.unwatch != nil {
+		a.unwatch()
+	}
+	return out, err
+}
+
+// watch starts mirroring the context in a flag, which is cheap enough to read for each record.
+// An empty task never pays for it.
+func (a *attempt) watch() {
+	if a.unwatch == nil {
+		a.unwatch = context.AfterFunc(a.task.Ctx, func() { a.cancelled.Store(true) })
+	}
+}
+
+// Call is the computing of one partition by one operator.
+type Call struct {
+	Scope
+	*attempt
+	link *lineage.Link
+}
+
+func (a *attempt) call(link *lineage.Link, partition int) *Call {
+	scope := shared.Scope{Ctx: a.task.Ctx, Broadcasts: a.task.Env.Broadcasts}
+	return &Call{Scope: Scope{Scope: scope, Partition: partition, stop: &a.cancelled}, attempt: a, link: link}
+}
+
+// Task is the attempt that the call belongs to.
+func (c *Call) Task() *task.Context { return c.task }
+
+// complete runs all of the call's work. Only if that reaches its end do its accumulators count.
+func (c *Call) complete(work func() error) (err error) {
+	defer c.blame(&err)
+	if err := work(); err != nil {
+		return err
+	}
+	updates, err := c.Updates(c.task.Updates, c.link.RDD, c.Partition)
+	if err == nil {
+		c.task.Updates = updates
+	}
+	return err
+}

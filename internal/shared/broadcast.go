@@ -1,0 +1,96 @@
+package shared
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"runtime"
+	"sync"
+
+	"github.com/iskra-go/iskra/internal/broadcast"
+	"github.com/iskra-go/iskra/internal/ship"
+	"github.com/iskra-go/iskra/internal/site"
+)
+
+// Published is bytes that executors can fetch for as long as it is reachable.
+type Published struct{ Ref broadcast.Ref }
+
+// Publish offers data to the executors.
+func (r *Registry) Publish(data []byte) (*Published, error) {
+	ref, err := r.driver.Broadcasts().Put(data)
+	if err != nil {
+		return nil, err
+	}
+	p := &Published{ref}
+	runtime.AddCleanup(p, r.driver.ReleaseBroadcast, ref.ID)
+	return p, nil
+}
+
+type broadcastRef[T any] struct{ ref broadcast.Ref }
+
+func (r broadcastRef[T]) bind(s *Scope) (any, error) {
+	return s.Broadcasts.Value(s.Ctx, r.ref, func(data []byte) (any, error) { return decodeBroadcast[T](s, data) })
+}
+
+func decodeBroadcast[T any](s *Scope, data []byte) (*T, error) {
+	v, err := ship.Unmarshal[T](data, s.Resolve)
+	return &v, err
+}
+
+// origin is a broadcast in the driver.
+type origin[T any] struct {
+	registry  *Registry
+	err       error
+	published *Published
+	inner     []*ship.Handle // broadcasts within the value, which must live as long
+	value     func() *T
+}
+
+func (o *origin[T]) status() (*Registry, error) { return o.registry, o.err }
+
+// NewBroadcast copies v. A mistake stays in the handle, for whoever captures it.
+func NewBroadcast[T any](r *Registry, at site.Site, v T) *ship.Handle {
+	o := &origin[T]{registry: r}
+	data, err := o.publish(v)
+	if err != nil {
+		o.err, o.value = at.Errorf("%w", err), func() *T { return &v }
+		return &ship.Handle{Ref: broadcastRef[T]{}, Local: o}
+	}
+	// The driver seldom reads its own copy, so that is decoded only on demand.
+	o.value = sync.OnceValue(func() *T {
+		v, err := decodeBroadcast[T](&Scope{Ctx: context.Background(), Broadcasts: r.driver.Broadcasts()}, data)
+		if err != nil {
+			panic(at.Errorf("reading the broadcast in the driver: %w", err))
+		}
+		return v
+	})
+	return &ship.Handle{Ref: broadcastRef[T]{o.published.Ref}, Local: o}
+}
+
+func (o *origin[T]) publish(v T) (data []byte, err error) {
+	if data, o.inner, err = ship.Encode(v); err != nil {
+		return nil, fmt.Errorf("cannot ship the value: %w", err)
+	}
+	if accumulates, err := o.registry.Inspect(o.inner); err != nil {
+		return nil, err
+	} else if accumulates {
+		return nil, errors.New("the value holds an accumulator, and a broadcast is shared by many tasks; capture the accumulator in the function instead")
+	}
+	o.published, err = o.registry.Publish(data)
+	return data, err
+}
+
+// BroadcastValue reads a broadcast, in a task or in the driver.
+func BroadcastValue[T any](h *ship.Handle) *T {
+	if v, ok := h.Local.(*T); ok {
+		return v
+	}
+	return h.Local.(*origin[T]).value()
+}
+
+// Unpersist drops the executors' copies of a broadcast. In a task it does nothing.
+func Unpersist[T any](h *ship.Handle) {
+	if o, ok := h.Local.(*origin[T]); ok && o.published != nil {
+		o.registry.driver.UnpersistBroadcast(o.published.Ref.ID)
+	}
+}
