@@ -60,8 +60,12 @@ func (Count[T]) Finish(c *Call) (task.Output, error) {
 	}))
 }
 
-// Fold gives the state that a combiner makes of a partition, or none if that is empty.
-type Fold[T, A any] struct{ Combiner Func[keyed.Combiner[T, A]] }
+// Fold gives the state that a combiner makes of a partition.
+type Fold[T, A any] struct {
+	Combiner Func[keyed.Combiner[T, A]]
+	// Empty is the result for a partition with no records. Nil means no state.
+	Empty []byte
+}
 
 // Finish implements Tail.
 func (f Fold[T, A]) Finish(c *Call) (task.Output, error) {
@@ -90,6 +94,9 @@ func (f Fold[T, A]) Finish(c *Call) (task.Output, error) {
 		state[0] = sum
 		return nil
 	})
+	if state == nil && f.Empty != nil {
+		return task.Output{Value: slices.Clone(f.Empty)}, err
+	}
 	return result(state, err)
 }
 
@@ -141,7 +148,9 @@ func (KeyOrder[V]) Open(*Scope) func(a, b keyed.Pair[uint64, V]) int {
 }
 
 // Run gives what a function makes of a partition.
-type Run[T, U any] struct{ F Func[func(*Call, iter.Seq[T]) (U, error)] }
+type Run[T, U any] struct {
+	F Func[func(*Call, iter.Seq[T]) (U, error)]
+}
 
 // Finish implements Tail.
 func (r Run[T, U]) Finish(c *Call) (task.Output, error) {

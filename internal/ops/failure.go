@@ -38,7 +38,7 @@ func (c *Call) blame(err *error) {
 		*err = &task.Failure{Op: c.link.Site, Err: panicError(p), Stack: string(debug.Stack())}
 	}
 	if *err != nil && !placed(*err) {
-		var unencodable *codec.Error
+		var unencodable *codec.TypeError
 		*err = &task.Failure{Op: c.link.Site, Err: *err, Permanent: errors.As(*err, &unencodable)}
 	}
 }

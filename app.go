@@ -1,0 +1,78 @@
+package iskra
+
+import (
+	"context"
+	"flag"
+	"log/slog"
+	"os"
+	"sync"
+
+	"github.com/iskra-go/iskra/internal/conf"
+	"github.com/iskra-go/iskra/internal/driver"
+	"github.com/iskra-go/iskra/internal/executor"
+	"github.com/iskra-go/iskra/internal/plan"
+	"github.com/iskra-go/iskra/internal/ship"
+)
+
+// App is one application: a driver and its executors (Spark's SparkContext).
+// Any number of goroutines may build RDDs and run jobs on it at once.
+type App struct {
+	_       ship.Anchored
+	planner *plan.Planner
+	close   func() error
+}
+
+// Start starts the application. In an executor process it serves tasks and never
+// returns, so code before it runs in every process, with the driver's arguments,
+// and code after it runs in the driver alone. ctx bounds only the start. It warns
+// if the program defined flags in package flag and has not parsed them.
+func Start(ctx context.Context, opts ...Option) (*App, error) {
+	executor.Serve()
+	o := options{settings: map[string]string{}}
+	for _, opt := range opts {
+		if opt != nil {
+			opt.appOption(&o)
+		}
+	}
+	c, err := conf.Load(o.settings, os.Environ())
+	if err != nil {
+		return nil, err
+	}
+	log := o.logger
+	if log == nil {
+		log = c.NewLogger(os.Stderr)
+	}
+	warnOfUnparsedFlags(log)
+	d, err := driver.Start(ctx, driver.Options{Conf: c, Logger: log, Pools: o.pools})
+	if err != nil {
+		return nil, err
+	}
+	p := plan.New(d, c, log)
+	return &App{planner: p, close: sync.OnceValue(p.Close)}, nil
+}
+
+func warnOfUnparsedFlags(log *slog.Logger) {
+	defined := false
+	if flag.VisitAll(func(*flag.Flag) { defined = true }); defined && !flag.Parsed() {
+		log.Warn("flags are defined but not parsed; call flag.Parse before iskra.Start, or executors will see only their defaults")
+	}
+}
+
+// ServeIfExecutor does only the executor half of [Start], for TestMain and for
+// programs that start their App late. In the driver it returns at once.
+func ServeIfExecutor() { executor.ServeIfExecutor() }
+
+// Close cancels running jobs, stops the executors and removes scratch files.
+// Calling it again does nothing, and returns the same error.
+func (a *App) Close() error { return a.close() }
+
+// Parallelism is the default number of partitions.
+func (a *App) Parallelism() int { return a.planner.Driver.Parallelism() }
+
+// plan is nil for a nil App, which the call then reports.
+func (a *App) plan() *plan.Planner {
+	if a == nil {
+		return nil
+	}
+	return a.planner
+}

@@ -1,0 +1,27 @@
+package iskra
+
+import (
+	"errors"
+
+	"github.com/iskra-go/iskra/internal/driver"
+)
+
+// ErrEmpty is returned by First and Reduce on an RDD with no records.
+var ErrEmpty = errors.New("iskra: empty RDD")
+
+// TaskError is the last failure of the task that failed a job. It unwraps to a copy of
+// what the function returned, or to its text if that cannot ship. errors.As works on the
+// copy, and errors.Is matches by type and text. A cancelled job returns its context's error.
+type TaskError struct {
+	Op                         string // such as "TryMap at visits.go:31"
+	Stage, Partition, Attempts int
+	Executor                   string
+	Stack                      string // of a panic
+	Err                        error
+}
+
+// Error gives the operation, the cause, and where the task ran.
+func (e *TaskError) Error() string { return (*driver.TaskError)(e).Error() }
+
+// Unwrap returns Err.
+func (e *TaskError) Unwrap() error { return e.Err }

@@ -1,0 +1,18 @@
+// Package expose lets the file packages and the engine's own tests see behind the public
+// handles, without that becoming part of the API. The root package fills in the functions.
+package expose
+
+import (
+	"github.com/iskra-go/iskra/internal/driver"
+	"github.com/iskra-go/iskra/internal/lineage"
+	"github.com/iskra-go/iskra/internal/task"
+)
+
+var (
+	// Node gives the node of an iskra.RDD, or nil for the zero RDD.
+	Node func(rdd any) *lineage.Node
+	// Task gives the attempt of an *iskra.Task.
+	Task func(t any) *task.Context
+	// Driver gives the driver of an *iskra.App.
+	Driver func(app any) *driver.Driver
+)

@@ -1,0 +1,168 @@
+package plan
+
+import (
+	"cmp"
+	"context"
+	"reflect"
+
+	"github.com/iskra-go/iskra/internal/codec"
+	"github.com/iskra-go/iskra/internal/human"
+	"github.com/iskra-go/iskra/internal/ident"
+	"github.com/iskra-go/iskra/internal/lineage"
+	"github.com/iskra-go/iskra/internal/ops"
+	"github.com/iskra-go/iskra/internal/ship"
+	"github.com/iskra-go/iskra/internal/site"
+)
+
+// largeCapture is the size of closure above which a broadcast is suggested.
+const largeCapture = 1 << 20
+
+// Call is one call of a transformation or an action. It keeps the first mistake in the
+// arguments, which then stays on the new RDD or is returned by the action.
+type Call struct {
+	planner     *Planner // nil if the App or the RDD is missing, which is a mistake
+	site        site.Site
+	inputs      []*lineage.Node
+	err         error
+	accumulates bool
+}
+
+// Begin starts a call on an App. p may be nil.
+func Begin(p *Planner) *Call {
+	c := &Call{planner: p, site: site.Caller()}
+	if p == nil {
+		c.Fail("there is no App behind this call; get one from Start, and make RDDs with Parallelize, Range or a reader")
+	}
+	return c
+}
+
+// Input adds an RDD that the call reads. n is nil for the zero RDD.
+func (c *Call) Input(p *Planner, n *lineage.Node) *Call {
+	switch {
+	case n == nil:
+		c.Fail("an RDD has its zero value; assign it the result of a transformation first")
+		return c
+	case n.Err() != nil && len(c.inputs) == 0:
+		c.err = n.Err()
+	case n.Err() != nil:
+		c.err = cmp.Or(c.err, n.Err())
+	case p != c.planner:
+		c.Fail("the RDDs belong to different Apps; make both with the same one")
+	}
+	c.inputs = append(c.inputs, n)
+	return c
+}
+
+// Fail notes a mistake.
+func (c *Call) Fail(format string, args ...any) {
+	if c.err == nil {
+		c.err = c.site.Errorf(format, args...)
+	}
+}
+
+// Err is the first mistake.
+func (c *Call) Err() error { return c.err }
+
+// Capture copies a function or a value of the user's for the tasks.
+func Capture[F any](c *Call, f F) ops.Func[F] { return capture(c, f) }
+
+func capture[F any](c *Call, f F) (captured ops.Captured[F]) {
+	if v := reflect.ValueOf(&f).Elem(); v.Kind() == reflect.Func && v.IsNil() {
+		c.Fail("the function is nil")
+	}
+	if c.err != nil {
+		return captured
+	}
+	var err error
+	if captured.Value, err = ship.Capture(f); err != nil {
+		c.Fail("%w", err)
+		return captured
+	}
+	accumulates, err := c.planner.Shared.Inspect(captured.Value.Handles())
+	if c.accumulates = c.accumulates || accumulates; err != nil {
+		c.Fail("%w", err)
+	}
+	if size := captured.Value.Size(); size > largeCapture {
+		c.planner.log.Warn("a function captures a large value, which every task copies; share it with NewBroadcast",
+			"at", c.site.String(), "size", human.Bytes(int64(size)))
+	}
+	return captured
+}
+
+// CapturePure is Capture for a function that the engine calls as often as it sees fit, such as a comparator.
+func CapturePure[F any](c *Call, role string, f F) ops.Func[F] {
+	before := c.accumulates
+	c.accumulates = false
+	captured := capture(c, f)
+	if c.accumulates {
+		c.Fail("the %s captures an accumulator, but how often it is called depends on spills and retries; add to the accumulator in a Map instead", role)
+	}
+	c.accumulates = before
+	return captured
+}
+
+// Encodable checks that records of type T can leave a task. verb says what for.
+func Encodable[T any](c *Call, verb string) {
+	if _, err := codec.For[T](); err != nil {
+		c.Fail("cannot %s %w", verb, err)
+	}
+}
+
+// Keyable checks that K can be hashed alike in every process, and that V can be shuffled with it.
+func Keyable[K comparable, V any](c *Call) {
+	if _, err := codec.KeyFor[K](); err != nil {
+		c.Fail("cannot use as a key %w", err)
+	}
+	Encodable[V](c, "shuffle")
+}
+
+// Partitions checks a number of partitions.
+func (c *Call) Partitions(n int) int {
+	if n < 1 || n > MaxPartitions {
+		c.Fail("the number of partitions is %d; it must be from 1 to %d", n, MaxPartitions)
+	}
+	return n
+}
+
+// orDefault is Partitions for a source, where 0 means the default.
+func (c *Call) orDefault(n int) int {
+	if n == 0 && c.err == nil {
+		return c.planner.Driver.Parallelism()
+	}
+	return c.Partitions(n)
+}
+
+// node makes the call's RDD.
+func (c *Call) node(spec lineage.Spec) *lineage.Node {
+	spec.Parents = c.inputs
+	if c.err != nil {
+		n := lineage.New(0, c.site, lineage.Spec{})
+		n.Fail(c.err)
+		return n
+	}
+	n := lineage.New(ident.RDD(c.planner.lastRDD.Add(1)), c.site, spec)
+	if c.accumulates {
+		c.planner.Shared.Watch(n)
+	}
+	return n
+}
+
+// Failed is the RDD of a call that has a mistake.
+func (c *Call) Failed() *lineage.Node { return c.node(lineage.Spec{}) }
+
+// ready builds the RDD of an action.
+func (c *Call) ready(ctx context.Context) (*lineage.Node, error) {
+	if err := cmp.Or(c.err, ctx.Err()); err != nil {
+		return nil, err
+	}
+	return c.inputs[0], lineage.Build(ctx, c.inputs[0])
+}
+
+// protect runs the user's code in the driver.
+func (c *Call) protect(f func() error) error {
+	var own error
+	if err := ops.Protect(func() error { own = f(); return nil }); err != nil {
+		return c.site.Errorf("in the driver: %w", err)
+	}
+	return own
+}

@@ -1,0 +1,102 @@
+package plan
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"path/filepath"
+	"runtime"
+	"sync"
+	"time"
+
+	"github.com/iskra-go/iskra/internal/checkpoint"
+	"github.com/iskra-go/iskra/internal/driver"
+	"github.com/iskra-go/iskra/internal/lineage"
+	"github.com/iskra-go/iskra/internal/ops"
+	"github.com/iskra-go/iskra/internal/vfs"
+)
+
+// Checkpoint has the next action that needs the call's RDD save it first. Spark saves after the
+// action, which computes the RDD twice and may store other records than the action saw.
+func Checkpoint[T any](c *Call) *lineage.Node {
+	Encodable[T](c, "checkpoint")
+	var root string
+	if c.err == nil {
+		var err error
+		if root, err = c.planner.checkpointRoot(); err != nil {
+			c.Fail("%w", err)
+		}
+	}
+	n, p, at := c.marked(), c.planner, c.site
+	if c.err != nil {
+		return n
+	}
+	n.Checkpoint(func(ctx context.Context, n *lineage.Node) (*lineage.Body, error) {
+		dir := vfs.Join(root, fmt.Sprintf("rdd-%d", n.ID))
+		p.checkpoints.use(root)
+		runtime.AddCleanup(n, p.checkpoints.remove, dir)
+		files, err := decodeAll[checkpoint.File](p.gather(ctx, at, n, ops.Save[T]{Dir: dir}, driver.Job{}))
+		return &lineage.Body{Op: ops.Erase[T](ops.Load[T]{Files: files})}, err
+	})
+	return n
+}
+
+// checkpointRoot is the directory of this application's checkpoints.
+func (p *Planner) checkpointRoot() (string, error) {
+	if p.conf.CheckpointDir == "" {
+		if !p.conf.Master.IsLocal() {
+			return "", errors.New("checkpoint.dir is not set; on a cluster, set it to a directory or an s3:// path that all executors share")
+		}
+		return vfs.Resolve(filepath.Join(p.Driver.ScratchDir(), "checkpoints"))
+	}
+	dir, err := vfs.Resolve(p.conf.CheckpointDir)
+	if err != nil {
+		return "", fmt.Errorf("checkpoint.dir: %w", err)
+	}
+	return vfs.Join(dir, p.Driver.AppID()), nil
+}
+
+// checkpoints removes files in the background, so that a slow store holds up no other clean-up.
+type checkpoints struct {
+	mu       sync.Mutex
+	root     string // empty until something is written, and after close
+	removing sync.WaitGroup
+}
+
+func (k *checkpoints) use(root string) {
+	k.mu.Lock()
+	defer k.mu.Unlock()
+	k.root = root
+}
+
+func (k *checkpoints) remove(dir string) {
+	k.mu.Lock()
+	defer k.mu.Unlock()
+	if k.root != "" {
+		k.removing.Go(func() { _ = removeAll(dir) }) // close tries again, and reports
+	}
+}
+
+func (k *checkpoints) close() error {
+	k.mu.Lock()
+	root := k.root
+	k.root = ""
+	k.mu.Unlock()
+	if k.removing.Wait(); root == "" {
+		return nil
+	}
+	if err := removeAll(root); err != nil {
+		return fmt.Errorf("removing the checkpoints in %s: %w", root, err)
+	}
+	return nil
+}
+
+func removeAll(dir string) error {
+	fsys, err := vfs.For(dir)
+	if err != nil {
+		return err
+	}
+	ctx, cancel := context.WithTimeout(context.Background(), 2*time.Minute)
+	defer cancel()
+	return fsys.RemoveAll(ctx, dir)
+}

@@ -1,0 +1,120 @@
+// Package plan stands between the public API and the driver. It defines the node of each
+// transformation, which includes deciding what is shuffled, and it turns actions into jobs.
+//
+// All of it runs on the user's goroutines. The driver sees only finished stages.
+package plan
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"log/slog"
+	"sync/atomic"
+
+	"github.com/iskra-go/iskra/internal/conf"
+	"github.com/iskra-go/iskra/internal/driver"
+	"github.com/iskra-go/iskra/internal/lineage"
+	"github.com/iskra-go/iskra/internal/ops"
+	"github.com/iskra-go/iskra/internal/shared"
+	"github.com/iskra-go/iskra/internal/site"
+)
+
+// MaxPartitions is the most partitions that an RDD may have.
+const MaxPartitions = 1 << 24
+
+// Planner plans the jobs of one application. It is safe for concurrent use.
+type Planner struct {
+	Driver *driver.Driver
+	Shared *shared.Registry
+
+	conf        *conf.Config
+	log *slog.Logger
+	lastRDD     atomic.Int64
+	lastShuffle atomic.Int64
+	checkpoints checkpoints
+}
+
+// New makes a planner for a running driver.
+func New(d *driver.Driver, c *conf.Config, log *slog.Logger) *Planner {
+	return &Planner{Driver: d, Shared: shared.NewRegistry(d), conf: c, log: log}
+}
+
+// Close stops the driver and removes the checkpoints.
+func (p *Planner) Close() error {
+	return errors.Join(p.Driver.Close(), p.checkpoints.close())
+}
+
+// scope opens functions in the driver.
+func (p *Planner) scope(ctx context.Context) *ops.Scope {
+	return ops.DriverScope(ctx, p.Driver.Broadcasts())
+}
+
+// JobOptions is what a context says about the jobs that run in it.
+type JobOptions struct {
+	Pool, Label string
+	Progress    func(driver.Progress)
+}
+
+type optionsKey struct{}
+
+// WithOptions returns a context whose job options are those of ctx, changed by set.
+func WithOptions(ctx context.Context, set func(*JobOptions)) context.Context {
+	o, _ := ctx.Value(optionsKey{}).(JobOptions)
+	set(&o)
+	return context.WithValue(ctx, optionsKey{}, o)
+}
+
+// run runs a job on a node that is built. job needs no stage, and nil partitions mean all.
+func (p *Planner) run(ctx context.Context, at site.Site, n *lineage.Node, tail ops.Tail, job driver.Job) error {
+	if job.Partitions == nil {
+		job.Partitions = span(0, n.Layout().Partitions)
+	}
+	o, _ := ctx.Value(optionsKey{}).(JobOptions)
+	tally := p.Shared.NewTally()
+	job.Stage = lineage.Plan(n, at, tail, ops.Ship)
+	job.Pool, job.Label, job.Progress, job.Updates = o.Pool, o.Label, o.Progress, tally.Add
+	err := p.Driver.Run(ctx, job)
+	return cmp.Or(err, tally.End(err == nil))
+}
+
+// gather runs a job and returns its results. Holding them until the end lets the scheduler
+// replace any that turn out to be built on data that changed.
+func (p *Planner) gather(ctx context.Context, at site.Site, n *lineage.Node, tail ops.Tail, job driver.Job) ([][]byte, error) {
+	if job.Partitions == nil {
+		job.Partitions = span(0, n.Layout().Partitions)
+	}
+	results := make([][]byte, len(job.Partitions))
+	job.Revocable = true
+	job.Result = func(index int, value []byte) error {
+		results[index] = value
+		return nil
+	}
+	return results, p.run(ctx, at, n, tail, job)
+}
+
+// decodeAll joins the lists of records that tasks returned.
+func decodeAll[T any](lists [][]byte, err error) ([]T, error) {
+	if err != nil {
+		return nil, err
+	}
+	n := 0
+	for _, list := range lists {
+		n += ops.Len(list)
+	}
+	all := make([]T, 0, n)
+	for i, list := range lists {
+		if all, err = ops.DecodeAll(all, list); err != nil {
+			return nil, err
+		}
+		lists[i] = nil
+	}
+	return all, nil
+}
+
+func span(first, end int) []int {
+	s := make([]int, end-first)
+	for i := range s {
+		s[i] = first + i
+	}
+	return s
+}

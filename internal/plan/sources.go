@@ -1,0 +1,121 @@
+package plan
+
+import (
+	"cmp"
+	"context"
+	"slices"
+
+	"github.com/iskra-go/iskra/internal/broadcast"
+	"github.com/iskra-go/iskra/internal/codec"
+	"github.com/iskra-go/iskra/internal/lineage"
+	"github.com/iskra-go/iskra/internal/ops"
+	"github.com/iskra-go/iskra/internal/shared"
+	"github.com/iskra-go/iskra/internal/table"
+)
+
+func (c *Call) source(partitions int, body *lineage.Body) *lineage.Node {
+	return c.node(lineage.Spec{
+		Lay:   func(context.Context, []lineage.Layout) (lineage.Layout, error) { return lineage.Layout{Partitions: partitions}, nil },
+		Build: func(context.Context, *lineage.Node) (*lineage.Body, error) { return body, nil },
+	})
+}
+
+// Range is the integers from start up to end.
+func Range(c *Call, start, end, partitions int) *lineage.Node {
+	op := ops.Range{Start: start, Length: uint64(max(start, end)) - uint64(start)}
+	return c.source(c.orDefault(partitions), &lineage.Body{Op: ops.Erase[int](op)})
+}
+
+const (
+	// inlineLimit is the most data that rides in a stage's code, which goes to every executor.
+	inlineLimit = 256 << 10
+	// frameLimit is about the most that a task fetches at once.
+	frameLimit = 1 << 20
+)
+
+// Parallelize is a copy of items.
+func Parallelize[T any](c *Call, items []T, partitions int) *lineage.Node {
+	n := c.orDefault(partitions)
+	if Encodable[T](c, "distribute"); c.err != nil {
+		return c.Failed()
+	}
+	records, _ := codec.For[T]()
+	slice := func(p int) []T {
+		return items[ops.Cut(uint64(len(items)), p, n):ops.Cut(uint64(len(items)), p+1, n)]
+	}
+	body := &lineage.Body{Op: ops.Erase[T](ops.Inline[T]{})}
+	var err error
+	if size := int64(len(items))*max(table.SizeOf[T](), 1) + records.Size(items); size > inlineLimit {
+		body, err = fetched(c.planner.Shared, records, n, slice)
+	} else if size > 0 {
+		body, err = inline(records, n, slice)
+	}
+	if err != nil {
+		c.Fail("cannot distribute %w", err)
+	}
+	return c.source(n, body)
+}
+
+func inline[T any](records *codec.Codec[T], n int, slice func(p int) []T) (_ *lineage.Body, err error) {
+	op := ops.Inline[T]{Bounds: make([]uint32, n+1)}
+	for p := range n {
+		if op.Data, err = records.Append(op.Data, slice(p)); err != nil {
+			return nil, err
+		}
+		op.Bounds[p+1] = uint32(len(op.Data))
+	}
+	op.Data = slices.Clip(op.Data)
+	return &lineage.Body{Op: ops.Erase[T](op)}, nil
+}
+
+func fetched[T any](registry *shared.Registry, records *codec.Codec[T], n int, slice func(p int) []T) (_ *lineage.Body, err error) {
+	op := ops.Fetched[T]{Frames: make([][]broadcast.Ref, n)}
+	var keep []*shared.Published
+	var frame []byte
+	for p := range n {
+		for items := slice(p); len(items) > 0; {
+			step := min(len(items), 32)
+			if frame, err = records.Append(frame, items[:step]); err != nil {
+				return nil, err
+			}
+			if items = items[step:]; len(items) > 0 && len(frame) < frameLimit {
+				continue
+			}
+			published, err := registry.Publish(slices.Clone(frame))
+			if err != nil {
+				return nil, err
+			}
+			op.Frames[p], keep, frame = append(op.Frames[p], published.Ref), append(keep, published), frame[:0]
+		}
+	}
+	return &lineage.Body{Op: ops.Erase[T](op), Keep: keep}, nil
+}
+
+// Lister gives the splits of a source, and for each the hosts that it prefers.
+type Lister[S any] func(context.Context) (splits []S, hosts [][]string, err error)
+
+// FromSplits has a partition for each split.
+func FromSplits[S, T any](c *Call, list Lister[S], read ops.Func[func(*ops.Call, S, func(T) bool) error]) *lineage.Node {
+	var body *lineage.Body
+	c.accumulates = true // a split may hold an accumulator, and the splits are not known yet
+	return c.node(lineage.Spec{
+		Lists: true,
+		Lay: func(ctx context.Context, _ []lineage.Layout) (lineage.Layout, error) {
+			splits, hosts, err := list(ctx)
+			if err != nil {
+				return lineage.Layout{}, cmp.Or(ctx.Err(), c.site.Errorf("%w", err))
+			}
+			listing := Call{planner: c.planner, site: c.site}
+			listing.Partitions(max(len(splits), 1))
+			op := ops.Splits[S, T]{Splits: make([]ops.Captured[S], len(splits)), Read: read}
+			for i, split := range splits {
+				op.Splits[i] = capture(&listing, split)
+			}
+			if body = (&lineage.Body{Op: ops.Erase[T](op)}); slices.ContainsFunc(hosts, func(h []string) bool { return len(h) > 0 }) {
+				body.Hosts = hosts
+			}
+			return lineage.Layout{Partitions: len(splits)}, listing.err
+		},
+		Build: func(context.Context, *lineage.Node) (*lineage.Body, error) { return body, nil },
+	})
+}

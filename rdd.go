@@ -1,0 +1,131 @@
+package iskra
+
+import (
+	"context"
+	"slices"
+
+	"github.com/iskra-go/iskra/internal/block"
+	"github.com/iskra-go/iskra/internal/lineage"
+	"github.com/iskra-go/iskra/internal/plan"
+	"github.com/iskra-go/iskra/internal/ship"
+)
+
+// RDD is an immutable, partitioned collection that can be recomputed from its lineage.
+//
+// A function given to a transformation is copied, with all that it captures, when
+// the transformation is called; each task gets its own copy. Package-level variables
+// are not copied. A function may keep a record but must not change what a record
+// points to, after receiving it or after emitting it. Only the first argument of a
+// reducing, adding or merging function may be changed and returned.
+//
+// A sequence handed to a function can be ranged over once, on the calling goroutine.
+// The loop ends normally only at the true end of the input: on a failure or a
+// cancellation the function unwinds, running its defers, so it cannot commit half a partition.
+type RDD[T any] struct {
+	_    ship.Anchored
+	_    [0]*T // so that an RDD of one type does not convert to an RDD of another
+	app  *App
+	node *lineage.Node
+}
+
+func rdd[T any](app *App, node *lineage.Node) RDD[T] { return RDD[T]{app: app, node: node} }
+
+// call starts a transformation or an action on r.
+func (r RDD[T]) call() *plan.Call { return r.into(plan.Begin(r.app.plan())) }
+
+// into makes r an input of a call.
+func (r RDD[T]) into(c *plan.Call) *plan.Call { return c.Input(r.app.plan(), r.node) }
+
+// Parallelize copies items into partitions, sliced as Spark slices them. Zero partitions means the default.
+func Parallelize[T any](app *App, items []T, partitions int) RDD[T] {
+	return rdd[T](app, plan.Parallelize(plan.Begin(app.plan()), items, partitions))
+}
+
+// Range holds start, start+1, ..., end-1. Zero partitions means the default.
+func Range(app *App, start, end, partitions int) RDD[int] {
+	return rdd[int](app, plan.Range(plan.Begin(app.plan()), start, end, partitions))
+}
+
+// Split describes one partition of a custom source.
+type Split[S any] struct {
+	Value S
+	Hosts []string // where it is cheapest to read, if anywhere
+}
+
+// FromSplits makes an RDD with one partition for each split. list runs once, in the
+// driver, when an action first needs it; it is not copied. If it fails, the next action calls it again.
+// read should return when yield returns false.
+func FromSplits[S, T any](app *App, list func(context.Context) ([]Split[S], error), read func(t *Task, split S, yield func(T) bool) error) RDD[T] {
+	c := plan.Begin(app.plan())
+	if list == nil {
+		c.Fail("the listing function is nil")
+	}
+	lister := func(ctx context.Context) (values []S, hosts [][]string, err error) {
+		splits, err := list(ctx)
+		for _, s := range splits {
+			values, hosts = append(values, s.Value), append(hosts, slices.Clone(s.Hosts))
+		}
+		return values, hosts, err
+	}
+	return rdd[T](app, plan.FromSplits[S, T](c, lister, yielding[S, T]{plan.Capture(c, read)}))
+}
+
+// StorageLevel says how a persisted RDD is kept. With Memory alone, a partition that does not fit
+// is computed again when it is needed.
+type StorageLevel struct {
+	Memory, Disk bool
+	Encoded      bool // as compact bytes in memory, not as Go values
+	Replicas     int  // copies in all; 0 means 1
+}
+
+// Persist marks r itself and returns it. From then on, each partition that a job computes
+// in full is kept, until Unpersist is called or r is unreachable.
+func (r RDD[T]) Persist(level StorageLevel) RDD[T] {
+	return rdd[T](r.app, plan.Persist[T](r.call(), block.Level(level)))
+}
+
+// Cache is Persist in memory, overflowing to disk.
+func (r RDD[T]) Cache() RDD[T] { return r.Persist(StorageLevel{Memory: true, Disk: true}) }
+
+// Unpersist drops the partitions that are kept, and keeps no more. r can still be used.
+func (r RDD[T]) Unpersist() {
+	if p := r.app.plan(); p != nil {
+		p.Unpersist(r.node)
+	}
+}
+
+// Checkpoint marks r itself and returns it. After the next job that computes it, it is
+// read from checkpoint.dir and its lineage is dropped. The files go when r or the App does.
+func (r RDD[T]) Checkpoint() RDD[T] { return rdd[T](r.app, plan.Checkpoint[T](r.call())) }
+
+// Named gives r itself a name for Explain and the UI, and returns it.
+func (r RDD[T]) Named(name string) RDD[T] {
+	if r.node != nil {
+		r.node.SetName(name)
+	}
+	return r
+}
+
+// App is the application that r belongs to.
+func (r RDD[T]) App() *App { return r.app }
+
+// Err is the first mistake made in building r or its ancestors. It runs no job and lists no input.
+func (r RDD[T]) Err() error {
+	if r.node == nil {
+		return r.call().Err()
+	}
+	return lineage.FirstErr(r.node)
+}
+
+// NumPartitions may have to list the input.
+func (r RDD[T]) NumPartitions(ctx context.Context) (int, error) {
+	return plan.NumPartitions(ctx, r.call())
+}
+
+// Explain draws the lineage and its stages as text. It runs no job and lists no input.
+func (r RDD[T]) Explain() string {
+	if r.app.plan() == nil {
+		return "error: " + r.Err().Error() + "\n"
+	}
+	return lineage.Explain(r.node, r.app.Parallelism())
+}

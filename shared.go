@@ -1,0 +1,55 @@
+package iskra
+
+import (
+	"github.com/iskra-go/iskra/internal/shared"
+	"github.com/iskra-go/iskra/internal/ship"
+	"github.com/iskra-go/iskra/internal/site"
+)
+
+// Broadcast is a read-only value that each executor fetches once. Closures capture the
+// handle; Value is cheap enough to call for each record.
+type Broadcast[T any] struct {
+	_      [0]*T
+	handle *ship.Handle
+}
+
+// NewBroadcast copies v. If v cannot ship, the RDD whose function captures the handle carries the error.
+func NewBroadcast[T any](app *App, v T) *Broadcast[T] {
+	return &Broadcast[T]{handle: shared.NewBroadcast(app.planner.Shared, site.Caller(), v)}
+}
+
+// Value returns the value, which all tasks in the process share and none may change.
+func (b *Broadcast[T]) Value() T { return *shared.BroadcastValue[T](b.handle) }
+
+// Unpersist drops the executors' copies; they are fetched again if needed.
+func (b *Broadcast[T]) Unpersist() { shared.Unpersist[T](b.handle) }
+
+// Accumulator gathers values from tasks. Closures capture the handle. In a transformation
+// each fully computed partition counts once, however often it is retried or recomputed;
+// in an action, once for each job. A combiner, a comparator or a broadcast may not hold one.
+type Accumulator[T any] struct {
+	_      [0]*T
+	handle *ship.Handle
+}
+
+// NewAccumulator makes an accumulator that starts at zero. merge must be associative and commutative.
+// The name is shown in the UI.
+func NewAccumulator[T any](app *App, name string, zero T, merge func(T, T) T) *Accumulator[T] {
+	return &Accumulator[T]{handle: shared.NewAccumulator(app.planner.Shared, site.Caller(), name, zero, merge)}
+}
+
+// NewCounter makes an accumulator that sums.
+func NewCounter(app *App, name string) *Accumulator[int64] {
+	return NewAccumulator(app, name, 0, addCounts)
+}
+
+// Add merges a copy of v into the accumulator, from a task or from the driver.
+func (a *Accumulator[T]) Add(v T) { shared.Add(a.handle, v) }
+
+// Value is for the driver. In a task it panics.
+func (a *Accumulator[T]) Value() T { return shared.Total[T](a.handle) }
+
+// Bind returns build(env), a function of any signature, which each task makes anew from its
+// copy of env. build must capture nothing. The result ships where a closure is refused, and
+// may hold things that cannot ship themselves.
+func Bind[E, F any](env E, build func(E) F) F { return ship.Bind(env, build) }
