@@ -27,7 +27,7 @@ type App struct {
 // and code after it runs in the driver alone. ctx bounds only the start. It warns
 // if the program defined flags in package flag and has not parsed them.
 func Start(ctx context.Context, opts ...Option) (*App, error) {
-	executor.Serve()
+	executor.ServeIfExecutor()
 	o := options{settings: map[string]string{}}
 	for _, opt := range opts {
 		if opt != nil {
@@ -40,14 +40,14 @@ func Start(ctx context.Context, opts ...Option) (*App, error) {
 	}
 	log := o.logger
 	if log == nil {
-		log = c.NewLogger(os.Stderr)
+		log = slog.New(slog.NewTextHandler(os.Stderr, executor.LogOptions(c)))
 	}
 	warnOfUnparsedFlags(log)
 	d, err := driver.Start(ctx, driver.Options{Conf: c, Logger: log, Pools: o.pools})
 	if err != nil {
 		return nil, err
 	}
-	p := plan.New(d, c, log)
+	p := plan.New(d, c, log, publicError)
 	return &App{planner: p, close: sync.OnceValue(p.Close)}, nil
 }
 

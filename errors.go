@@ -25,3 +25,5 @@ func (e *TaskError) Error() string { return (*driver.TaskError)(e).Error() }
 
 // Unwrap returns Err.
 func (e *TaskError) Unwrap() error { return e.Err }
+
+func publicError(e *driver.TaskError) error { return (*TaskError)(e) }

@@ -66,9 +66,7 @@ type Progress struct {
 func OnProgress(ctx context.Context, f func(Progress)) context.Context {
 	return plan.WithOptions(ctx, func(o *plan.JobOptions) {
 		if o.Progress = nil; f != nil {
-			o.Progress = func(p driver.Progress) {
-				f(Progress{Job: int(p.Job), Stage: int(p.Stage), Done: p.Done, Running: p.Running, Failed: p.Failed, Total: p.Total})
-			}
+			o.Progress = func(p driver.Progress) { f(Progress(p)) }
 		}
 	})
 }

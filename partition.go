@@ -25,8 +25,10 @@ func Partitions(n int) ShuffleOption { return partitions(n) }
 
 type partitions int
 
-func (n partitions) sortOption(c *plan.Call, o *plan.SortOptions) { o.Partitions = c.Partitions(int(n)) }
-func (partitions) shuffleOption()                                  {}
+func (n partitions) sortOption(c *plan.Call, o *plan.SortOptions) {
+	o.Partitions = c.Partitions(int(n))
+}
+func (partitions) shuffleOption() {}
 
 // Descending puts the greatest record first.
 func Descending() SortOption { return descending{} }
@@ -61,7 +63,9 @@ type Partitioner[K any] interface {
 }
 
 // HashPartitioner places keys by a hash that is the same in every process.
-func HashPartitioner[K comparable](partitions int) Partitioner[K] { return hashPartitioner[K](partitions) }
+func HashPartitioner[K comparable](partitions int) Partitioner[K] {
+	return hashPartitioner[K](partitions)
+}
 
 type hashPartitioner[K comparable] int
 

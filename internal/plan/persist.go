@@ -62,4 +62,3 @@ func describe(l block.Level) string {
 	}
 	return text
 }
-

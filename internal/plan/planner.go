@@ -28,15 +28,16 @@ type Planner struct {
 	Shared *shared.Registry
 
 	conf        *conf.Config
-	log *slog.Logger
+	log         *slog.Logger
+	public      func(*driver.TaskError) error
 	lastRDD     atomic.Int64
 	lastShuffle atomic.Int64
 	checkpoints checkpoints
 }
 
-// New makes a planner for a running driver.
-func New(d *driver.Driver, c *conf.Config, log *slog.Logger) *Planner {
-	return &Planner{Driver: d, Shared: shared.NewRegistry(d), conf: c, log: log}
+// New makes a planner for a running driver. public gives the form in which actions return a task's error.
+func New(d *driver.Driver, c *conf.Config, log *slog.Logger, public func(*driver.TaskError) error) *Planner {
+	return &Planner{Driver: d, Shared: shared.NewRegistry(d), conf: c, log: log, public: public}
 }
 
 // Close stops the driver and removes the checkpoints.
@@ -74,6 +75,9 @@ func (p *Planner) run(ctx context.Context, at site.Site, n *lineage.Node, tail o
 	job.Stage = lineage.Plan(n, at, tail, ops.Ship)
 	job.Pool, job.Label, job.Progress, job.Updates = o.Pool, o.Label, o.Progress, tally.Add
 	err := p.Driver.Run(ctx, job)
+	if e, ok := err.(*driver.TaskError); ok { //nolint:errorlint // the driver returns it bare
+		err = p.public(e)
+	}
 	return cmp.Or(err, tally.End(err == nil))
 }
 

@@ -15,7 +15,9 @@ import (
 
 func (c *Call) source(partitions int, body *lineage.Body) *lineage.Node {
 	return c.node(lineage.Spec{
-		Lay:   func(context.Context, []lineage.Layout) (lineage.Layout, error) { return lineage.Layout{Partitions: partitions}, nil },
+		Lay: func(context.Context, []lineage.Layout) (lineage.Layout, error) {
+			return lineage.Layout{Partitions: partitions}, nil
+		},
 		Build: func(context.Context, *lineage.Node) (*lineage.Body, error) { return body, nil },
 	})
 }
