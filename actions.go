@@ -4,7 +4,6 @@ import (
 	"context"
 	"iter"
 
-	"github.com/iskra-go/iskra/internal/keyed"
 	"github.com/iskra-go/iskra/internal/ops"
 	"github.com/iskra-go/iskra/internal/plan"
 )
@@ -59,19 +58,7 @@ func (r RDD[T]) Top(ctx context.Context, n int, cmp func(a, b T) int) ([]T, erro
 // TakeSample returns n records drawn at random without replacement, or all if there are fewer,
 // in random order. The same seed gives the same sample.
 func (r RDD[T]) TakeSample(ctx context.Context, n int, seed uint64) ([]T, error) {
-	type ticket = keyed.Pair[uint64, T]
-	c := r.call()
-	plan.Encodable[T](c, "send to the driver")
-	tickets := rdd[ticket](r.app, plan.Apply[T, ticket](c, plan.ChangesKeys, ops.Lottery[T]{Seed: seed}))
-	drawn, err := plan.Least[ticket](ctx, tickets.call(), n, ops.Compared[ticket]{Compare: ops.KeyOrder[T]{}})
-	if err != nil {
-		return nil, err
-	}
-	sample := make([]T, len(drawn))
-	for i, t := range drawn {
-		sample[i] = t.Value
-	}
-	return sample, nil
+	return plan.TakeSample[T](ctx, r.call(), n, seed)
 }
 
 // Reduce merges the records with f, which must be associative, or returns [ErrEmpty].

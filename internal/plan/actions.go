@@ -117,6 +117,22 @@ func Least[T any](ctx context.Context, c *Call, n int, ranking ops.Func[ops.Rank
 	return best, nil
 }
 
+// TakeSample gives each record a random number, and takes the n records with the least.
+func TakeSample[T any](ctx context.Context, c *Call, n int, seed uint64) ([]T, error) {
+	type ticket = keyed.Pair[uint64, T]
+	Encodable[T](c, "send to the driver")
+	c.inputs = []*lineage.Node{Apply[T, ticket](c, ChangesKeys, ops.Lottery[T]{Seed: seed})}
+	drawn, err := Least[ticket](ctx, c, n, ops.Compared[ticket]{Compare: ops.KeyOrder[T]{}})
+	if err != nil {
+		return nil, err
+	}
+	sample := make([]T, len(drawn))
+	for i, t := range drawn {
+		sample[i] = t.Value
+	}
+	return sample, nil
+}
+
 func (c *Call) count(n int) {
 	if n < 0 {
 		c.Fail("the number of records is %d; it cannot be negative", n)
