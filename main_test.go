@@ -1,0 +1,140 @@
+package iskra_test
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"runtime"
+	"strings"
+	"sync"
+	"testing"
+
+	"github.com/google/go-cmp/cmp"
+	"github.com/google/go-cmp/cmp/cmpopts"
+	"go.uber.org/goleak"
+
+	"github.com/iskra-go/iskra"
+	"github.com/iskra-go/iskra/internal/event"
+	"github.com/iskra-go/iskra/internal/expose"
+	"github.com/iskra-go/iskra/iskratest"
+)
+
+func TestMain(m *testing.M) {
+	iskra.ServeIfExecutor()
+	goleak.VerifyTestMain(m)
+}
+
+const (
+	local   = "local[2]"
+	cluster = "local-cluster[2,1,512]"
+)
+
+func start(t testing.TB, master string, opts ...iskra.Option) *iskra.App {
+	t.Helper()
+	return iskratest.Start(t, append([]iskra.Option{iskra.WithMaster(master)}, opts...)...)
+}
+
+// onBoth runs a test in one process and on executor processes.
+func onBoth(t *testing.T, test func(*testing.T, context.Context, *iskra.App), opts ...iskra.Option) {
+	for _, master := range []string{local, cluster} {
+		t.Run(master, func(t *testing.T) { test(t, t.Context(), start(t, master, opts...)) })
+	}
+}
+
+// outcome is what an action returned.
+type outcome[T any] struct {
+	value T
+	err   error
+}
+
+func of[T any](value T, err error) outcome[T] { return outcome[T]{value, err} }
+
+func (o outcome[T]) ok(t testing.TB) T {
+	t.Helper()
+	if o.err != nil {
+		t.Fatal(o.err)
+	}
+	return o.value
+}
+
+func (o outcome[T]) is(t testing.TB, want T) {
+	t.Helper()
+	if diff := cmp.Diff(want, o.ok(t), cmpopts.EquateEmpty()); diff != "" {
+		t.Errorf("wrong result (-want +got):\n%s", diff)
+	}
+}
+
+func (o outcome[T]) fails(t testing.TB, parts ...string) {
+	t.Helper()
+	wantError(t, o.err, parts...)
+}
+
+func (o outcome[T]) failsWith(t testing.TB, want error) {
+	t.Helper()
+	if !errors.Is(o.err, want) {
+		t.Errorf("got error %v, want %v", o.err, want)
+	}
+}
+
+func wantError(t testing.TB, err error, parts ...string) {
+	t.Helper()
+	if err == nil {
+		t.Fatalf("got no error, want one with %q", parts)
+	}
+	for _, part := range parts {
+		if !strings.Contains(err.Error(), part) {
+			t.Errorf("the error lacks %q:\n%v", part, err)
+		}
+	}
+}
+
+// here is the file and line of its caller, as errors give them.
+func here() string {
+	_, file, line, _ := runtime.Caller(1)
+	return fmt.Sprintf("%s:%d", file[strings.LastIndexByte(file, '/')+1:], line)
+}
+
+// work is what an App's tasks have done.
+type work struct {
+	jobs, tasks                   int
+	shuffled, shuffleRead, spills int64
+}
+
+// measure runs f and reports the work that it caused.
+func measure(app *iskra.App, f func()) (w work) {
+	var mu sync.Mutex
+	sub := expose.Driver(app).Bus().Subscribe(event.Lossless, func(r event.Record) {
+		mu.Lock()
+		defer mu.Unlock()
+		switch e := r.Event.(type) {
+		case event.JobStart:
+			w.jobs++
+		case event.TaskEnd:
+			w.tasks++
+			w.shuffled += e.Metrics.ShuffleWriteBytes
+			w.shuffleRead += e.Metrics.ShuffleLocalBytes + e.Metrics.ShuffleRemoteBytes
+			w.spills += e.Metrics.Spills
+		}
+	})
+	defer sub.Close()
+	f()
+	sub.Flush()
+	mu.Lock()
+	defer mu.Unlock()
+	return w
+}
+
+func sum(a, b int) int { return a + b }
+
+func upTo(n int) []int {
+	s := make([]int, n)
+	for i := range s {
+		s[i] = i
+	}
+	return s
+}
+
+// pairs holds (i mod keys, i) for each i below n.
+func pairs(app *iskra.App, n, keys, partitions int) iskra.RDD[iskra.Pair[int, int]] {
+	return iskra.MapToPair(iskra.Range(app, 0, n, partitions), func(i int) (int, int) { return i % keys, i })
+}
