@@ -93,7 +93,7 @@ func (r rig) ask(t *testing.T, method, path string) (int, string) {
 }
 
 func withUI(t *testing.T) rig {
-	r, err := attach(t, map[string]string{"ui.address": ":0", "name": "a \"name\"\n", "checkpoint.dir": "s3://id:hunter2@bucket/dir?sig=hunter2"})
+	r, err := attach(t, map[string]string{"ui.address": ":0", "master": "local[2]", "name": "a \"name\"\n", "checkpoint.dir": "s3://id:hunter2@bucket/dir?sig=hunter2"})
 	if err != nil {
 		t.Fatal(err)
 	}
@@ -160,7 +160,7 @@ func TestMetricsPassPrometheusLint(t *testing.T) {
 		t.Errorf("%v, %v in\n%s", err, problems, body)
 	}
 	for _, want := range []string{
-		`iskra_application_info{id="app",name="a \"name\"\n",master="local[*]"} 1`, `iskra_tasks_total{outcome="succeeded"} 3`,
+		`iskra_application_info{id="app",name="a \"name\"\n",master="local[2]"} 1`, `iskra_tasks_total{outcome="succeeded"} 3`,
 		`iskra_input_bytes_total 300`, `iskra_jobs_running 1`, `iskra_executor_memory_limit_bytes{executor="2",host="host-2"} 536870912`,
 	} {
 		if !strings.Contains(body, want+"\n") {
