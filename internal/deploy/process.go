@@ -83,7 +83,7 @@ func Launch(c Command) (*Process, error) {
 			p.exit = Exit{Code: 1, Status: err.Error()}
 			return
 		}
-		p.exit = Exit{Code: exitCode(cmd.ProcessState), Status: cmd.ProcessState.String(), Stderr: stderr.String()}
+		p.exit = Exit{Code: ExitCode(cmd.ProcessState), Status: cmd.ProcessState.String(), Stderr: stderr.String()}
 		p.exit.OutOfMemory = p.exit.Code == killedCode && !p.killed.Load() ||
 			strings.Contains(p.exit.Stderr, "out of memory") || strings.Contains(p.exit.Stderr, "cannot allocate memory")
 	}()

@@ -24,7 +24,8 @@ func openInherited(fd uintptr) *os.File {
 // killGroup ends what an exited process left running. Most often that is nothing, which is the error.
 func killGroup(p *os.Process) { _ = syscall.Kill(-p.Pid, syscall.SIGKILL) }
 
-func exitCode(s *os.ProcessState) int {
+// ExitCode returns a status as a shell reports it.
+func ExitCode(s *os.ProcessState) int {
 	if status, ok := s.Sys().(syscall.WaitStatus); ok && status.Signaled() {
 		return 128 + int(status.Signal())
 	}

@@ -21,4 +21,5 @@ func openInherited(handle uintptr) *os.File {
 // killGroup does nothing: a Windows process group cannot be killed as one.
 func killGroup(*os.Process) {}
 
-func exitCode(s *os.ProcessState) int { return s.ExitCode() }
+// ExitCode returns a status as a shell reports it.
+func ExitCode(s *os.ProcessState) int { return s.ExitCode() }

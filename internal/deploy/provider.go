@@ -69,9 +69,12 @@ type HostLost struct {
 // more tasks, lets those running finish, has its blocks handed to peers, and kills it.
 type Draining struct{ Executor ident.Executor }
 
-// Moved says that the map outputs of To.Executor, which has exited, have been
-// copied to another shuffle service, and that the old copies will soon be gone.
-type Moved struct{ To ident.Location }
+// Moved says that the map outputs of an executor which has exited have been copied
+// to another shuffle service, under a new name, and that the old copies will soon be gone.
+type Moved struct {
+	From ident.Executor
+	To   ident.Location
+}
 
 // Fatal says that there will be no more executors. Every job fails with Err.
 type Fatal struct{ Err error }

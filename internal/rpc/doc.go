@@ -28,6 +28,8 @@ var (
 	ErrClosed = errors.New("connection closed")
 	// ErrOverloaded means that a queue was full.
 	ErrOverloaded = errors.New("too many messages are waiting")
+	// ErrVersion means that the peer's version of this package's protocol is not ours.
+	ErrVersion = errors.New("the protocol versions differ")
 	// ErrTooLarge means that a message was above the limit. The connection is unharmed.
 	ErrTooLarge = errors.New("message too large")
 )

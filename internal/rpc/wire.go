@@ -100,8 +100,8 @@ func helloIn(b *Batch) (*Hello, error) {
 		return nil, fmt.Errorf("decoding the peer's greeting: %w", err)
 	}
 	if hello.GetVersion() != version {
-		return nil, fmt.Errorf("%s speaks version %d of the transport protocol and this program speaks version %d; upgrade the older of the two",
-			hello.GetName(), hello.GetVersion(), version)
+		return nil, fmt.Errorf("%w: %s speaks version %d of the transport and this program speaks version %d; upgrade the older of the two",
+			ErrVersion, hello.GetName(), hello.GetVersion(), version)
 	}
 	return hello, nil
 }

@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"path/filepath"
 	"strconv"
+	"strings"
 
 	"github.com/klauspost/compress/s2"
 
@@ -43,6 +44,9 @@ type outputID struct {
 	mapIndex int
 	attempt  ident.Task
 }
+
+// IsOutputFile reports whether a file in an executor's directory belongs to a map output.
+func IsOutputFile(name string) bool { return strings.HasPrefix(name, "shuffle-") }
 
 func filePrefix(id ident.Shuffle) string { return "shuffle-" + strconv.FormatInt(int64(id), 10) + "-" }
 

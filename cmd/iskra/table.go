@@ -1,0 +1,117 @@
+package main
+
+import (
+	"cmp"
+	"encoding/json"
+	"fmt"
+	"io"
+	"strings"
+	"text/tabwriter"
+	"time"
+	"unicode"
+
+	"github.com/iskra-go/iskra/internal/conf"
+	"github.com/iskra-go/iskra/internal/deploy/standalone"
+)
+
+// shownEnded is how many ended applications status lists without --all.
+const shownEnded = 10
+
+func printJSON(w io.Writer, v any) error {
+	enc := json.NewEncoder(w)
+	enc.SetIndent("", "  ")
+	return enc.Encode(v)
+}
+
+// A table aligns rows, and keeps the control characters in users' names away from the terminal.
+type table struct{ *tabwriter.Writer }
+
+func newTable(w io.Writer) table { return table{tabwriter.NewWriter(w, 0, 0, 2, ' ', 0)} }
+
+func (t table) row(cells ...any) {
+	texts := make([]string, len(cells))
+	for i, c := range cells {
+		texts[i] = printable(fmt.Sprint(c))
+	}
+	fmt.Fprintln(t, strings.TrimRight(strings.Join(texts, "\t"), "\t"))
+}
+
+func printable(s string) string {
+	return strings.Map(func(r rune) rune {
+		if unicode.IsControl(r) {
+			return ' '
+		}
+		return r
+	}, s)
+}
+
+func printStatus(w io.Writer, s standalone.Status, q statusQuery, now time.Time) error {
+	if q.json {
+		return printJSON(w, s)
+	}
+	t := newTable(w)
+	if q.id == "" {
+		t.row(fmt.Sprintf("Master %s, up %v", s.Master, now.Sub(s.Started).Round(time.Second)))
+		t.row()
+		printWorkers(t, s.Workers)
+		t.row()
+	}
+	printApplications(t, s.Applications, q.all, now)
+	if q.id != "" {
+		for _, app := range s.Applications {
+			printProcesses(t, app)
+		}
+	}
+	return t.Flush()
+}
+
+func printWorkers(t table, workers []standalone.WorkerStatus) {
+	if len(workers) == 0 {
+		t.row("No workers.")
+		return
+	}
+	t.row("WORKER", "ADDRESS", "STATE", "CORES", "MEMORY", "PLATFORM")
+	for _, w := range workers {
+		t.row(w.ID, w.Address, w.State, fmt.Sprintf("%d/%d", w.CoresUsed, w.Cores), conf.FormatSize(w.MemoryUsed)+"/"+conf.FormatSize(w.Memory), w.Platform)
+	}
+}
+
+func printApplications(t table, apps []standalone.ApplicationStatus, all bool, now time.Time) {
+	if len(apps) == 0 {
+		t.row("No applications.")
+		return
+	}
+	hidden := -shownEnded
+	for _, a := range apps {
+		if !a.Ended.IsZero() && !all {
+			hidden++
+		}
+	}
+	t.row("ID", "NAME", "USER", "STATE", "EXECUTORS", "CORES", "MEMORY", "TIME")
+	for _, a := range apps {
+		if !a.Ended.IsZero() && hidden > 0 {
+			hidden--
+			continue
+		}
+		took := cmp.Or(a.Ended, now).Sub(a.Started).Round(time.Second)
+		if a.Driver || !a.Ended.IsZero() {
+			t.row(a.ID, a.Name, a.User, a.State, "-", "-", "-", took)
+		} else {
+			t.row(a.ID, a.Name, a.User, a.State, a.Executors, a.Cores, conf.FormatSize(a.Memory), took)
+		}
+	}
+}
+
+func printProcesses(t table, app standalone.ApplicationStatus) {
+	if app.Reason != "" {
+		t.row()
+		for line := range strings.Lines(app.Reason) {
+			t.row(strings.TrimRight(line, "\n"))
+		}
+	}
+	t.row()
+	t.row("PROCESS", "WORKER", "CORES", "MEMORY", "STATE")
+	for _, p := range app.Processes {
+		t.row(p.ID, p.Worker, p.Cores, conf.FormatSize(p.Memory), cmp.Or(p.Exit, p.State))
+	}
+}

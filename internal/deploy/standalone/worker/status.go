@@ -1,0 +1,42 @@
+package worker
+
+import (
+	"cmp"
+	"slices"
+)
+
+// Status is a snapshot of a worker. Sizes are in bytes.
+type Status struct {
+	ID, Host string
+	// Address is that of the shuffle service, and Master the master's URL.
+	Address, Master    string
+	Registered         bool
+	Draining           bool
+	Cores, CoresUsed   int
+	Memory, MemoryUsed int64
+	Processes          []ProcessStatus
+}
+
+// ProcessStatus describes an executor or a submitted driver that is starting or running.
+type ProcessStatus struct {
+	App, ID string
+	Cores   int
+	Memory  int64
+}
+
+// Status describes the worker.
+func (w *Worker) Status() Status {
+	w.mu.Lock()
+	defer w.mu.Unlock()
+	s := Status{
+		ID: w.self.Id, Host: w.self.Host, Address: w.self.Service, Master: "iskra://" + w.opts.Master.Addr,
+		Registered: w.joined, Draining: w.self.Draining, Cores: w.opts.Cores, Memory: w.opts.Memory,
+	}
+	for _, p := range w.processes {
+		s.CoresUsed += p.cores
+		s.MemoryUsed += p.memory
+		s.Processes = append(s.Processes, ProcessStatus{p.app, p.id, p.cores, p.memory})
+	}
+	slices.SortFunc(s.Processes, func(a, b ProcessStatus) int { return cmp.Or(cmp.Compare(a.App, b.App), cmp.Compare(a.ID, b.ID)) })
+	return s
+}
