@@ -101,7 +101,13 @@ type Config struct {
 	Progress         string // "auto", "true" or "false"
 	LogLevel         string // "debug", "info", "warn" or "error"
 
-	KubernetesCPURequest string
+	KubernetesCPURequest     string
+	KubernetesMemoryOverhead int64
+	KubernetesDriverMemory   int64
+	KubernetesTemplate       string
+	KubernetesDriverTemplate string
+	KubernetesBatchSize      int
+	KubernetesPendingTimeout time.Duration
 
 	given map[string]string
 }

@@ -97,6 +97,12 @@ func (c *Config) derive() {
 	c.LocalDir = cmp.Or(c.LocalDir, os.TempDir())
 	c.SecretFile = cmp.Or(c.SecretFile, DefaultSecretFile())
 	c.HeartbeatInterval = cmp.Or(c.HeartbeatInterval, c.ExecutorTimeout/10)
+	if c.Master.Kind == Kubernetes { // which offers nothing: a pod has to say what it wants
+		c.ExecutorCores, c.ExecutorMemory = cmp.Or(c.ExecutorCores, 1), cmp.Or(c.ExecutorMemory, 1<<30)
+		if !c.DynamicAllocation {
+			c.ExecutorInstances = cmp.Or(c.ExecutorInstances, 2)
+		}
+	}
 	if c.Master.Kind == LocalCluster {
 		c.ExecutorMemory = c.Master.Memory
 	} else if c.ExecutorMemory == 0 {

@@ -29,7 +29,7 @@ func (c *Config) table() []section {
 	const ms = time.Millisecond
 	return []section{
 		{"Application", []setting{
-			{"master", master(&c.Master), "local[*]", "Where tasks run: `local`, `local[N]`, `local[*]`, `local-cluster[executors,cores,MiB]` or `iskra://host:port`."},
+			{"master", master(&c.Master), "local[*]", "Where tasks run: `local`, `local[N]`, `local[*]`, `local-cluster[executors,cores,MiB]`, `iskra://host:port` or, with `iskra submit`, `k8s://`."},
 			{"name", text(&c.Name), "(the program's name)", "The application's name in the UI, the event log and `iskra status`."},
 			{"parallelism", count(&c.Parallelism, 1), "(from the slots)", "The default number of partitions."},
 			{"local.dir", text(&c.LocalDir), "(the temporary directory)", "Where shuffle files, spills and disk blocks go. A standalone worker uses its own `--dir` instead."},
@@ -38,9 +38,9 @@ func (c *Config) table() []section {
 			{"driver.max-result-size", size(&c.MaxResultSize, 0), "1GiB", "The most that one action may bring to the driver; 0 means no limit."},
 		}},
 		{"Executors", []setting{
-			{"executor.memory", size(&c.ExecutorMemory, MinExecutorMemory), "(half of what the host or cgroup has)", "The memory of one executor, in local mode too. If it is unset on a standalone cluster, an executor gets a worker's memory in proportion to its cores."},
-			{"executor.cores", count(&c.ExecutorCores, 1), "(all that are offered)", "The tasks that one executor of a cluster runs at once."},
-			{"executor.instances", count(&c.ExecutorInstances, 1), "(all that are offered)", "The executors to ask a cluster for."},
+			{"executor.memory", size(&c.ExecutorMemory, MinExecutorMemory), "(half of what the host or cgroup has)", "The memory of one executor, in local mode too. If it is unset on a standalone cluster, an executor gets a worker's memory in proportion to its cores; on Kubernetes, 1GiB."},
+			{"executor.cores", count(&c.ExecutorCores, 1), "(all that are offered; 1 on Kubernetes)", "The tasks that one executor of a cluster runs at once."},
+			{"executor.instances", count(&c.ExecutorInstances, 1), "(all that are offered; 2 on Kubernetes)", "The executors to ask a cluster for."},
 			{"executor.timeout", duration(&c.ExecutorTimeout, 10*ms), "20s", "The silence after which an executor is lost."},
 			{"executor.heartbeat-interval", duration(&c.HeartbeatInterval, ms), "(a tenth of `executor.timeout`)", "How often an executor reports to the driver."},
 			{"executor.start-timeout", duration(&c.ExecutorStartTimeout, 10*ms), "2m", "How long a launched executor may take to reach `Start` and register."},
@@ -123,7 +123,13 @@ func (c *Config) table() []section {
 			{"log.level", oneOf(&c.LogLevel, "debug", "info", "warn", "error"), "warn", "The least level that the engine logs, unless the program gives its own logger."},
 		}},
 		{"Kubernetes", []setting{
-			{"kubernetes.cpu-request", text(&c.KubernetesCPURequest), "(`executor.cores`)", "The CPU request of an executor pod, such as `500m`."},
+			{"kubernetes.cpu-request", text(&c.KubernetesCPURequest), "(`executor.cores`)", "The CPU request of an executor pod, such as `500m`. If it is set, the driver pod requests the same."},
+			{"kubernetes.memory-overhead", size(&c.KubernetesMemoryOverhead, 0), "64MiB", "What an executor pod's memory request and limit add to `executor.memory`."},
+			{"kubernetes.driver-memory", size(&c.KubernetesDriverMemory, MinExecutorMemory), "1GiB", "The memory request and limit of the driver pod."},
+			{"kubernetes.pod-template", text(&c.KubernetesTemplate), "(none)", "A Pod manifest, read by `iskra submit`, from which the pods are made."},
+			{"kubernetes.driver-pod-template", text(&c.KubernetesDriverTemplate), "(`kubernetes.pod-template`)", "The same, for the driver pod alone."},
+			{"kubernetes.batch-size", count(&c.KubernetesBatchSize, 1), "10", "The executor pods that may be starting at once."},
+			{"kubernetes.pending-timeout", duration(&c.KubernetesPendingTimeout, ms), "30s", "How long Kubernetes may report that it cannot start the driver, or any executor, before the application fails."},
 		}},
 	}
 }
