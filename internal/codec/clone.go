@@ -123,7 +123,9 @@ func (c *cloner) face(f *face, at unsafe.Pointer) {
 	switch d := f.held(at); {
 	case d.err != nil || !c.touches(d.plan):
 	case d.direct:
-		c.values(d.plan, d.valueAt(at), 1)
+		if origin, _ := d.sentinels.origin(words.data); origin == noOrigin {
+			c.values(d.plan, d.valueAt(at), 1)
+		}
 	default:
 		// A box is never changed in place: it may be shared, or in read-only memory.
 		words.data = c.copy(object{words.data, 1, d.plan}, false, c.queues(d))

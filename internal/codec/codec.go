@@ -79,6 +79,10 @@ func (c *Codec[T]) Scatter(bufs [][]byte, records []T, to []uint32) error {
 	default:
 		var e encoder
 		for i, partition := range to {
+			if !c.plan.open && c.plan.least > 0 {
+				bufs[partition] = e.values(bufs[partition], c.plan, unsafe.Pointer(&records[i]), 1)
+				continue
+			}
 			b := e.records(bufs[partition], c.plan, unsafe.Pointer(&records[i]), 1)
 			if e.err != nil {
 				return e.err
@@ -150,6 +154,9 @@ func (c *Codec[T]) clone(records []T, a *Arena, owned bool) {
 // It is the same in every process, for any order of records or of a map's entries, and for
 // records that have been cloned, or encoded and decoded.
 func (c *Codec[T]) Digest(records []T, to []uint32) ident.Digest {
+	if to != nil {
+		to = to[:len(records)]
+	}
 	switch {
 	case c.flat:
 		return ident.Digest(digestFlat(c.plan, baseOf(records), len(records), to))

@@ -80,6 +80,16 @@ func (d *decoder) values(b []byte, p *plan, base unsafe.Pointer, n int) (_ []byt
 				}
 				*(*string)(at), b, err = cutString(b)
 			case stepSlice, stepPointer, stepMap:
+				if len(b) > 0 && b[0]&0x81 == 1 && s.kind == stepSlice && s.elem.flat { // a new, short one
+					n := int(b[0] >> 1)
+					size := uintptr(n) * s.elem.size
+					if size >= uintptr(len(b)) {
+						return nil, errTruncated
+					}
+					data := d.alloc(s.elem, n)
+					*(*sliceHeader)(at), b = sliceHeader{data, n, n}, b[1+copy(bytesAt(data, size), b[1:]):]
+					continue
+				}
 				var o object
 				o, b, err = d.reference(b, s.kind, s.elem)
 				s.point(at, o)
@@ -197,6 +207,12 @@ func (d *decoder) face(b []byte, f *face, at unsafe.Pointer) ([]byte, error) {
 	if held.plan.least > len(b) {
 		return nil, errTruncated
 	}
+	var original unsafe.Pointer
+	if held.sentinels != nil {
+		if original, b, err = held.sentinels.cutOrigin(b); err != nil {
+			return nil, err
+		}
+	}
 	words := faceHeader{tab: held.tab}
 	if !held.direct {
 		words.data = d.alloc(held.plan, 1)
@@ -205,5 +221,8 @@ func (d *decoder) face(b []byte, f *face, at unsafe.Pointer) ([]byte, error) {
 	d.enterBox()
 	b, err = d.values(b, held.plan, held.valueAt(at), 1)
 	d.leaveBox()
+	if original != nil {
+		(*faceHeader)(at).data = original
+	}
 	return b, err
 }

@@ -25,12 +25,16 @@ func absorb(h, word uint64) uint64 {
 
 // seal ends a record's hash. It mixes once more, so that differences in a sum do not cancel.
 func seal(h uint64, to []uint32, i int) uint64 {
-	var partition uint64
-	if to != nil {
-		partition = uint64(to[i])
-	}
-	hi, lo := bits.Mul64(h^salt2, partition<<1^salt3)
+	hi, lo := bits.Mul64(h^salt2, uint64(partitionOf(to, i))<<1^salt3)
 	return hi ^ lo
+}
+
+// partitionOf is 0 if to is nil.
+func partitionOf(to []uint32, i int) uint32 {
+	if uint(i) < uint(len(to)) {
+		return to[i]
+	}
+	return 0
 }
 
 // absorbBytes mixes in n bytes, none of them padding.
@@ -48,8 +52,18 @@ func absorbBytes(h uint64, p unsafe.Pointer, n uintptr) uint64 {
 }
 
 func absorbString(h uint64, s string) uint64 {
+	p, n := unsafe.Pointer(unsafe.StringData(s)), uintptr(len(s))
 	// The length is spread over the word, or it could cancel against a short string's bytes.
-	return absorbBytes(h+uint64(len(s))*salt2, unsafe.Pointer(unsafe.StringData(s)), uintptr(len(s)))
+	h += uint64(n) * salt2
+	switch {
+	case isShort(n): // the same four pieces as in moveShort
+		second, last := n>>3<<2, n-4
+		head := uint64(load32(p))<<32 | uint64(load32(unsafe.Add(p, second)))
+		return absorb(h^head, uint64(load32(unsafe.Add(p, last-second)))<<32|uint64(load32(unsafe.Add(p, last))))
+	case n < 4:
+		return absorb(h, loadShort(p, n))
+	}
+	return absorbBytes(h, p, n)
 }
 
 func absorbRun(h uint64, s *step, p unsafe.Pointer) uint64 {

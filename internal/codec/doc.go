@@ -15,6 +15,6 @@
 // A few types have a meaning beyond their structure, and are handled by meaning: a time.Time
 // drops its monotonic reading, which only its own process understands; time.Local is the local
 // zone of the process that reads it; netip.Addr and unique.Handle are interned again; and a
-// package-level errors.New value keeps its identity. Channels, functions and unsafe pointers
+// package-level error such as io.EOF keeps its identity. Channels, functions and unsafe pointers
 // are refused.
 package codec

@@ -115,7 +115,9 @@ func (e *encoder) face(b []byte, f *face, at unsafe.Pointer) []byte {
 		e.err = f.tooDeep(asRecord)
 		return b
 	}
-	b = appendTag(b, d.tag)
+	if b = appendTag(b, d.tag); d.sentinels != nil {
+		b = d.sentinels.appendOrigin(b, (*faceHeader)(at).data)
+	}
 	if e.queues(d) {
 		return e.reference(b, object{d.valueAt(at), 1, d.plan})
 	}

@@ -32,6 +32,8 @@ type dynamic struct {
 	plan   *plan
 	err    *TypeError // set in place of plan
 	form   func() (*form, *TypeError)
+
+	sentinels *sentinels // nil unless the type is a pointer and an error
 }
 
 // A tag names a type. Zero is nil, and the common types follow, in one byte each. Any other has
@@ -119,6 +121,7 @@ func (f *face) describe(t reflect.Type) *dynamic {
 	if d.plan, d.err = planFor(t); d.err != nil {
 		d.err = d.err.behind(f)
 	}
+	d.sentinels = sentinelsOf(d)
 	return d
 }
 

@@ -49,40 +49,48 @@ func moveRun(dst, src unsafe.Pointer, n uintptr) {
 
 // scatter appends record i to bufs[to[i]], or all of them to bufs[0] if to is nil.
 func (o *oneString) scatter(bufs [][]byte, base unsafe.Pointer, n int, to []uint32) {
-	size, text, runOff, runSize := o.size, o.text, o.runOff, o.runSize
-	runBefore, runAfter := o.runBefore, !o.runBefore && runSize > 0
-	buf := &bufs[0]
-	for i := range n {
-		if to != nil {
-			buf = &bufs[to[i]]
+	for i := o.scatterShort(bufs, base, 0, n, to); i < n; i = o.scatterShort(bufs, base, i+1, n, to) {
+		buf, record := &bufs[partitionOf(to, i)], element(base, i, o.size)
+		b, run := *buf, bytesAt(unsafe.Add(record, o.runOff), o.runSize)
+		if s := *(*string)(unsafe.Add(record, o.text)); o.runBefore {
+			*buf = appendString(append(b, run...), s)
+		} else {
+			*buf = append(appendString(b, s), run...)
 		}
-		record := element(base, i, size)
-		s := *(*string)(unsafe.Add(record, text))
-		if room := len(s) + int(runSize) + binary.MaxVarintLen64; cap(*buf)-len(*buf) < room {
-			*buf = slices.Grow(*buf, room)
-		}
-		out, end := baseOf(*buf), uintptr(len(*buf))
-		if runBefore {
-			moveRun(unsafe.Add(out, end), unsafe.Add(record, runOff), runSize)
-			end += runSize
-		}
-		length := uintptr(len(s))
-		for ; length >= 0x80; length >>= 7 {
-			*(*byte)(unsafe.Add(out, end)) = byte(length) | 0x80
-			end++
-		}
-		*(*byte)(unsafe.Add(out, end)) = byte(length)
-		end++
-		if len(s) > 0 {
-			move(unsafe.Add(out, end), unsafe.Pointer(unsafe.StringData(s)), uintptr(len(s)))
-			end += uintptr(len(s))
-		}
-		if runAfter {
-			moveRun(unsafe.Add(out, end), unsafe.Add(record, runOff), runSize)
-			end += runSize
-		}
-		*buf = (*buf)[:end]
 	}
+}
+
+// scatterShort goes on from record i while strings and runs are short and buffers have room, and
+// returns where it stopped. It makes no calls, which keeps its variables in registers.
+func (o *oneString) scatterShort(bufs [][]byte, base unsafe.Pointer, i, n int, to []uint32) int {
+	for ; i < n && o.runSize <= 16; i++ {
+		buf, record := &bufs[partitionOf(to, i)], element(base, i, o.size)
+		s := *(*string)(unsafe.Add(record, o.text))
+		length, end := uintptr(len(s)), len(*buf)+1+len(s)+int(o.runSize)
+		if length > 16 || end > cap(*buf) {
+			break
+		}
+		out := unsafe.Add(baseOf(*buf), len(*buf))
+		*buf = (*buf)[:end]
+		text, run := unsafe.Add(out, o.runSize), uintptr(0)
+		if !o.runBefore {
+			text, run = out, 1+length
+		}
+		if *(*byte)(text) = byte(length); length >= 4 {
+			moveShort(unsafe.Add(text, 1), unsafe.Pointer(unsafe.StringData(s)), length)
+		} else if length > 0 {
+			moveTiny(unsafe.Add(text, 1), unsafe.Pointer(unsafe.StringData(s)), length)
+		}
+		switch from := unsafe.Add(record, o.runOff); {
+		case o.runSize == 8:
+			*(*[8]byte)(unsafe.Add(out, run)) = *(*[8]byte)(from)
+		case o.runSize >= 4:
+			moveShort(unsafe.Add(out, run), from, o.runSize)
+		case o.runSize > 0:
+			moveTiny(unsafe.Add(out, run), from, o.runSize)
+		}
+	}
+	return i
 }
 
 func (o *oneString) decode(src []byte, base unsafe.Pointer, n int) (int, []byte, error) {

@@ -2,15 +2,12 @@ package codec
 
 import (
 	"encoding/binary"
-	"errors"
 	"net/netip"
 	"reflect"
 	"strings"
 	"time"
 	"unique"
 	"unsafe"
-
-	"github.com/iskra-go/iskra/internal/image"
 )
 
 // A leaf is an immutable type that is encoded by its meaning, because a copy of its structure
@@ -28,13 +25,9 @@ type leafOf[T any] struct{}
 
 func (leafOf[T]) assign(to, from unsafe.Pointer) { *(*T)(to) = *(*T)(from) }
 
-var sentinelType = reflect.TypeOf(errors.ErrUnsupported)
-
 // leafFor returns nil for a type that is no leaf. A type defined as a leaf type is one too.
 func leafFor(t reflect.Type, path string) (leaf, *TypeError) {
 	switch {
-	case t == sentinelType:
-		return sentinelLeaf{}, nil
 	case t.Kind() == reflect.Pointer && sameStruct[time.Location](t.Elem()):
 		return zoneLeaf{}, nil
 	case sameStruct[time.Time](t):
@@ -123,72 +116,26 @@ func (addrLeaf) cut(b []byte, p unsafe.Pointer) ([]byte, error) {
 	return rest, nil
 }
 
-// Handles and sentinels start with one of these bytes.
-const (
-	isNil = iota
-	isText
-)
-
-func cutText(b []byte) (string, []byte, error) {
-	if len(b) == 0 {
-		return "", nil, errTruncated
-	} else if b[0] != isText {
-		return "", nil, errMalformed
-	}
-	return cutString(b[1:])
-}
-
+// A handleLeaf is a zero byte for the zero handle, or else a one and the string.
 type handleLeaf struct{ leafOf[unique.Handle[string]] }
 
 func (handleLeaf) append(b []byte, p unsafe.Pointer, _ bool) []byte {
 	h := *(*unique.Handle[string])(p)
 	if h == (unique.Handle[string]{}) {
-		return append(b, isNil)
+		return append(b, 0)
 	}
-	return appendString(append(b, isText), h.Value())
+	return appendString(append(b, 1), h.Value())
 }
 
 func (handleLeaf) cut(b []byte, p unsafe.Pointer) ([]byte, error) {
 	h := (*unique.Handle[string])(p)
-	if len(b) > 0 && b[0] == isNil {
+	if len(b) == 0 {
+		return nil, errTruncated
+	} else if b[0] == 0 {
 		*h = unique.Handle[string]{}
 		return b[1:], nil
 	}
-	s, rest, err := cutText(b)
+	s, rest, err := cutString(b[1:])
 	*h = unique.Make(s) // which copies s
-	return rest, err
-}
-
-// A sentinelLeaf is the pointer that errors.New returns. One that the linker laid out travels
-// as its offset, so that errors.Is(err, io.EOF) holds on the other side. Others travel as text.
-type sentinelLeaf struct{ leafOf[*string] }
-
-func (sentinelLeaf) append(b []byte, p unsafe.Pointer, _ bool) []byte {
-	text := *(**string)(p)
-	if text == nil {
-		return append(b, isNil)
-	}
-	if addr := uintptr(unsafe.Pointer(text)); image.IsVariable(addr, unsafe.Sizeof(*text)) {
-		return appendTag(b, sealOffset(image.Offset(addr)))
-	}
-	return appendString(append(b, isText), *text)
-}
-
-func (sentinelLeaf) cut(b []byte, p unsafe.Pointer) ([]byte, error) {
-	switch {
-	case len(b) > 0 && b[0] == isNil:
-		*(**string)(p) = nil
-		return b[1:], nil
-	case len(b) >= 8 && b[0] == longTag:
-		offset, ok := openOffset(binary.LittleEndian.Uint64(b))
-		addr := image.Address(offset)
-		if !ok || !image.IsVariable(addr, unsafe.Sizeof("")) {
-			return nil, errMalformed
-		}
-		*(*unsafe.Pointer)(p) = image.Pointer(addr)
-		return b[8:], nil
-	}
-	text, rest, err := cutText(b)
-	*(**string)(p) = new(strings.Clone(text))
 	return rest, err
 }

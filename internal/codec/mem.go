@@ -61,26 +61,45 @@ func loadShort(p unsafe.Pointer, n uintptr) uint64 {
 	return 0
 }
 
-// move copies n > 0 pointer-free bytes. Up to 16 it uses overlapping moves, which cost less than
-// the call to memmove.
+// move copies n > 0 pointer-free bytes.
 func move(dst, src unsafe.Pointer, n uintptr) {
 	switch {
-	case n > 16:
-		copy(bytesAt(dst, n), bytesAt(src, n))
-	case n >= 8:
-		*(*[8]byte)(dst) = *(*[8]byte)(src)
-		*(*[8]byte)(unsafe.Add(dst, n-8)) = *(*[8]byte)(unsafe.Add(src, n-8))
-	case n >= 4:
-		*(*[4]byte)(dst) = *(*[4]byte)(src)
-		*(*[4]byte)(unsafe.Add(dst, n-4)) = *(*[4]byte)(unsafe.Add(src, n-4))
+	case isShort(n):
+		moveShort(dst, src, n)
+	case n < 4:
+		moveTiny(dst, src, n)
 	default:
-		*(*byte)(dst) = *(*byte)(src)
-		*(*byte)(unsafe.Add(dst, n/2)) = *(*byte)(unsafe.Add(src, n/2))
-		*(*byte)(unsafe.Add(dst, n-1)) = *(*byte)(unsafe.Add(src, n-1))
+		copy(bytesAt(dst, n), bytesAt(src, n))
 	}
 }
 
+// isShort reports whether n is from 4 to 16.
+func isShort(n uintptr) bool { return n-4 <= 12 }
+
+// moveShort covers any short length with four overlapping moves. The lengths of words are too
+// random to predict, so this beats both memmove and a branch for each size.
+func moveShort(dst, src unsafe.Pointer, n uintptr) {
+	second, last := n>>3<<2, n-4
+	*(*[4]byte)(dst) = *(*[4]byte)(src)
+	*(*[4]byte)(unsafe.Add(dst, second)) = *(*[4]byte)(unsafe.Add(src, second))
+	*(*[4]byte)(unsafe.Add(dst, last-second)) = *(*[4]byte)(unsafe.Add(src, last-second))
+	*(*[4]byte)(unsafe.Add(dst, last)) = *(*[4]byte)(unsafe.Add(src, last))
+}
+
+// moveTiny copies 1 to 3 bytes.
+func moveTiny(dst, src unsafe.Pointer, n uintptr) {
+	*(*byte)(dst) = *(*byte)(src)
+	*(*byte)(unsafe.Add(dst, n/2)) = *(*byte)(unsafe.Add(src, n/2))
+	*(*byte)(unsafe.Add(dst, n-1)) = *(*byte)(unsafe.Add(src, n-1))
+}
+
 func appendString(b []byte, s string) []byte {
+	if end := len(b) + 1; isShort(uintptr(len(s))) && end+len(s) <= cap(b) {
+		b = b[:end+len(s)]
+		b[end-1] = byte(len(s))
+		moveShort(unsafe.Pointer(&b[end]), unsafe.Pointer(unsafe.StringData(s)), uintptr(len(s)))
+		return b
+	}
 	return append(binary.AppendUvarint(b, uint64(len(s))), s...)
 }
 
