@@ -65,6 +65,9 @@ type Driver struct {
 	cleaner  *cleaner
 	local    localRunner
 
+	// registered is set for a provider that must be told which executors have come up.
+	registered func(ident.Executor)
+
 	inbox  *mailbox[func(*loop)]
 	chores *mailbox[func()] // what the loop may not do itself, in order
 	orders dispatcher

@@ -72,6 +72,9 @@ func (l *loop) staff(err error) {
 
 func (l *loop) joined(m *member) {
 	l.stopWaitingFor(m.id)
+	if l.registered != nil {
+		l.registered(m.id)
+	}
 	l.fleet.slots += m.slots
 	l.slots.Store(max(l.slots.Load(), int64(l.fleet.slots)))
 	if len(l.members) >= l.fleet.wanted || !l.conf.Master.IsLocal() && len(l.fleet.starting) == 0 {
@@ -105,7 +108,7 @@ func (l *loop) provided(e deploy.Event) {
 	case deploy.Draining:
 		l.drain(e.Executor)
 	case deploy.Moved:
-		for _, o := range l.store.Outputs.HeldBy(e.To.Executor) {
+		for _, o := range l.store.Outputs.HeldBy(e.From) {
 			l.tell(sched.OutputMoved{Shuffle: o.Shuffle, Map: o.Map, Attempt: o.Attempt, To: e.To})
 		}
 	case deploy.HostLost:
@@ -120,8 +123,8 @@ func (l *loop) launched(id ident.Executor) {
 		return
 	}
 	l.fleet.starting[id] = nil
-	if l.conf.Master.Kind != conf.LocalCluster {
-		return // a cluster manager may queue it for as long as it likes
+	if kind := l.conf.Master.Kind; kind != conf.LocalCluster && kind != conf.Standalone {
+		return // Kubernetes may queue it for as long as it likes
 	}
 	limit := l.startLimit
 	l.fleet.starting[id] = l.after(limit, func(l *loop) {
@@ -137,7 +140,7 @@ func (l *loop) launched(id ident.Executor) {
 // startLimit is how long a child may take to register. It repeats what the driver did before
 // Start, so unless the user says otherwise it is not given much longer than that took.
 func startLimit(c *conf.Config) time.Duration {
-	if c.IsSet("executor.start-timeout") {
+	if c.IsSet("executor.start-timeout") || !c.Master.IsLocal() {
 		return c.ExecutorStartTimeout
 	}
 	return min(c.ExecutorStartTimeout, 20*time.Second+4*time.Since(processStart))
@@ -190,13 +193,15 @@ func (l *loop) failedToStart(cause error) {
 	}
 	if l.refusal == nil {
 		l.log(slog.LevelWarn, "an executor failed to start", "cause", cause.Error())
-		l.countStillbirth(cause)
+		if l.conf.Master.IsLocal() { // a cluster manager counts these itself
+			l.countStillbirth(cause)
+		}
 	}
 }
 
-// countStillbirth ends a crash loop of child processes. A cluster manager does that for its own.
+// countStillbirth ends a crash loop.
 func (l *loop) countStillbirth(cause error) {
-	if l.fleet.stillborn++; l.fleet.stillborn < l.conf.ExecutorMaxFailures || !l.conf.Master.IsLocal() {
+	if l.fleet.stillborn++; l.fleet.stillborn < l.conf.ExecutorMaxFailures {
 		return
 	}
 	if len(l.members) > 0 {

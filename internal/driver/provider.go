@@ -8,6 +8,7 @@ import (
 	"github.com/iskra-go/iskra/internal/conf"
 	"github.com/iskra-go/iskra/internal/deploy"
 	"github.com/iskra-go/iskra/internal/deploy/local"
+	"github.com/iskra-go/iskra/internal/deploy/standalone"
 	"github.com/iskra-go/iskra/internal/protocol"
 	"github.com/iskra-go/iskra/internal/rpc"
 	"github.com/iskra-go/iskra/internal/secure"
@@ -16,7 +17,7 @@ import (
 )
 
 // connect sets up the driver's node, its storage and the provider that its master calls for.
-func (d *Driver) connect(_ context.Context) error {
+func (d *Driver) connect(ctx context.Context) error {
 	app := deploy.Application{ID: d.id, Conf: d.conf, Logger: d.logger, Notify: d.notify}
 	switch d.conf.Master.Kind {
 	case conf.Local:
@@ -29,9 +30,38 @@ func (d *Driver) connect(_ context.Context) error {
 			return err
 		}
 		return d.use(local.NewCluster(app, d.scratch.Path))
+	case conf.Standalone:
+		return d.joinCluster(ctx, app)
 	default:
 		return fmt.Errorf("setting master: this program cannot reach %v", d.conf.Master)
 	}
+}
+
+// joinCluster reaches the master before it listens, to learn which of this host's addresses faces the cluster.
+func (d *Driver) joinCluster(ctx context.Context, app deploy.Application) (err error) {
+	c := d.conf
+	client, err := standalone.NewClient(standalone.Target{Addr: c.Master.Addr, SecretFile: c.SecretFile, ConnectTimeout: c.ConnectTimeout}, "the driver of "+d.id)
+	if err != nil {
+		return err
+	}
+	defer func() {
+		if err != nil {
+			client.Close()
+		}
+	}()
+	session, err := client.Connect(ctx)
+	if err != nil {
+		return err
+	}
+	bind, host := standalone.Place(c.DriverListen, c.DriverHost, session.LocalHost())
+	if err := d.listen(&app, bind, host); err != nil {
+		return fmt.Errorf("setting driver.listen: %w", err)
+	}
+	p, err := client.Provide(ctx, app)
+	if err == nil {
+		d.provider, d.registered = p, p.Registered
+	}
+	return err
 }
 
 // use keeps what a provider's constructor returned, unless that failed.

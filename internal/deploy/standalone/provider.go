@@ -75,7 +75,7 @@ func (p *Provider) Request(total int) { p.change(func() { p.wanted = min(total, 
 // Kill implements [deploy.Provider].
 func (p *Provider) Kill(id ident.Executor) { p.change(func() { p.kill = append(p.kill, string(id)) }) }
 
-// Registered implements [deploy.Provider].
+// Registered says that an executor has reached the driver. The master limits how many in a row may not.
 func (p *Provider) Registered(id ident.Executor) {
 	p.change(func() { p.registered = append(p.registered, string(id)) })
 }

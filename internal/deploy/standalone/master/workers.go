@@ -113,13 +113,7 @@ func (c *cluster) drain(worker string) *protocol.Peers {
 		w.Draining = true
 		c.record("%s is draining", worker)
 		c.eachProcessOn(worker, func(a *protocol.Application, p *protocol.Process) {
-			switch {
-			case a.Submission:
-			case p.Registered:
-				c.notify(a, &protocol.Notice{What: &protocol.Notice_Draining{Draining: p.Id}})
-			default:
-				c.stop(a, p)
-			}
+			c.notify(a, &protocol.Notice{What: &protocol.Notice_Draining{Draining: p.Id}})
 		})
 	}
 	moving := slices.ContainsFunc(c.running(), func(a *protocol.Application) bool {
