@@ -86,16 +86,33 @@ func (g *Graph) reconcile(s *stage, a *tasks.Attempt, uses []sched.BlockUse) boo
 	// An RDD has a higher number than its ancestors, so in this order a block can only
 	// have been built on those before it, and they have been found good.
 	slices.SortStableFunc(uses, func(x, y sched.BlockUse) int { return blockOrder(x.Block, y.Block) })
-	upstream := 0
+	sound, upstream := true, 0
 	for i, u := range uses {
 		if u.Block.RDD != uses[upstream].Block.RDD {
-			upstream = i
+			if upstream = i; !sound {
+				g.disown(uses[i:])
+				break
+			}
 		}
-		if !g.reconcileBlock(s, a, u, uses[:upstream]) {
-			return false
+		// A task that computed a random partition twice may have mixed two versions by itself.
+		torn := i > 0 && u.Block == uses[i-1].Block && u.Digest != uses[i-1].Digest && !g.flaws.IgnoreDigests
+		sound = g.reconcileBlock(s, a, u, uses[:upstream]) && sound && !torn
+	}
+	return sound
+}
+
+// disown drops the doubtful blocks of a task that is not believed. Left in the cache,
+// each would cost the next reader a retry.
+func (g *Graph) disown(uses []sched.BlockUse) {
+	for _, u := range uses {
+		switch d, it := g.block(u.Block); {
+		case d == nil:
+		case !it.known && d.strict:
+			g.dropBlock(d, u.Block.Partition, "")
+		case it.known && it.digest != u.Digest:
+			g.dropBlock(d, u.Block.Partition, it.origin)
 		}
 	}
-	return true
 }
 
 func (g *Graph) reconcileBlock(s *stage, a *tasks.Attempt, u sched.BlockUse, builtOn []sched.BlockUse) bool {

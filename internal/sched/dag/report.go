@@ -13,9 +13,10 @@ import (
 func (g *Graph) Report(a *tasks.Attempt, r *sched.TaskReport, at ident.Location) {
 	end := &a.Ending
 	end.Outcome, end.Report = r.Outcome, r
-	// A task that was killed may have read data that has since been rolled back,
-	// so nothing that it says is believed.
-	if s := g.stages[end.Stage]; !g.stale(a) {
+	if s := g.stages[end.Stage]; g.stale(a) {
+		// It may have read data that has since been rolled back, so nothing that it made counts.
+		g.disown(r.Blocks)
+	} else {
 		sound := g.reconcile(s, a, r.Blocks)
 		switch {
 		case r.Outcome == sched.Succeeded && sound:
@@ -84,6 +85,7 @@ func (g *Graph) accept(s *stage, a *tasks.Attempt, r *sched.TaskReport, at ident
 		d.held++
 	} else {
 		if it.known && it.digest != r.Digest && !g.flaws.IgnoreDigests {
+			g.unsettle(s) // first, so that its attempt ends before its children's begin
 			g.rollBack(d, index)
 		}
 		it.bytes = r.Bytes
@@ -147,7 +149,7 @@ func (g *Graph) fetchFailed(s *stage, a *tasks.Attempt, r *sched.TaskReport) {
 		}
 	}
 	if o != nil {
-		g.discard(d, f, o.store, s.strikes.count)
+		g.discard(s, d, f, o.store)
 	}
 	if s.strikes.count >= g.cfg.MaxStageAttempts {
 		g.Abort(s.id, s.plan.Site.Errorf("%s failed %d times in a row; check the executors' disks and the network between them: %w",
@@ -158,14 +160,19 @@ func (g *Graph) fetchFailed(s *stage, a *tasks.Attempt, r *sched.TaskReport) {
 
 // discard forgets an output that could not be fetched, and those likely to share its fate.
 // A reducer stops at the first bad file, so a wiped disk found one file an attempt would
-// spend the budget. Each strike in a row therefore casts the net wider.
-func (g *Graph) discard(d *dataset, f sched.FetchFailure, source *store, strikes int) {
-	switch {
-	case f.Unreachable:
-		g.LoseOutputs(func(at ident.Location) bool { return at == source.Location })
-	case strikes <= 1:
+// spend the budget, and so would several hosts that have died unnoticed. Each strike in a row
+// therefore casts the net wider: the file, then its executor, then all the stage's input.
+func (g *Graph) discard(s *stage, d *dataset, f sched.FetchFailure, source *store) {
+	if !f.Unreachable && s.strikes.count <= 1 {
 		g.forget(d, []int{f.Map})
-	default:
-		g.forgetWhere(d, func(st *store) bool { return st == source || strikes > 2 })
+		return
+	}
+	g.LoseOutputs(func(at ident.Location) bool {
+		return at == source.Location || f.Unreachable && at.Service != "" && at.Service == source.Service
+	})
+	if s.strikes.count > 2 {
+		for _, p := range s.parents {
+			g.forgetWhere(p.output, func(*store) bool { return true })
+		}
 	}
 }

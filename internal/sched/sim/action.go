@@ -37,7 +37,7 @@ var (
 
 // planActions makes a chain of actions, some of which overlap, with faults among them.
 func (w *world) planActions() {
-	actions := make([]*action, 1+w.rand.IntN(4))
+	actions := make([]*action, 1+w.rand.IntN(6))
 	for i := range actions {
 		actions[i] = w.makeAction()
 	}
@@ -52,7 +52,7 @@ func (w *world) planActions() {
 		if w.chance(0.1) {
 			w.after(w.upTo(2*pace), func() { w.cancel(a) })
 		}
-		if w.chance(0.2) {
+		if w.chance(0.3) {
 			w.after(w.upTo(4*pace), func() { w.unpersist(pick(w, w.rdds...)) })
 		}
 		switch next := func() { begin(i + 1) }; {
@@ -68,7 +68,7 @@ func (w *world) planActions() {
 }
 
 func (w *world) makeAction() *action {
-	a := &action{rdd: pick(w, w.rdds[len(w.rdds)/2:]...), results: map[int]value{}, kills: w.chance(0.03), fails: w.chance(0.03)}
+	a := &action{rdd: pick(w, w.rdds[len(w.rdds)/3:]...), results: map[int]value{}, kills: w.chance(0.03), fails: w.chance(0.03)}
 	a.request = sched.JobSubmitted{Pool: pick(w, "", "a", "b"), Revocable: w.chance(0.75), Watched: w.chance(0.3)}
 	all := w.rand.Perm(a.rdd.Partitions)
 	switch {
