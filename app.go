@@ -11,6 +11,7 @@ import (
 	"github.com/iskra-go/iskra/internal/driver"
 	"github.com/iskra-go/iskra/internal/executor"
 	"github.com/iskra-go/iskra/internal/plan"
+	"github.com/iskra-go/iskra/internal/progress"
 	"github.com/iskra-go/iskra/internal/ship"
 )
 
@@ -40,7 +41,7 @@ func Start(ctx context.Context, opts ...Option) (*App, error) {
 	}
 	log := o.logger
 	if log == nil {
-		log = slog.New(slog.NewTextHandler(os.Stderr, executor.LogOptions(c)))
+		log = slog.New(slog.NewTextHandler(progress.Stderr, executor.LogOptions(c)))
 	}
 	warnOfUnparsedFlags(log)
 	d, err := driver.Start(ctx, driver.Options{Conf: c, Logger: log, Pools: o.pools})

@@ -146,6 +146,9 @@ func startLimit(c *conf.Config) time.Duration {
 	return min(c.ExecutorStartTimeout, 20*time.Second+4*time.Since(processStart))
 }
 
+// signalled is the least exit code that stands for a signal.
+const signalled = 128
+
 const reachStart = "an executor runs this program with the same arguments and no input, and must get as far as iskra.Start; " +
 	"if it may not, call iskra.ServeIfExecutor first in main"
 
@@ -158,7 +161,11 @@ func (l *loop) exited(e deploy.Exited) {
 	if m == nil {
 		l.fleet.former[e.Executor] = true
 		if !e.Innocent {
-			l.failedToStart(obituary(e, "ended before it registered", reachStart))
+			hint := reachStart
+			if e.Code >= signalled || e.Code < 0 || e.OutOfMemory {
+				hint = "" // it was not the program that chose to end
+			}
+			l.failedToStart(obituary(e, "ended before it registered", hint))
 		}
 		return
 	}

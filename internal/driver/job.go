@@ -160,6 +160,16 @@ func (l *loop) submit(j *job) {
 	})
 }
 
+func (l *loop) jobStarted(a sched.JobStarted) {
+	l.announceJob(a)
+	for _, s := range a.Stages {
+		// A map stage with no partitions never starts, yet its reducers ask where its outputs are.
+		if s.Plan.Shuffle != 0 && s.Plan.Partitions() == 0 {
+			l.store.Outputs.Register(s.Plan.Shuffle, 0, s.Plan.Reducers)
+		}
+	}
+}
+
 func (l *loop) progress(p sched.Progress) {
 	if j := l.running[p.Job]; j != nil && j.Progress != nil {
 		j.mail.post(delivery{progress: &Progress{

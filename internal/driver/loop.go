@@ -121,7 +121,7 @@ func (l *loop) act(action sched.Action) {
 		l.pull(a)
 
 	case sched.JobStarted:
-		l.announceJob(a)
+		l.jobStarted(a)
 	case sched.JobEnded:
 		l.jobEnded(a)
 	case sched.Progress:

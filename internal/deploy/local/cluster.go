@@ -98,7 +98,7 @@ func (c *Cluster) supervise(id ident.Executor, ch *child) {
 	dir := filepath.Join(c.dir, "executor-"+string(id))
 	exit, err := c.run(id, ch, dir)
 	if err != nil {
-		exit = deploy.Exit{Code: 1, Status: "cannot start the process: " + err.Error()}
+		exit = deploy.Exit{Code: -1, Status: "cannot start the process: " + err.Error()}
 	}
 
 	c.mu.Lock()
