@@ -141,9 +141,7 @@ type Progress struct {
 type ForgetOutputs struct {
 	Shuffle ident.Shuffle
 	Maps    []int
-	// Attempts wrote them, in the same order.
-	Attempts []ident.Task
-	Epoch    ident.Epoch
+	Epoch   ident.Epoch
 }
 
 // MoveOutput accepts an [OutputMoved]: the tracker names the new place, as of Epoch.

@@ -2,7 +2,8 @@ package sched
 
 import "time"
 
-// Time is the time since the application started, on a monotonic clock.
+// Time is the time since the application started. It should leave out spells in which the
+// driver was stopped, or every executor will seem to have been silent.
 type Time = time.Duration
 
 // Never is the deadline of a machine that waits for nothing.

@@ -183,9 +183,6 @@ func (s *scenario) command(cmd string, list []datadriven.CmdArg) {
 		s.rdd(a.first()).Persisted = false
 	case "wait":
 		s.wait(a.duration(a.first()))
-	case "stop-driver":
-		s.now += a.duration(a.first())
-		s.step()
 	case "finish":
 		s.finish(a)
 	default:

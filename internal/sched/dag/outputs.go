@@ -78,14 +78,12 @@ func (g *Graph) forget(d *dataset, indexes []int) {
 	if len(indexes) == 0 {
 		return
 	}
-	attempts := make([]ident.Task, len(indexes))
-	for n, i := range indexes {
-		attempts[n] = d.outputs[i].attempt
+	for _, i := range indexes {
 		g.unplace(d, i)
 	}
 	g.epoch++
 	d.changed = g.epoch
-	g.out.Add(sched.ForgetOutputs{Shuffle: d.shuffle, Maps: indexes, Attempts: attempts, Epoch: g.epoch})
+	g.out.Add(sched.ForgetOutputs{Shuffle: d.shuffle, Maps: indexes, Epoch: g.epoch})
 	g.redo(d, indexes)
 	g.unsettle(d.readers...)
 }

@@ -96,8 +96,10 @@ func (w *world) perform(a sched.Action) {
 		}
 	case sched.ForgetOutputs:
 		w.tally["map outputs forgotten"] += len(a.Maps)
-		for i, m := range a.Maps {
-			w.registered(a.Shuffle, m, a.Attempts[i])
+		for _, m := range a.Maps {
+			if w.tracker[a.Shuffle][m].attempt == 0 {
+				w.violate("map %d of shuffle %d was forgotten twice", m, a.Shuffle)
+			}
 			w.tracker[a.Shuffle][m] = status{}
 		}
 	case sched.MoveOutput:

@@ -51,7 +51,7 @@ func (s *Scheduler) AddExecutor(id ident.Executor, hostName, rack string, slots 
 	s.reoffer(e)
 	s.reviewBarsSoon()
 	if !s.cfg.Fixed {
-		s.timers.silence = min(s.timers.silence, s.after(s.cfg.ExecutorTimeout/silenceChecks))
+		s.timers.silence = min(s.timers.silence, s.after(s.cfg.ExecutorTimeout))
 	}
 }
 
@@ -129,25 +129,15 @@ func (s *Scheduler) Heard(id ident.Executor) {
 	}
 }
 
-// silenceChecks is how often in one ExecutorTimeout the scheduler looks at the clock.
-const silenceChecks = 4
-
 func (s *Scheduler) findSilent(x *Expired) {
 	timeout := s.cfg.ExecutorTimeout
-	// A timer that is very late shows that the driver itself was stopped. It could hear nobody
-	// in that time, so it must not hold the silence against them.
-	deaf := s.now - s.timers.silence
-	if deaf < timeout/silenceChecks {
-		deaf = 0
-	}
 	s.timers.silence = sched.Never
 	for _, e := range s.roster {
-		e.heard = min(e.heard+deaf, s.now)
-		if s.now-e.heard >= timeout {
+		if expires := later(e.heard, timeout); s.now < expires {
+			s.timers.silence = min(s.timers.silence, expires)
+		} else {
 			x.Executors = append(x.Executors, Removal{Executor: e.id, Reason: fmt.Sprintf("it was silent for %v (executor.timeout)", timeout)})
-			continue
 		}
-		s.timers.silence = min(s.timers.silence, later(e.heard, timeout), s.after(timeout/silenceChecks))
 	}
 }
 
