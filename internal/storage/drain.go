@@ -20,8 +20,8 @@ const (
 	heirsTried = 3
 )
 
-// Drain has other executors copy the map outputs and cached blocks of these ones, which may have
-// exited if a shuffle service holds their files. They are never again chosen to hold copies.
+// Drain has other executors copy the map outputs and cached blocks of these ones, which are
+// never again chosen to hold copies. Outputs that a shuffle service holds are left to its worker.
 // The caller gives each returned output to Outputs.Move and to the scheduler, even if there is an
 // error too. What was not copied is recomputed if it is needed.
 func (d *Driver) Drain(ctx context.Context, leaving ...ident.Executor) ([]mapout.Output, error) {
@@ -55,6 +55,9 @@ func (d *Driver) Drain(ctx context.Context, leaving ...ident.Executor) ([]mapout
 	}
 	for _, e := range leaving {
 		for _, o := range d.Outputs.HeldBy(e) {
+			if o.At.Service != "" {
+				continue
+			}
 			handOver(func(heir ident.Location) error {
 				err := shuffle.Adopt(ctx, d.client, heir, o)
 				if err == nil {

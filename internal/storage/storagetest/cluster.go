@@ -12,6 +12,7 @@ import (
 	"sync"
 	"sync/atomic"
 	"testing"
+	"time"
 
 	"github.com/iskra-go/iskra/internal/block"
 	"github.com/iskra-go/iskra/internal/conf"
@@ -71,19 +72,20 @@ type ownPort struct {
 
 func (l ownPort) Close() error { return l.port.Close() }
 
-// network puts a process on a host of any name. All are really loopback.
 func (c *Cluster) network(host string, tap *Tap) *storage.Network {
+	return &storage.Network{Listener: c.Listen("127.0.0.1:0"), Host: host, Dial: c.dialer(tap)}
+}
+
+// dialer lets hosts have any names. All are really loopback.
+func (c *Cluster) dialer(tap *Tap) transfer.Dialer {
 	dial := transfer.DialWith(c.Key)
-	return &storage.Network{
-		Listener: c.Listen("127.0.0.1:0"), Host: host,
-		Dial: func(ctx context.Context, addr string) (net.Conn, error) {
-			_, port, _ := net.SplitHostPort(addr)
-			conn, err := dial(ctx, net.JoinHostPort("127.0.0.1", port))
-			if err != nil {
-				return nil, err
-			}
-			return tap.wrap(conn, addr), nil
-		},
+	return func(ctx context.Context, addr string) (net.Conn, error) {
+		_, port, _ := net.SplitHostPort(addr)
+		conn, err := dial(ctx, net.JoinHostPort("127.0.0.1", port))
+		if err != nil {
+			return nil, err
+		}
+		return tap.wrap(conn, addr), nil
 	}
 }
 
@@ -194,4 +196,16 @@ func Rewrite(t testing.TB, path string, change func([]byte) []byte) {
 	Must(t, err)
 	_, err = f.Write(b)
 	Must(t, errors.Join(err, f.Truncate(int64(len(b))), f.Close()))
+}
+
+// Client returns a client of the test's own, which reaches every host.
+func (c *Cluster) Client() *transfer.Client {
+	client := transfer.NewClient(transfer.ClientOptions{Dial: c.dialer(new(Tap)), Timeout: time.Minute, ConnectTimeout: time.Minute})
+	c.t.Cleanup(client.Close)
+	return client
+}
+
+// Adopt has heir copy a block from holder.
+func (c *Cluster) Adopt(heir *Executor, id ident.Block, holder *Executor) error {
+	return block.Adopt(c.t.Context(), c.Client(), transfer.Executor(heir.Location), id, transfer.Executor(holder.Location))
 }
