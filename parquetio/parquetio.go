@@ -1,0 +1,39 @@
+// Package parquetio reads and writes Parquet. A record is a struct with `parquet`
+// tags, of which only the named columns are read, or a map[string]any.
+//
+//	type Sale struct {
+//		ID     int64     `parquet:"id"`
+//		Day    time.Time `parquet:"day,date"`
+//		Amount string    `parquet:"amount,decimal(2:9)"` // scale, then precision
+//		Coupon *string   `parquet:"coupon"`              // may be null
+//		Items  []Item    `parquet:"items"`
+//		Notes  string    `parquet:"notes,allowmissing"`  // older files lack it
+//	}
+//
+// Nothing is converted with loss. A field whose column is missing or of another type is an error
+// that names the column. A value that does not fit, such as a null for an int, is a bad record.
+//
+// Package [fileio] describes paths and the options that all formats share.
+package parquetio
+
+import (
+	"context"
+
+	"github.com/iskra-go/iskra"
+	"github.com/iskra-go/iskra/fileio"
+	"github.com/iskra-go/iskra/internal/columnar"
+	"github.com/iskra-go/iskra/internal/format"
+)
+
+// Read holds the rows of the files that path names, in order. Files are split by row group.
+// A column=value directory gives a column to the files below it.
+func Read[T any](app *iskra.App, path string, opts ...fileio.ReadOption) iskra.RDD[T] {
+	return fileio.Read[T](app, path, nil, format.ReadAs(columnar.NewReader[T], opts)...)
+}
+
+// Write writes part-*.parquet files, compressed with Snappy unless told otherwise, and then _SUCCESS.
+// A time.Time is stored in microseconds. If T is a map or holds an interface, r is computed
+// twice: first to infer one schema for all the files.
+func Write[T any](ctx context.Context, r iskra.RDD[T], dir string, opts ...fileio.WriteOption) error {
+	return fileio.Write(ctx, r, dir, "", nil, format.WriteAs(columnar.NewWriter[T], opts)...)
+}
