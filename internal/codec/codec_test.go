@@ -113,8 +113,8 @@ type link struct {
 }
 
 func TestLongValuesNeedNoStack(t *testing.T) {
-	defer debug.SetMaxStack(debug.SetMaxStack(1 << 20))
-	const n = 30_000
+	defer debug.SetMaxStack(debug.SetMaxStack(256 << 10))
+	const n = 15_000
 	var head *link
 	var nested, boxed any
 	for i := range n {

@@ -26,10 +26,9 @@ func NewWriter[T any](o *format.Options) (format.Writer[T], error) {
 	if err != nil {
 		return nil, err
 	}
-	// Between semicolons a reader cannot assume decimal points, so the unknown mark stays, and
-	// has them written unmistakably.
-	if s.separator = cmp.Or(s.separator, ","); s.separator != ";" {
-		s.style.Decimal = cmp.Or(s.style.Decimal, cell.Point)
+	s.separator, s.style.Decimal = cmp.Or(s.separator, ","), cmp.Or(s.style.Decimal, cell.Point)
+	if s.separator == ";" && s.style.Decimal == cell.Point {
+		s.style.Decimal = cell.UnknownMark // as it is to a reader, so points are written unmistakably
 	}
 	dirs, _ := format.PartitionBy.Take(o)
 	switch {
