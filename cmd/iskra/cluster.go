@@ -43,26 +43,33 @@ func outputOf(cmd *cobra.Command) output { return output{cmd.OutOrStdout(), cmd.
 type clusterFlags struct {
 	master     string
 	secretFile string
+	kubernetes kubernetesFlags
 }
 
 func (f *clusterFlags) add(cmd *cobra.Command) {
 	cmd.Flags().StringVar(&f.master, "master", fromEnvironment("master"), "the master's `URL` (or set ISKRA_MASTER)")
 	addSecretFlag(cmd, &f.secretFile)
+	f.kubernetes.add(cmd)
 }
 
 func (f *clusterFlags) open() (cluster, error) {
 	if f.master == "" {
-		return nil, errors.New("no cluster is named; give --master iskra://host:port, or set ISKRA_MASTER")
+		return nil, errors.New("no cluster is named; give --master iskra://host:port or k8s://, or set ISKRA_MASTER")
 	}
 	master, err := conf.ParseMaster(f.master)
 	if err != nil {
 		return nil, fmt.Errorf("--master: %w", err)
 	}
+	if err := f.kubernetes.check(master); err != nil {
+		return nil, err
+	}
 	switch master.Kind {
+	case conf.Kubernetes:
+		return f.kubernetes.open(master.Addr)
 	case conf.Standalone:
 		return openStandalone(master.Addr, f.secretFile)
 	default:
-		return nil, fmt.Errorf("--master: %s is not a cluster that can be asked; give iskra://host:port", f.master)
+		return nil, fmt.Errorf("--master: %s is not a cluster that can be asked; give iskra://host:port or k8s://", f.master)
 	}
 }
 

@@ -42,7 +42,8 @@ In client mode the driver runs here, and the workers must have this machine's OS
 and architecture and be able to reach it. In cluster mode the package is built
 for the workers, and the driver runs on one of them.`,
 		Example: `  iskra submit --master 'local[4]' ./examples/wordcount -- input.txt
-  iskra submit --master iskra://10.0.0.1:7077 --deploy-mode cluster --conf executor.memory=4g ./etl`,
+  iskra submit --master iskra://10.0.0.1:7077 --deploy-mode cluster --conf executor.memory=4g ./etl
+  iskra submit --master k8s:// --image registry.example/iskra:1 --namespace jobs ./etl`,
 		DisableFlagsInUseLine: true,
 		Args: func(cmd *cobra.Command, args []string) error {
 			if len(args) == 0 || cmd.ArgsLenAtDash() == 0 {
@@ -60,6 +61,7 @@ for the workers, and the driver runs on one of them.`,
 	f.StringVar(&flags.mode, "deploy-mode", "", "where the driver runs: client or cluster (default client; with --detach on a cluster, cluster)")
 	f.StringArrayVarP(&flags.conf, "conf", "c", nil, "a setting, as `key=value`; may be repeated")
 	f.StringVar(&flags.name, "name", "", "the application's name")
+	f.StringVar(&flags.kubernetes.image, "image", "", "on Kubernetes, an image whose entry point is the iskra command")
 	f.BoolVarP(&flags.detach, "detach", "d", false, "return as soon as the program has started")
 	// These fail only for a flag that does not exist.
 	_ = cmd.RegisterFlagCompletionFunc("deploy-mode", cobra.FixedCompletions([]string{clientMode, clusterMode}, cobra.ShellCompDirectiveNoFileComp))
@@ -116,6 +118,10 @@ func (f *submitFlags) submit(cmd *cobra.Command, target string, args []string) e
 	if err != nil {
 		return err
 	}
+	if err := f.kubernetes.check(c.Master); err != nil {
+		return err
+	}
+	f.kubernetes.conf = c
 	var on cluster
 	var platforms []string
 	if !c.Master.IsLocal() {

@@ -7,6 +7,7 @@ import (
 
 	"github.com/iskra-go/iskra/internal/conf"
 	"github.com/iskra-go/iskra/internal/deploy"
+	"github.com/iskra-go/iskra/internal/deploy/kube/link"
 	"github.com/iskra-go/iskra/internal/deploy/local"
 	"github.com/iskra-go/iskra/internal/deploy/standalone"
 	"github.com/iskra-go/iskra/internal/protocol"
@@ -32,6 +33,14 @@ func (d *Driver) connect(ctx context.Context) error {
 		return d.use(local.NewCluster(app, d.scratch.Path))
 	case conf.Standalone:
 		return d.joinCluster(ctx, app)
+	case conf.Kubernetes:
+		if err := link.Check(); err != nil {
+			return err
+		}
+		if err := d.listen(&app, d.conf.DriverListen, d.conf.DriverHost); err != nil {
+			return fmt.Errorf("setting driver.listen: %w", err)
+		}
+		return d.use(link.Dial(app))
 	default:
 		return fmt.Errorf("setting master: this program cannot reach %v", d.conf.Master)
 	}

@@ -1,0 +1,185 @@
+package kube
+
+import (
+	"context"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"io"
+	"net/http"
+	"strings"
+	"time"
+
+	corev1 "k8s.io/api/core/v1"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/runtime"
+	"k8s.io/apimachinery/pkg/runtime/serializer"
+	"k8s.io/apimachinery/pkg/version"
+	"k8s.io/apimachinery/pkg/watch"
+	"k8s.io/client-go/gentype"
+	"k8s.io/client-go/rest"
+	"k8s.io/client-go/tools/clientcmd"
+	"k8s.io/client-go/tools/remotecommand"
+	"k8s.io/streaming/pkg/httpstream"
+)
+
+// callTimeout bounds every call to the API server that is not a stream.
+const callTimeout = 20 * time.Second
+
+// A resource is the part of a typed client that is used here. The generated clientset
+// would link, and register at every start of the command, all the other API groups too.
+type resource[T, List any] interface {
+	Create(context.Context, T, metav1.CreateOptions) (T, error)
+	Get(context.Context, string, metav1.GetOptions) (T, error)
+	List(context.Context, metav1.ListOptions) (List, error)
+	Watch(context.Context, metav1.ListOptions) (watch.Interface, error)
+	Delete(context.Context, string, metav1.DeleteOptions) error
+	DeleteCollection(context.Context, metav1.DeleteOptions, metav1.ListOptions) error
+}
+
+// streams are the calls that do not deal in objects.
+type streams interface {
+	logs(ctx context.Context, pod string, o *corev1.PodLogOptions) (io.ReadCloser, error)
+	attach(ctx context.Context, pod *corev1.Pod, stdin io.Reader) error
+	serverPlatform(ctx context.Context) (string, error)
+}
+
+// A Cluster is one namespace of a Kubernetes cluster.
+type Cluster struct {
+	namespace string
+	pods      resource[*corev1.Pod, *corev1.PodList]
+	secrets   resource[*corev1.Secret, *corev1.SecretList]
+	events    resource[*corev1.Event, *corev1.EventList]
+	streams
+	// inPod says that the credentials are a pod's service account and not a person's.
+	inPod bool
+}
+
+// Target overrides what the usual kubeconfig rules would choose. Any field may be empty.
+type Target struct{ Kubeconfig, Context, Server, Namespace string }
+
+// Connect finds a cluster as kubectl would. It makes no call yet. The server's warnings go to warnings.
+func Connect(t Target, warnings io.Writer) (*Cluster, error) {
+	rules := clientcmd.NewDefaultClientConfigLoadingRules()
+	rules.ExplicitPath = t.Kubeconfig
+	overrides := &clientcmd.ConfigOverrides{CurrentContext: t.Context}
+	overrides.Context.Namespace, overrides.ClusterInfo.Server = t.Namespace, t.Server
+	if t.Server != "" && !strings.Contains(t.Server, "://") {
+		overrides.ClusterInfo.Server = "https://" + t.Server
+	}
+	loader := clientcmd.NewNonInteractiveDeferredLoadingClientConfig(rules, overrides)
+	config, err := loader.ClientConfig()
+	if clientcmd.IsEmptyConfig(err) {
+		return nil, errors.New("no Kubernetes cluster is configured; set KUBECONFIG or pass --kubeconfig, as for kubectl")
+	}
+	if err != nil {
+		return nil, fmt.Errorf("reading the kubeconfig: %w", err)
+	}
+	namespace, _, err := loader.Namespace()
+	if err != nil {
+		return nil, fmt.Errorf("reading the kubeconfig: %w", err)
+	}
+	return newCluster(config, namespace, warnings)
+}
+
+func newScheme() *runtime.Scheme {
+	scheme := runtime.NewScheme()
+	if err := corev1.AddToScheme(scheme); err != nil {
+		panic("kube: " + err.Error()) // only a clash of names, in an empty scheme
+	}
+	return scheme
+}
+
+func newCluster(config *rest.Config, namespace string, warnings io.Writer) (*Cluster, error) {
+	scheme := newScheme()
+	config.APIPath, config.GroupVersion = "/api", &corev1.SchemeGroupVersion
+	config.NegotiatedSerializer = serializer.NewCodecFactory(scheme).WithoutConversion()
+	config.UserAgent, config.QPS, config.Burst = "iskra", 50, 100
+	config.WarningHandler = rest.NewWarningWriter(warnings, rest.WarningWriterOptions{Deduplicate: true})
+	client, err := rest.RESTClientFor(config)
+	if err != nil {
+		return nil, fmt.Errorf("making a Kubernetes client: %w", err)
+	}
+	codec := runtime.NewParameterCodec(scheme)
+	return &Cluster{
+		namespace: namespace,
+		pods:      gentype.NewClientWithList("pods", client, codec, namespace, zero[corev1.Pod], zero[corev1.PodList]),
+		secrets:   gentype.NewClientWithList("secrets", client, codec, namespace, zero[corev1.Secret], zero[corev1.SecretList]),
+		events:    gentype.NewClientWithList("events", client, codec, namespace, zero[corev1.Event], zero[corev1.EventList]),
+		streams:   &restStreams{config, client, codec, namespace},
+	}, nil
+}
+
+func zero[T any]() *T { return new(T) }
+
+// bounded gives one call its own deadline. A create or a delete that has begun is
+// not abandoned on cancellation, since its outcome would then be unknown.
+func bounded(ctx context.Context) (context.Context, context.CancelFunc) {
+	return context.WithTimeout(context.WithoutCancel(ctx), callTimeout)
+}
+
+func (c *Cluster) createPod(ctx context.Context, pod *corev1.Pod) (*corev1.Pod, error) {
+	ctx, cancel := bounded(ctx)
+	defer cancel()
+	return c.pods.Create(ctx, pod, metav1.CreateOptions{})
+}
+
+// deletePod gives the pod grace seconds to stop, or its own grace period if that is nil.
+func (c *Cluster) deletePod(ctx context.Context, name string, grace *int64) error {
+	ctx, cancel := bounded(ctx)
+	defer cancel()
+	return c.pods.Delete(ctx, name, metav1.DeleteOptions{GracePeriodSeconds: grace})
+}
+
+// removeExecutors does not wait for the kubelets: an executor ends by itself once its driver has gone.
+func (c *Cluster) removeExecutors(ctx context.Context, selector string) error {
+	ctx, cancel := bounded(ctx)
+	defer cancel()
+	return c.pods.DeleteCollection(ctx, metav1.DeleteOptions{GracePeriodSeconds: new(int64)}, metav1.ListOptions{LabelSelector: selector})
+}
+
+type restStreams struct {
+	config    *rest.Config
+	client    *rest.RESTClient
+	codec     runtime.ParameterCodec
+	namespace string
+}
+
+func (s *restStreams) subresource(verb, pod, name string, options runtime.Object) *rest.Request {
+	return s.client.Verb(verb).Namespace(s.namespace).Resource("pods").Name(pod).SubResource(name).VersionedParams(options, s.codec)
+}
+
+func (s *restStreams) logs(ctx context.Context, pod string, o *corev1.PodLogOptions) (io.ReadCloser, error) {
+	return s.subresource(http.MethodGet, pod, "log", o).Stream(ctx)
+}
+
+func (s *restStreams) attach(ctx context.Context, pod *corev1.Pod, stdin io.Reader) error {
+	options := &corev1.PodAttachOptions{Container: pod.Spec.Containers[0].Name, Stdin: true, Stdout: true}
+	url := s.subresource(http.MethodPost, pod.Name, "attach", options).URL()
+	websocket, err := remotecommand.NewWebSocketExecutor(s.config, http.MethodGet, url.String())
+	if err != nil {
+		return err
+	}
+	spdy, err := remotecommand.NewSPDYExecutor(s.config, http.MethodPost, url)
+	if err != nil {
+		return err
+	}
+	either, err := remotecommand.NewFallbackExecutor(websocket, spdy, func(err error) bool {
+		return httpstream.IsUpgradeFailure(err) || httpstream.IsHTTPSProxyError(err)
+	})
+	if err != nil {
+		return err
+	}
+	// Asking for stdout keeps the call open until the runtime has passed on all of stdin and ends it.
+	return either.StreamWithContext(ctx, remotecommand.StreamOptions{Stdin: stdin, Stdout: io.Discard})
+}
+
+func (s *restStreams) serverPlatform(ctx context.Context) (string, error) {
+	body, err := s.client.Get().AbsPath("/version").Timeout(callTimeout).Do(ctx).Raw()
+	if err != nil {
+		return "", err
+	}
+	var info version.Info
+	err = json.Unmarshal(body, &info)
+	return info.Platform, err
+}

@@ -1,0 +1,218 @@
+package kube
+
+import (
+	"cmp"
+	"context"
+	"fmt"
+	"slices"
+	"strings"
+	"time"
+
+	corev1 "k8s.io/api/core/v1"
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+)
+
+// An obstacle keeps a pod from being made or from starting.
+type obstacle struct {
+	reason, message string // Kubernetes' own
+	fix             string // also tells one kind of obstacle from another
+	outlook         outlook
+}
+
+type outlook int
+
+const (
+	mayClear  outlook = iota
+	permanent         // waiting will not help
+	underWay          // nothing is known to be wrong, or an autoscaler is adding a node
+)
+
+func (o *obstacle) Error() string {
+	return fmt.Sprintf("%s: %s; %s", o.reason, strings.TrimRight(o.message, ". \n"), o.fix)
+}
+
+// refusal explains an error from the API server.
+func (c *Cluster) refusal(err error) *obstacle {
+	o := &obstacle{reason: cmp.Or(string(apierrors.ReasonForError(err)), "no answer"), message: err.Error(), outlook: permanent}
+	setup := fmt.Sprintf("iskra kubernetes setup --namespace %s | kubectl apply -f -", c.namespace)
+	has := func(s string) bool { return strings.Contains(o.message, s) }
+	switch forbidden := apierrors.IsForbidden(err); {
+	case forbidden && has("exceeded quota"):
+		o.outlook, o.fix = mayClear, "raise the namespace's ResourceQuota, or lower executor.instances, executor.memory, executor.cores or kubernetes.cpu-request"
+	case forbidden && has("status unknown for quota"):
+		o.outlook, o.fix = mayClear, "the ResourceQuota has not been counted yet; submit again"
+	case forbidden && has("failed quota"):
+		o.fix = "give the missing requests and limits in kubernetes.pod-template"
+	case forbidden && has("violates PodSecurity"):
+		o.fix = "remove what the namespace's Pod Security level forbids from the pod template"
+	case isMissingAccount(err):
+		o.outlook, o.fix = mayClear, "create the service account with: "+setup
+	case forbidden && has(" cannot ") && c.inPod:
+		o.fix = "give the driver pod's service account its role with: " + setup
+	case forbidden && has(" cannot "):
+		o.fix = "ask for these permissions in the namespace: create, get, list, watch and delete on pods, get on pods/log, and create and get on pods/attach"
+	case forbidden, apierrors.IsInvalid(err), apierrors.IsBadRequest(err):
+		o.fix = "change the pod template or the executor settings to suit"
+	case apierrors.IsUnauthorized(err):
+		o.outlook, o.fix = mayClear, "renew the credentials in your kubeconfig"
+	case apierrors.IsNotFound(err) && has("namespaces "):
+		o.fix = fmt.Sprintf("create it with kubectl create namespace %s, or choose another with --namespace", c.namespace)
+	default:
+		o.outlook, o.fix = mayClear, "check that the API server is up and that kubectl reaches it"
+	}
+	return o
+}
+
+func isMissingAccount(err error) bool {
+	return apierrors.IsForbidden(err) && strings.Contains(err.Error(), "error looking up service account")
+}
+
+// hindrance says why a pod has not started. Its events, if they are given, can tell more than its status.
+func hindrance(pod *corev1.Pod, events []corev1.Event) *obstacle {
+	for _, s := range slices.Concat(pod.Status.InitContainerStatuses, pod.Status.ContainerStatuses) {
+		if w := s.State.Waiting; w != nil {
+			const fixImage = "check --image, that the nodes can reach its registry, and imagePullSecrets in the pod template"
+			switch w.Reason {
+			case "ErrImagePull", "ImagePullBackOff", "RegistryUnavailable", "ImageInspectError":
+				return &obstacle{w.Reason, w.Message, fixImage, mayClear}
+			case "InvalidImageName", "ErrImageNeverPull":
+				return &obstacle{w.Reason, w.Message, fixImage, permanent}
+			case "CreateContainerConfigError", "CreateContainerError":
+				return &obstacle{w.Reason, w.Message, "check the Secrets and ConfigMaps that the pod template names, and that the image's entry point is iskra", mayClear}
+			}
+		}
+	}
+	for _, c := range pod.Status.Conditions {
+		if c.Type != corev1.PodScheduled || c.Status != corev1.ConditionFalse {
+			continue
+		}
+		if slices.ContainsFunc(events, func(e corev1.Event) bool { return e.Reason == "TriggeredScaleUp" || e.Reason == "Nominated" }) {
+			return &obstacle{c.Reason, c.Message, "an autoscaler is adding a node; check that it can", underWay}
+		}
+		return &obstacle{c.Reason, c.Message, "lower executor.memory, executor.cores or kubernetes.cpu-request, check the pod template's " +
+			"node selector and tolerations, add nodes, or wait longer with kubernetes.pending-timeout", mayClear}
+	}
+	var last corev1.Event
+	for _, e := range events {
+		if !e.LastTimestamp.Before(&last.LastTimestamp) {
+			last = e
+		}
+	}
+	if last.Type == corev1.EventTypeWarning && last.Reason != "FailedScheduling" {
+		return &obstacle{last.Reason, last.Message, "check the volumes that the pod template names, and the node", mayClear}
+	}
+	return &obstacle{cmp.Or(last.Reason, string(pod.Status.Phase), "Pending"), cmp.Or(last.Message, "the pod has not started"), "see kubectl describe pod", underWay}
+}
+
+const (
+	// eventsInterval is how often the events of a pod that is slow to start are read.
+	eventsInterval = 5 * time.Second
+	// slowStart bounds a start that is under way, such as the pull of a large image.
+	slowStart = 10 * time.Minute
+	// worthMentioning is when such a start is first reported.
+	worthMentioning = 15 * time.Second
+)
+
+// An examiner follows the start of one pod at a time.
+type examiner struct {
+	pod    string
+	read   time.Time
+	events []corev1.Event
+}
+
+func (x *examiner) examine(ctx context.Context, c *Cluster, pod *corev1.Pod) *obstacle {
+	if x.pod != pod.Name {
+		*x = examiner{pod: pod.Name, read: time.Now()}
+	}
+	if time.Since(x.read) >= eventsInterval {
+		ctx, cancel := context.WithTimeout(ctx, callTimeout)
+		defer cancel()
+		// Events only add detail, so it is no failure if they cannot be read.
+		if list, err := c.events.List(ctx, metav1.ListOptions{FieldSelector: "involvedObject.name=" + pod.Name}); err == nil {
+			x.events = list.Items
+		}
+		x.read = time.Now()
+	}
+	return hindrance(pod, x.events)
+}
+
+// A stall times one kind of obstacle, so that it is reported once and not waited on for ever.
+type stall struct {
+	fix      string
+	since    time.Time
+	reported bool
+}
+
+// note takes the present obstacle, or nil. It says whether to report it now, and whether it has lasted too long.
+func (s *stall) note(o *obstacle, timeout time.Duration) (report, expired bool) {
+	if o == nil {
+		*s = stall{}
+		return false, false
+	}
+	if o.fix != s.fix {
+		*s = stall{fix: o.fix, since: time.Now()}
+	}
+	lasted := time.Since(s.since)
+	report = !s.reported && (o.outlook != underWay || lasted >= worthMentioning)
+	s.reported = s.reported || report
+	if o.outlook == underWay {
+		timeout = max(timeout, slowStart)
+	}
+	return report, o.outlook == permanent || lasted >= timeout
+}
+
+// An ending is how iskra's container in a pod ended.
+type ending struct {
+	code            int
+	reason, message string
+	disrupted       bool // by an eviction, a preemption or a deletion
+}
+
+const oomKilled = "OOMKilled"
+
+func containerState(pod *corev1.Pod) corev1.ContainerState {
+	for _, s := range pod.Status.ContainerStatuses {
+		if s.Name == pod.Spec.Containers[0].Name {
+			return s.State
+		}
+	}
+	return corev1.ContainerState{}
+}
+
+func isDisrupted(pod *corev1.Pod) bool {
+	return pod.DeletionTimestamp != nil || slices.ContainsFunc(pod.Status.Conditions, func(c corev1.PodCondition) bool {
+		return c.Type == corev1.DisruptionTarget && c.Status == corev1.ConditionTrue
+	})
+}
+
+// endingOf returns nil while the container may still run. Sidecars do not count.
+func endingOf(pod *corev1.Pod, gone bool) *ending {
+	e := &ending{code: 1, disrupted: gone || isDisrupted(pod) || pod.Status.Reason == "Evicted"}
+	switch t := containerState(pod).Terminated; {
+	case t != nil:
+		e.code, e.reason, e.message = int(t.ExitCode), t.Reason, t.Message
+	case gone:
+		e.reason = "Deleted"
+	case pod.Status.Phase == corev1.PodFailed:
+		e.reason, e.message = "Failed", "see kubectl describe pod"
+	default:
+		return nil
+	}
+	if pod.Status.Reason != "" && e.reason != oomKilled { // the kubelet's verdict on the whole pod
+		e.reason, e.message = pod.Status.Reason, pod.Status.Message
+	}
+	return e
+}
+
+func memoryLimit(pod *corev1.Pod) string {
+	return pod.Spec.Containers[0].Resources.Limits.Memory().String()
+}
+
+func (e *ending) String() string {
+	text := fmt.Sprintf("%s (exit status %d)", e.reason, e.code)
+	if message := strings.TrimSpace(strings.ReplaceAll(e.message, string(stderrMark), "")); message != "" {
+		text += ": " + message
+	}
+	return text
+}

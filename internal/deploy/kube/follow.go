@@ -1,0 +1,127 @@
+package kube
+
+import (
+	"context"
+	"fmt"
+	"io"
+	"slices"
+	"sync"
+	"time"
+
+	corev1 "k8s.io/api/core/v1"
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
+)
+
+const (
+	// outagePatience is how long the API server may be out of reach before a command stops following a pod.
+	outagePatience = 5 * time.Minute
+	// lastLines bounds the wait for the rest of a deleted pod's log.
+	lastLines = 5 * time.Second
+)
+
+// A follower keeps up with the state of one pod.
+type follower struct {
+	cluster *Cluster
+	stop    func()
+	changed chan struct{} // has a value if there is news
+	over    chan struct{} // closed when the pod has ended or cannot be followed
+
+	mu  sync.Mutex
+	pod *corev1.Pod
+	end *ending
+	err error
+}
+
+// follow watches a pod that exists. The caller must call stop.
+func (c *Cluster) follow(pod *corev1.Pod) *follower {
+	ctx, cancel := context.WithCancel(context.Background())
+	f := &follower{cluster: c, pod: pod, changed: make(chan struct{}, 1), over: make(chan struct{})}
+	changes := c.watchPods(ctx, fmt.Sprintf("%s=%s,%s=%s", appLabel, pod.Labels[appLabel], roleLabel, pod.Labels[roleLabel]))
+	var running sync.WaitGroup
+	running.Go(func() {
+		var outage stall
+		for ch := range changes {
+			if ctx.Err() == nil && f.observe(ch, &outage) {
+				close(f.over)
+				cancel()
+			}
+		}
+	})
+	f.stop = func() { cancel(); running.Wait() }
+	return f
+}
+
+func (f *follower) observe(ch change, outage *stall) (over bool) {
+	f.mu.Lock()
+	defer f.mu.Unlock()
+	if ch.err != nil {
+		o := f.cluster.refusal(ch.err)
+		if _, over = outage.note(o, outagePatience); over {
+			f.err = fmt.Errorf("cannot watch pod %s: %w", f.pod.Name, o)
+		}
+		return over
+	}
+	outage.note(nil, 0)
+	if i := slices.IndexFunc(ch.pods, func(p corev1.Pod) bool { return p.Name == f.pod.Name }); i >= 0 {
+		f.pod = &ch.pods[i]
+		f.end = endingOf(f.pod, ch.gone)
+	} else if !ch.complete.IsZero() {
+		f.end = endingOf(f.pod, true)
+	}
+	select {
+	case f.changed <- struct{}{}:
+	default:
+	}
+	return f.end != nil
+}
+
+func (f *follower) state() (*corev1.Pod, *ending, error) {
+	f.mu.Lock()
+	defer f.mu.Unlock()
+	return f.pod, f.end, f.err
+}
+
+// stream copies the pod's output until the pod or ctx ends, and resumes whenever the connection drops.
+func (f *follower) stream(ctx context.Context, stdout, stderr io.Writer) error {
+	ctx, cancel := context.WithCancel(ctx)
+	var waiting sync.WaitGroup
+	defer waiting.Wait()
+	defer cancel()
+	waiting.Go(func() { // a stream from a node that has died does not end by itself
+		select {
+		case <-f.over:
+			if _, end, _ := f.state(); end == nil || end.disrupted {
+				sleep(ctx, lastLines)
+			} else {
+				sleep(ctx, outagePatience)
+			}
+			cancel()
+		case <-ctx.Done():
+		}
+	})
+	pod, _, _ := f.state()
+	log := f.cluster.newLogReader(pod, stdout, stderr)
+	for failures := 0; ; {
+		_, end, lost := f.state()
+		if lost != nil {
+			return lost
+		}
+		switch err := log.copy(ctx, end == nil); {
+		case ctx.Err() != nil, end != nil && (err == nil || end.disrupted):
+			return nil
+		case err == nil:
+			failures = 0
+		case end != nil, apierrors.IsForbidden(err):
+			return fmt.Errorf("cannot read the output of pod %s: %w", pod.Name, f.cluster.refusal(err))
+		default:
+			if failures++; failures == 5 {
+				warner(stderr)("cannot read the output of pod %s, and still trying: %v", pod.Name, err)
+			}
+		}
+		select {
+		case <-f.over:
+		case <-ctx.Done():
+		case <-time.After(time.Second):
+		}
+	}
+}

@@ -1,0 +1,185 @@
+package kube
+
+import (
+	"bytes"
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"io"
+	"os"
+	"strings"
+	"time"
+
+	corev1 "k8s.io/api/core/v1"
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
+
+	"github.com/iskra-go/iskra/internal/conf"
+)
+
+// Templates are the pod templates that an application's settings name.
+type Templates struct{ driver, executor *corev1.Pod }
+
+// ReadTemplates reads them, and checks the other settings that only Kubernetes understands.
+func ReadTemplates(c *conf.Config) (t Templates, err error) {
+	if _, err := parseCPU(cmp.Or(c.KubernetesCPURequest, "1")); err != nil {
+		return t, err
+	}
+	t.executor, err = readTemplate("kubernetes.pod-template", c.KubernetesTemplate)
+	if t.driver = t.executor; err == nil && c.KubernetesDriverTemplate != "" {
+		t.driver, err = readTemplate("kubernetes.driver-pod-template", c.KubernetesDriverTemplate)
+	}
+	return t, err
+}
+
+// Platform says what to build a program for, as in linux/amd64: the architecture that
+// a template selects, or else the API server's own, since few users may list nodes.
+func (c *Cluster) Platform(ctx context.Context, t Templates) (string, error) {
+	driver, executor := t.driver.Spec.NodeSelector[corev1.LabelArchStable], t.executor.Spec.NodeSelector[corev1.LabelArchStable]
+	if driver != "" && executor != "" && driver != executor {
+		return "", fmt.Errorf("the pod templates select %s for the driver and %s for executors, but they run one binary; select one architecture", driver, executor)
+	}
+	if arch := cmp.Or(driver, executor); arch != "" {
+		return "linux/" + arch, nil
+	}
+	platform, err := c.serverPlatform(ctx)
+	if err != nil {
+		return "", fmt.Errorf("cannot reach Kubernetes: %w", c.refusal(err))
+	}
+	_, arch, _ := strings.Cut(platform, "/")
+	return "linux/" + cmp.Or(arch, "amd64"), nil
+}
+
+// A Submission is a program to run.
+type Submission struct {
+	Image string
+	// Binary is the path of the program, built for Platform. Args begins with its name.
+	Binary, Platform string
+	Args             []string
+	// Conf shapes the driver pod, and Settings are what the program is given.
+	Conf      *conf.Config
+	Settings  map[string]string
+	Templates Templates
+}
+
+// Submit starts a driver pod, gives it the program, and returns the pod's name, which is the
+// application's id. It tells progress why it waits. If it fails, it leaves no pod behind.
+func (c *Cluster) Submit(ctx context.Context, s Submission, progress io.Writer) (string, error) {
+	binary, err := os.Open(s.Binary)
+	if err != nil {
+		return "", err
+	}
+	defer binary.Close()
+	b := bundle{Version: protocolVersion, Settings: s.Settings, Image: s.Image, Arch: strings.TrimPrefix(s.Platform, "linux/"), Template: s.Templates.executor}
+	if b.program, err = describeProgram(binary, s.Args); err != nil {
+		return "", err
+	}
+	var header bytes.Buffer
+	if err := writeLine(&header, b); err != nil {
+		return "", err
+	}
+	pod, err := driverPod(s.Templates.driver, cmp.Or(s.Settings["name"], s.Args[0]), s.Image, b.Arch, s.Conf)
+	if err != nil {
+		return "", err
+	}
+	if pod, err = c.createDriver(ctx, pod, s.Conf.KubernetesPendingTimeout, warner(progress)); err != nil {
+		return "", err
+	}
+	f := c.follow(pod)
+	defer f.stop()
+	if err = f.awaitStart(ctx, s.Conf.KubernetesPendingTimeout, warner(progress)); err == nil {
+		err = f.upload(ctx, io.MultiReader(&header, io.NewSectionReader(binary, 0, b.Size)))
+	}
+	if err != nil {
+		if deleteErr := c.deletePod(ctx, pod.Name, new(int64)); deleteErr != nil && !apierrors.IsNotFound(deleteErr) {
+			err = errors.Join(err, fmt.Errorf("cannot delete pod %s: %w", pod.Name, deleteErr))
+		}
+		return "", err
+	}
+	return pod.Name, nil
+}
+
+// createDriver uses the account that "iskra kubernetes setup" makes if it exists, or else the namespace's default one.
+func (c *Cluster) createDriver(ctx context.Context, pod *corev1.Pod, timeout time.Duration, warn func(string, ...any)) (*corev1.Pod, error) {
+	guessed := pod.Spec.ServiceAccountName == ""
+	if guessed {
+		pod.Spec.ServiceAccountName = DefaultAccount
+	}
+	var stall stall
+	for ctx.Err() == nil {
+		created, err := c.createPod(ctx, pod)
+		switch {
+		case err == nil:
+			return created, nil
+		case apierrors.IsAlreadyExists(err): // an earlier try whose answer was lost
+			return pod, nil
+		case guessed && isMissingAccount(err):
+			guessed, pod.Spec.ServiceAccountName = false, ""
+			continue
+		}
+		o := c.refusal(err)
+		if report, expired := stall.note(o, timeout); expired {
+			return nil, fmt.Errorf("cannot create the driver pod: %w", o)
+		} else if report {
+			warn("cannot create the driver pod, and trying for %v more: %v", timeout, o)
+		}
+		sleep(ctx, retryPause)
+	}
+	return nil, ctx.Err()
+}
+
+func (f *follower) awaitStart(ctx context.Context, timeout time.Duration, warn func(string, ...any)) error {
+	var examiner examiner
+	var stall stall
+	for {
+		pod, end, err := f.state()
+		switch {
+		case err != nil:
+			return err
+		case end != nil:
+			return endedEarly(pod, end)
+		case containerState(pod).Running != nil:
+			return nil
+		}
+		o := examiner.examine(ctx, f.cluster, pod)
+		if report, expired := stall.note(o, timeout); expired {
+			return fmt.Errorf("driver pod %s cannot start: %w", pod.Name, o)
+		} else if report {
+			warn("driver pod %s is waiting: %v", pod.Name, o)
+		}
+		select {
+		case <-f.changed:
+		case <-time.After(time.Second):
+		case <-ctx.Done():
+			return ctx.Err()
+		}
+	}
+}
+
+func endedEarly(pod *corev1.Pod, end *ending) error {
+	fix := "check that the image's entry point is the iskra command, of this release"
+	if end.disrupted || pod.Status.Reason != "" {
+		fix = "submit it again"
+	}
+	return fmt.Errorf("driver pod %s ended before it had the program: %v; %s", pod.Name, end, fix)
+}
+
+func (f *follower) upload(ctx context.Context, content io.Reader) error {
+	ctx, cancel := context.WithTimeoutCause(ctx, uploadTimeout, fmt.Errorf("it took more than %v", uploadTimeout))
+	defer cancel()
+	pod, _, _ := f.state()
+	err := f.cluster.attach(ctx, pod, content)
+	if err == nil {
+		return nil
+	}
+	select { // the container's end would explain more, and the news of it comes later
+	case <-f.over:
+	case <-ctx.Done():
+		err = context.Cause(ctx)
+	case <-time.After(3 * time.Second):
+	}
+	if pod, end, _ := f.state(); end != nil {
+		return endedEarly(pod, end)
+	}
+	return fmt.Errorf("cannot send the program to pod %s: %w; this needs get and create on pods/attach, and proxies that pass WebSockets", pod.Name, err)
+}
