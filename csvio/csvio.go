@@ -1,0 +1,64 @@
+// Package csvio reads and writes RFC 4180 files with a header. A record is a struct,
+// matched by `csv` tags or field names, a map[string]string or a []string.
+//
+// Reading detects each file's separator, encoding and header, and how it spells numbers and
+// dates. What could be read in two ways is an error that names the option that settles it.
+//
+// A struct's fields may be strings, numbers, bools, times, durations, types with MarshalText and
+// UnmarshalText, and pointers to these, which are nil for an empty cell. The tag `csv:"-"` leaves
+// a field out. With `csv:"name,omitempty"` the column may be missing, and an empty cell stands
+// for the zero value.
+package csvio
+
+import (
+	"context"
+
+	"github.com/iskra-go/iskra"
+	"github.com/iskra-go/iskra/fileio"
+	"github.com/iskra-go/iskra/internal/csv"
+	"github.com/iskra-go/iskra/internal/format"
+)
+
+// Read decodes the rows of the files that path names. A column=value directory is one more column.
+func Read[T any](app *iskra.App, path string, opts ...fileio.ReadOption) iskra.RDD[T] {
+	return fileio.Read[T](app, path, nil, format.ReadAs(csv.NewReader[T], opts)...)
+}
+
+// Write writes part-*.csv files, each with a header, and then _SUCCESS. The columns of maps are
+// all their keys, sorted, and to find those r is computed twice. Those of slices are _c0, _c1 and so on.
+func Write[T any](ctx context.Context, r iskra.RDD[T], dir string, opts ...fileio.WriteOption) error {
+	return fileio.Write(ctx, r, dir, "", nil, format.WriteAs(csv.NewWriter[T], opts)...)
+}
+
+// Option applies to reading and to writing.
+type Option interface {
+	fileio.ReadOption
+	fileio.WriteOption
+}
+
+// Separator is otherwise detected on reading, and a comma on writing.
+func Separator(r rune) Option { return csv.Separator.Both(r) }
+
+// NoHeader says that the first row is data. A struct's fields then go by position.
+func NoHeader() Option { return csv.NoHeader.Both(true) }
+
+// DecimalMark is '.' or ','; the other may group thousands. It is otherwise detected on reading,
+// and a point on writing.
+func DecimalMark(r rune) Option { return csv.DecimalMark.Both(r) }
+
+// SpreadsheetSafe writes an apostrophe before text that starts with =, +, -, @, a tab or a carriage
+// return, so that a spreadsheet does not run it as a formula. On reading it takes the apostrophe off.
+func SpreadsheetSafe() Option { return csv.SpreadsheetSafe.Both(true) }
+
+// DateOrder is "dmy", "mdy" or "ymd". It settles dates such as 03/04/2026.
+func DateOrder(order string) fileio.ReadOption { return csv.DateOrder.Read(order) }
+
+// Comment skips the lines that start with r, which must be ASCII.
+func Comment(r rune) fileio.ReadOption { return csv.Comment.Read(r) }
+
+// SkipLines skips the first n lines of each file, in place of looking for a title above the header.
+func SkipLines(n int) fileio.ReadOption { return csv.SkipLines.Read(n) }
+
+// Ragged pads short rows with empty cells and cuts long ones, as Spark's permissive mode does.
+// Without it they are bad records.
+func Ragged() fileio.ReadOption { return csv.Ragged.Read(true) }
