@@ -4,6 +4,7 @@ import (
 	"context"
 	"fmt"
 	"log/slog"
+	"time"
 
 	"github.com/iskra-go/iskra/internal/ident"
 	"github.com/iskra-go/iskra/internal/sched"
@@ -29,10 +30,26 @@ func (l *loop) drain(id ident.Executor) {
 	}))
 }
 
+// heirPoll is how often a lone draining executor looks for the replacement that is on its way.
+const heirPoll = 100 * time.Millisecond
+
+func (l *loop) hasHeir() bool {
+	for _, m := range l.members {
+		if !m.draining && m.silenced == nil {
+			return true
+		}
+	}
+	return false
+}
+
 // handOver follows the last task of a draining executor.
 func (l *loop) handOver(id ident.Executor) {
 	m, d := l.members[id], l.Driver
 	if m == nil || !m.draining || m.silenced != nil {
+		return
+	}
+	if len(l.fleet.starting) > 0 && !l.hasHeir() {
+		m.timers = append(m.timers, l.after(heirPoll, func(l *loop) { l.handOver(id) }))
 		return
 	}
 	d.background.Go(func() {

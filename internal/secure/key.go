@@ -26,12 +26,12 @@ const keySize = 32
 // Key is 256 secret bits. It prints as its ID however it is formatted or
 // logged; only [Key.Reveal] gives it away. The zero Key opens nothing.
 type Key struct {
-	// The pointer keeps the bits from fmt even when a Key is in an unexported field.
 	secret *secret
 }
 
 type secret struct {
-	bits [keySize]byte
+	// Behind a function, the bits are out of fmt's reach even when a Key is in an unexported field.
+	bits func() []byte
 	id   KeyID
 	// Making a certificate takes time that a process with no port should not pay.
 	identity func() (*identity, error)
@@ -41,14 +41,14 @@ type secret struct {
 type KeyID string
 
 func keyOf(bits [keySize]byte) Key {
-	s := &secret{bits: bits}
+	s := &secret{bits: func() []byte { return bits[:] }}
 	s.id = KeyID(hex.EncodeToString(s.derive("id", 12)))
 	s.identity = sync.OnceValues(func() (*identity, error) { return newIdentity(s.derive("tls", keySize)) })
 	return Key{s}
 }
 
 func (s *secret) derive(purpose string, n int) []byte {
-	b, err := hkdf.Expand(sha256.New, s.bits[:], "iskra/1 "+purpose, n)
+	b, err := hkdf.Expand(sha256.New, s.bits(), "iskra/1 "+purpose, n)
 	if err != nil {
 		panic("secure: " + err.Error()) // only for lengths that no caller asks for
 	}
@@ -76,7 +76,7 @@ func (k Key) Reveal() string {
 	if k.IsZero() {
 		return ""
 	}
-	return hex.EncodeToString(k.secret.bits[:])
+	return hex.EncodeToString(k.secret.bits())
 }
 
 // IsZero reports whether k is the zero Key.

@@ -112,6 +112,7 @@ func (c *cluster) drain(worker string) *protocol.Peers {
 	if w := c.worker(worker); !w.Draining {
 		w.Draining = true
 		c.record("%s is draining", worker)
+		c.schedule() // so that a driver knows of the replacements that can take its cached blocks
 		c.eachProcessOn(worker, func(a *protocol.Application, p *protocol.Process) {
 			c.notify(a, &protocol.Notice{What: &protocol.Notice_Draining{Draining: p.Id}})
 		})
