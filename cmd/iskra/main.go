@@ -74,7 +74,7 @@ A cluster in three commands:
 	root.AddGroup(&cobra.Group{ID: applicationCommands, Title: "Applications:"}, &cobra.Group{ID: serverCommands, Title: "Servers:"})
 	root.AddCommand(
 		newSubmit(), newStatus(), newLogs(), newKill(),
-		newMaster(), newWorker(), newKubernetes(),
+		newMaster(), newWorker(), newHistory(), newKubernetes(),
 		newVersion(),
 	)
 	return root

@@ -10,11 +10,13 @@ import (
 	"github.com/iskra-go/iskra/internal/conf"
 	"github.com/iskra-go/iskra/internal/deploy/standalone/master"
 	"github.com/iskra-go/iskra/internal/secure"
+	"github.com/iskra-go/iskra/internal/ui/clusterui"
 )
 
 func newMaster() *cobra.Command {
 	var o master.Options
 	var secretFile string
+	var pages pageFlags
 	cmd := &cobra.Command{
 		Use:     "master",
 		GroupID: serverCommands,
@@ -26,7 +28,7 @@ It creates the secret file if there is none. Whoever holds that file can run any
 code on the workers.`,
 		Example: "  iskra master --listen 10.0.0.1:7077 --dir /var/lib/iskra/master",
 		Args:    cobra.NoArgs,
-		RunE:    func(cmd *cobra.Command, _ []string) error { return runMaster(cmd, o, secretFile) },
+		RunE:    func(cmd *cobra.Command, _ []string) error { return runMaster(cmd, o, secretFile, pages) },
 	}
 	f := cmd.Flags()
 	f.StringVar(&o.Listen, "listen", ":"+conf.DefaultMasterPort, "the `host:port` to bind")
@@ -35,10 +37,11 @@ code on the workers.`,
 	f.DurationVar(&o.Grace, "grace", master.DefaultGrace, "how long one whose connection has closed has to come back")
 	addDirFlag(cmd, &o.Dir, "the `directory` for the master's state and the applications' binaries")
 	addSecretFlag(cmd, &secretFile)
+	addPageFlags(cmd, &pages)
 	return cmd
 }
 
-func runMaster(cmd *cobra.Command, o master.Options, secretFile string) error {
+func runMaster(cmd *cobra.Command, o master.Options, secretFile string, pages pageFlags) error {
 	err := cmp.Or(checkServerFlags(o.Dir, o.Listen, &o.Advertise), atLeast("timeout", o.Timeout, time.Second), atLeast("grace", o.Grace, 100*time.Millisecond))
 	if err != nil {
 		return err
@@ -53,6 +56,11 @@ func runMaster(cmd *cobra.Command, o master.Options, secretFile string) error {
 		return err
 	}
 	defer m.Close()
+	stopPages, err := pages.serve(cmd, "--ui", clusterui.Master(m.Status))
+	if err != nil {
+		return err
+	}
+	defer stopPages()
 
 	verb := "is in"
 	if created {

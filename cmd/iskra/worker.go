@@ -11,12 +11,14 @@ import (
 
 	"github.com/iskra-go/iskra/internal/conf"
 	"github.com/iskra-go/iskra/internal/deploy/standalone/worker"
+	"github.com/iskra-go/iskra/internal/ui/clusterui"
 )
 
 func newWorker() *cobra.Command {
 	// The rest of the memory is left to the system, whose page cache the shuffle relies on.
 	o := worker.Options{Memory: conf.HostMemory() / 5 * 4 >> 20 << 20, LogSize: worker.DefaultLogSize}
 	var url string
+	var pages pageFlags
 	cmd := &cobra.Command{
 		Use:     "worker",
 		GroupID: serverCommands,
@@ -28,7 +30,7 @@ On SIGTERM or Ctrl-C it drains: tasks finish, and shuffle and cache blocks move
 to other workers. A second signal stops it at once.`,
 		Example: "  iskra worker --master iskra://10.0.0.1:7077 --cores 8 --memory 24GiB --dir /var/lib/iskra/worker",
 		Args:    cobra.NoArgs,
-		RunE:    func(cmd *cobra.Command, _ []string) error { return runWorker(cmd, o, url) },
+		RunE:    func(cmd *cobra.Command, _ []string) error { return runWorker(cmd, o, url, pages) },
 	}
 	f := cmd.Flags()
 	f.StringVar(&url, "master", fromEnvironment("master"), "the master's `URL`, iskra://host:port (or set ISKRA_MASTER)")
@@ -42,6 +44,7 @@ to other workers. A second signal stops it at once.`,
 	f.DurationVar(&o.LogRetention, "log-retention", worker.DefaultLogRetention, "how long to keep an application's logs after it ends")
 	addDirFlag(cmd, &o.Dir, "the `directory` for shuffle files, spills, logs and binaries")
 	addSecretFlag(cmd, &o.Master.SecretFile)
+	addPageFlags(cmd, &pages)
 	return cmd
 }
 
@@ -64,7 +67,7 @@ func checkWorkerFlags(o *worker.Options, url string) error {
 		atLeast("drain-timeout", o.DrainTimeout, time.Millisecond), atLeast("log-retention", o.LogRetention, time.Second))
 }
 
-func runWorker(cmd *cobra.Command, o worker.Options, url string) error {
+func runWorker(cmd *cobra.Command, o worker.Options, url string, pages pageFlags) error {
 	if err := checkWorkerFlags(&o, url); err != nil {
 		return err
 	}
@@ -74,6 +77,11 @@ func runWorker(cmd *cobra.Command, o worker.Options, url string) error {
 		return err
 	}
 	defer w.Close()
+	stopPages, err := pages.serve(cmd, "--ui", clusterui.Worker(w.Status))
+	if err != nil {
+		return err
+	}
+	defer stopPages()
 
 	select {
 	case <-w.Done():

@@ -6,6 +6,7 @@ import (
 
 	"github.com/iskra-go/iskra/internal/event"
 	"github.com/iskra-go/iskra/internal/ident"
+	"github.com/iskra-go/iskra/internal/logtail"
 	"github.com/iskra-go/iskra/internal/probe"
 	"github.com/iskra-go/iskra/internal/ui"
 	"github.com/iskra-go/iskra/internal/ui/status"
@@ -34,8 +35,7 @@ func (m *Monitor) startUI() error {
 	if c.UIAddress == "" {
 		return nil
 	}
-	limits := status.Limits{Jobs: c.UIRetainedJobs, Stages: c.UIRetainedStages, Tasks: c.UIRetainedTasks}
-	l := &liveUI{profiler: m.profiler, id: m.App.ID, store: status.New(limits, true)}
+	l := &liveUI{profiler: m.profiler, id: m.App.ID, store: status.New(status.LimitsOf(c), true)}
 	l.sub = m.Bus.Subscribe(backlog, l.store.Apply)
 	routes := ui.Routes(l)
 	routes.Handle("GET /metrics", ui.Metrics(l.current))
@@ -74,6 +74,12 @@ func (l *liveUI) Open(_ context.Context, id string) (*ui.App, error) {
 func (l *liveUI) CancelJob(id ident.Job) { l.driver.CancelJob(id, ErrCancelled) }
 
 func (l *liveUI) Probe(id ident.Executor) probe.Client { return clientOf(l.driver, id) }
+
+func (l *liveUI) Output(ctx context.Context, id ident.Executor, stderr bool) (string, error) {
+	var end logtail.Buffer
+	err := l.driver.CopyOutput(ctx, &end, id, stderr)
+	return end.String(), err
+}
 
 func clientOf(d Driver, id ident.Executor) probe.Client {
 	return func(ctx context.Context, request []byte) ([]byte, error) { return d.Probe(ctx, id, request) }

@@ -8,6 +8,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"io"
 	"log/slog"
 	"strings"
 	"time"
@@ -32,6 +33,8 @@ type Driver interface {
 	CancelJob(id ident.Job, cause error)
 	// Probe returns what the executor's probe.Probe answers to the request.
 	Probe(ctx context.Context, executor ident.Executor, request []byte) ([]byte, error)
+	// CopyOutput writes the end of the executor's standard output, or of its standard error.
+	CopyOutput(ctx context.Context, w io.Writer, executor ident.Executor, stderr bool) error
 }
 
 // Options say what to attach to.
@@ -79,7 +82,7 @@ func Attach(o Options) (*Monitor, error) {
 	}
 	if m.ui != nil {
 		// Not through the logger, which may be quiet, or may be somewhere that a token should not go.
-		fmt.Fprintln(progress.Stderr, "iskra: the UI is at", m.URL())
+		fmt.Fprintln(progress.Stderr, "iskra: the UI is at", m.ui.server.Invitation())
 	}
 	return m, nil
 }

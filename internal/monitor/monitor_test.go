@@ -4,6 +4,7 @@ import (
 	"context"
 	"encoding/json"
 	"errors"
+	"fmt"
 	"io"
 	"log/slog"
 	"net"
@@ -45,6 +46,11 @@ func (d fakeDriver) Probe(_ context.Context, id ident.Executor, request []byte) 
 	return json.Marshal([]event.StageProfile{{
 		Frames: []event.Frame{{Function: "main.on" + string(id)}}, Samples: []event.Sample{{Stack: []int{0}, CPU: 1e7}},
 	}})
+}
+
+func (fakeDriver) CopyOutput(_ context.Context, w io.Writer, id ident.Executor, stderr bool) error {
+	_, err := fmt.Fprint(w, id, " ", stderr)
+	return err
 }
 
 type rig struct {
@@ -135,8 +141,9 @@ func TestTheAPI(t *testing.T) {
 		{"GET ~/stages/9/taskList", 404, "no stage 9"},
 		{"GET ~/stages/0/pprof", 404, "set ui.profile"},
 		{"GET ~/executors", 200, `"id":"2","host":"host-2","isActive":true`},
-		{"GET ~/executors/1/goroutines", 502, "asking executor 1: no answer"},
-		{"GET ~/executors/9/logs", 404, "not running"},
+		{"GET ~/executors/1/goroutines", 502, "executor 1: no answer"},
+		{"GET ~/executors/9/log", 404, "no executor"},
+		{"GET ~/executors/2/stderr", 200, `{"text":"2 true"}`},
 		{"GET ~/pools", 200, `"activeJobIds":[1]`},
 		{"GET ~/storage/rdd", 200, `[]`},
 		{"GET ~/environment", 200, `"value":"s3://(hidden)@bucket/dir?(hidden)","given":true`},

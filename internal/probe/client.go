@@ -10,8 +10,8 @@ import (
 // Client carries a request to one executor's [Probe.Answer].
 type Client func(ctx context.Context, request []byte) ([]byte, error)
 
-// Logs returns the end of the executor's log and output.
-func (c Client) Logs(ctx context.Context) (Logs, error) { return ask[Logs](ctx, c, askLog) }
+// Log returns the end of the executor's log.
+func (c Client) Log(ctx context.Context) (string, error) { return ask[string](ctx, c, askLog) }
 
 // Goroutines returns the executor's goroutines, those of tasks first.
 func (c Client) Goroutines(ctx context.Context) ([]Goroutines, error) {

@@ -17,6 +17,7 @@ import (
 	"sync/atomic"
 
 	"github.com/iskra-go/iskra/internal/ident"
+	"github.com/iskra-go/iskra/internal/logtail"
 )
 
 // The labels on a task's goroutines. Local applications can share a process, and each numbers its stages from 0.
@@ -38,7 +39,7 @@ var probes atomic.Int64
 type Probe struct {
 	owner  string
 	labels [8]atomic.Pointer[stageLabels] // by stage modulo 8, so that a task allocates nothing
-	log    tail
+	log    logtail.Buffer
 
 	mu        sync.Mutex
 	recording *bytes.Buffer // nil unless the CPU profiler is ours
@@ -81,7 +82,7 @@ func (p *Probe) Answer(ctx context.Context, request []byte) ([]byte, error) {
 	}
 	switch ask := string(request); ask {
 	case askLog:
-		return json.Marshal(p.logs())
+		return json.Marshal(p.log.String())
 	case askGoroutines:
 		return reply(p.goroutines())
 	case askProfile, askProfileAndEnd:

@@ -3,8 +3,6 @@ package probe
 import (
 	"io"
 	"log/slog"
-	"os"
-	"path/filepath"
 	"runtime/pprof"
 	"slices"
 	"strings"
@@ -15,6 +13,7 @@ import (
 
 	"github.com/iskra-go/iskra/internal/event"
 	"github.com/iskra-go/iskra/internal/ident"
+	"github.com/iskra-go/iskra/internal/logtail"
 )
 
 //go:noinline
@@ -105,16 +104,8 @@ func TestLogsKeepTheLastWholeLines(t *testing.T) {
 	for n := range 10_000 {
 		logger.Info("step", "n", n)
 	}
-	logs, err := Client(p.Answer).Logs(t.Context())
-	if err != nil || len(logs.Log) > tailBytes || !strings.HasPrefix(logs.Log, "time=") || !strings.HasSuffix(logs.Log, "task=1 n=9999\n") {
-		t.Errorf("got %d bytes, starting %.40q, and %v", len(logs.Log), logs.Log, err)
-	}
-
-	path := filepath.Join(t.TempDir(), "stdout")
-	if err := os.WriteFile(path, []byte(strings.Repeat("a line\n", tailBytes)+"the end"), 0o600); err != nil {
-		t.Fatal(err)
-	}
-	if got := fileTail(path); len(got) > tailBytes || !strings.HasPrefix(got, "a line\n") || !strings.HasSuffix(got, "the end") {
-		t.Errorf("got %d bytes of the file, starting %.20q", len(got), got)
+	log, err := Client(p.Answer).Log(t.Context())
+	if err != nil || len(log) > logtail.Limit || !strings.HasPrefix(log, "time=") || !strings.HasSuffix(log, "task=1 n=9999\n") {
+		t.Errorf("got %d bytes, starting %.40q, and %v", len(log), log, err)
 	}
 }

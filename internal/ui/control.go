@@ -18,6 +18,7 @@ const probeTimeout = 10 * time.Second
 type Control interface {
 	CancelJob(ident.Job)
 	Probe(ident.Executor) probe.Client
+	Output(ctx context.Context, id ident.Executor, stderr bool) (string, error)
 	Profiling() Profiling
 	SetProfiling(on bool)
 }
@@ -33,8 +34,10 @@ func (a api) addControls() {
 	route(a, "POST", "/jobs/{job}/cancel", live(cancelJob))
 	route(a, "POST", "/profiling/start", live(setProfiling(true)))
 	route(a, "POST", "/profiling/stop", live(setProfiling(false)))
-	route(a, "GET", "/executors/{executor}/logs", live(ask(probe.Client.Logs)))
-	route(a, "GET", "/executors/{executor}/goroutines", live(ask(probe.Client.Goroutines)))
+	route(a, "GET", "/executors/{executor}/goroutines", live(ask(goroutines)))
+	route(a, "GET", "/executors/{executor}/log", live(ask(log)))
+	route(a, "GET", "/executors/{executor}/stdout", live(ask(output(false))))
+	route(a, "GET", "/executors/{executor}/stderr", live(ask(output(true))))
 }
 
 func live[T any](h handler[T]) handler[T] {
@@ -66,18 +69,41 @@ func setProfiling(on bool) handler[Profiling] {
 	}
 }
 
-func ask[T any](question func(probe.Client, context.Context) (T, error)) handler[T] {
+// question is something to find out about an executor.
+type question[T any] func(context.Context, Control, ident.Executor) (T, error)
+
+type text struct {
+	Text string `json:"text"`
+}
+
+func goroutines(ctx context.Context, c Control, id ident.Executor) ([]probe.Goroutines, error) {
+	return c.Probe(id).Goroutines(ctx)
+}
+
+func log(ctx context.Context, c Control, id ident.Executor) (text, error) {
+	s, err := c.Probe(id).Log(ctx)
+	return text{s}, err
+}
+
+func output(stderr bool) question[text] {
+	return func(ctx context.Context, c Control, id ident.Executor) (text, error) {
+		s, err := c.Output(ctx, id, stderr)
+		return text{s}, err
+	}
+}
+
+func ask[T any](q question[T]) handler[T] {
 	return func(app *App, r *http.Request) (T, error) {
 		var none T
 		id := ident.Executor(r.PathValue("executor"))
-		if !slices.ContainsFunc(app.Store.Executors(), func(x status.Executor) bool { return x.ID == id && x.Active }) {
-			return none, web.Errorf(http.StatusNotFound, "executor %q is not running", id)
+		if !slices.ContainsFunc(app.Store.Executors(), func(x status.Executor) bool { return x.ID == id }) {
+			return none, web.Errorf(http.StatusNotFound, "there is no executor %q", id)
 		}
 		ctx, cancel := context.WithTimeout(r.Context(), probeTimeout)
 		defer cancel()
-		answer, err := question(app.Control.Probe(id), ctx)
+		answer, err := q(ctx, app.Control, id)
 		if err != nil {
-			return none, web.Errorf(http.StatusBadGateway, "asking executor %s: %w", id, err)
+			return none, web.Errorf(http.StatusBadGateway, "executor %s: %w", id, err)
 		}
 		return answer, nil
 	}

@@ -8,6 +8,7 @@ package local
 import (
 	"errors"
 	"fmt"
+	"io"
 	"os"
 	"path/filepath"
 	"slices"
@@ -19,6 +20,7 @@ import (
 	"github.com/iskra-go/iskra/internal/deploy"
 	"github.com/iskra-go/iskra/internal/executor"
 	"github.com/iskra-go/iskra/internal/ident"
+	"github.com/iskra-go/iskra/internal/logtail"
 	"github.com/iskra-go/iskra/internal/progress"
 	"github.com/iskra-go/iskra/internal/scratch"
 )
@@ -56,6 +58,8 @@ type Cluster struct {
 type child struct {
 	process *deploy.Process // nil until it has started
 	killed  bool
+
+	stdout, stderr logtail.Buffer
 }
 
 // NewCluster makes a provider whose executors keep their files under dir.
@@ -120,7 +124,8 @@ func (c *Cluster) run(id ident.Executor, ch *child, dir string) (deploy.Exit, er
 	defer stderr.flush()
 	master := c.app.Conf.Master
 	process, err := deploy.Launch(deploy.Command{
-		Path: path, Args: initialArgs, Env: c.env, Dir: existing(initialDir), Stdout: stdout, Stderr: stderr,
+		Path: path, Args: initialArgs, Env: c.env, Dir: existing(initialDir),
+		Stdout: io.MultiWriter(stdout, &ch.stdout), Stderr: io.MultiWriter(stderr, &ch.stderr),
 		Bootstrap: &deploy.Bootstrap{
 			App: c.app.ID, Executor: id, Driver: c.app.Driver, Key: c.app.Key,
 			Cores: master.Cores, Memory: master.Memory, Dir: dir, Listen: Loopback + ":0", Host: Loopback,

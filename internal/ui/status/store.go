@@ -11,6 +11,7 @@ import (
 	"sync"
 	"time"
 
+	"github.com/iskra-go/iskra/internal/conf"
 	"github.com/iskra-go/iskra/internal/event"
 	"github.com/iskra-go/iskra/internal/ident"
 )
@@ -20,6 +21,11 @@ type Limits struct {
 	Jobs, Stages int
 	// Tasks counts the rows of ended tasks. A stage that loses its rows keeps its totals, quantiles and findings.
 	Tasks int
+}
+
+// LimitsOf reads the settings ui.retained-*.
+func LimitsOf(c *conf.Config) Limits {
+	return Limits{Jobs: c.UIRetainedJobs, Stages: c.UIRetainedStages, Tasks: c.UIRetainedTasks}
 }
 
 // The limits that are not settings.

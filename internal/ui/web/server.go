@@ -40,7 +40,8 @@ type Options struct {
 
 // Server serves until it is closed.
 type Server struct {
-	url    string
+	base, token, tokenFile string
+
 	http   *http.Server
 	cancel context.CancelFunc
 	done   chan struct{}
@@ -70,7 +71,10 @@ func Listen(o Options) (*Server, error) {
 	}
 
 	ctx, cancel := context.WithCancel(context.Background())
-	s := &Server{url: "http://" + net.JoinHostPort(host, port) + "/?token=" + token, cancel: cancel, done: make(chan struct{})}
+	s := &Server{
+		base: "http://" + net.JoinHostPort(host, port) + "/?token=", token: token, tokenFile: o.TokenFile,
+		cancel: cancel, done: make(chan struct{}),
+	}
 	s.http = &http.Server{
 		// A browser sends a cookie to every port of a host, so each server needs its own name for one.
 		Handler:           o.handler(guard{token: token, cookie: "iskra-" + port}),
@@ -90,8 +94,17 @@ func Listen(o Options) (*Server, error) {
 	return s, nil
 }
 
-// URL is the address to open, with the token. It is for the user's terminal, and not for a log.
-func (s *Server) URL() string { return s.url }
+// URL is the address to open, with the token.
+func (s *Server) URL() string { return s.base + s.token }
+
+// Invitation is the address to print. A token from a file is left out, since
+// it outlives this run and what a server prints often ends up in a log.
+func (s *Server) Invitation() string {
+	if s.tokenFile != "" {
+		return s.base + "TOKEN, where TOKEN is in " + s.tokenFile
+	}
+	return s.URL()
+}
 
 // Close stops the server, giving requests in progress a moment to finish.
 func (s *Server) Close() {

@@ -5,23 +5,28 @@ import (
 	"slices"
 )
 
-// Status is a snapshot of a worker. Sizes are in bytes.
+// Status is a snapshot of a worker. Sizes are in bytes. Its JSON is the worker's API, so it only grows.
 type Status struct {
-	ID, Host string
+	ID   string `json:"id"`
+	Host string `json:"host"`
 	// Address is that of the shuffle service, and Master the master's URL.
-	Address, Master    string
-	Registered         bool
-	Draining           bool
-	Cores, CoresUsed   int
-	Memory, MemoryUsed int64
-	Processes          []ProcessStatus
+	Address    string          `json:"address"`
+	Master     string          `json:"master"`
+	Registered bool            `json:"registered"`
+	Draining   bool            `json:"draining"`
+	Cores      int             `json:"cores"`
+	CoresUsed  int             `json:"cores_used"`
+	Memory     int64           `json:"memory"`
+	MemoryUsed int64           `json:"memory_used"`
+	Processes  []ProcessStatus `json:"processes,omitempty"`
 }
 
 // ProcessStatus describes an executor or a submitted driver that is starting or running.
 type ProcessStatus struct {
-	App, ID string
-	Cores   int
-	Memory  int64
+	App    string `json:"application"`
+	ID     string `json:"id"`
+	Cores  int    `json:"cores"`
+	Memory int64  `json:"memory"`
 }
 
 // Status describes the worker.

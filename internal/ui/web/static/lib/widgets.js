@@ -4,10 +4,10 @@ import { h } from "./dom.js";
 import { count, place } from "./format.js";
 
 const tones = {
-  running: "busy", active: "busy", live: "busy", launching: "busy",
+  running: "busy", active: "busy", live: "busy",
   succeeded: "good", complete: "good", success: "good", finished: "good", alive: "good", registered: "good",
-  failed: "bad", lost: "bad", dead: "bad", unreadable: "bad",
-  unfinished: "warn", excluded: "warn", draining: "warn", waiting: "warn", unregistered: "warn",
+  failed: "bad", unreadable: "bad",
+  unfinished: "warn", excluded: "warn", draining: "warn", away: "warn", waiting: "warn", unregistered: "warn",
 };
 
 const wordFor = (status) => (status === "UNKNOWN" ? "unfinished" : status.toLowerCase());

@@ -56,21 +56,24 @@ export async function executorPage(view) {
       ["Cached", bytes(x.memoryUsed), `${plural(x.rddBlocks, "block")}, ${bytes(x.diskUsed)} on disk`],
       ["Shuffle write", bytes(x.totalShuffleWrite), `${bytes(x.totalShuffleRead)} read`]),
   ];
-  if (!view.app.live || !x.isActive) return [page, h("section.card", empty("No log or goroutines", "Only a running executor can be asked for them."))];
+  if (!view.app.live) return [page, h("section.card", empty("No log or goroutines", "Only the UI of a running application can ask for them."))];
 
   const ask = (what) => view.get(`/executors/${encodeURIComponent(x.id)}/${what}`).catch((error) => ({ error: error.message }));
-  // A dump pauses the process for a moment, so it is taken only when asked for.
-  const [logs, dump] = await Promise.all([ask("logs"), (view.state.dump ??= ask("goroutines"))]);
-  return [page, logCard(view, logs), goroutineCard(view, dump)];
+  const stream = view.state.stream ?? (x.isActive ? "log" : "stderr");
+  // A dump pauses the process for a moment, and output may come from a long file, so these are not asked for every second.
+  const [log, dump] = await Promise.all([
+    stream === "log" ? ask(stream) : (view.state.output ??= ask(stream)),
+    x.isActive && (view.state.dump ??= ask("goroutines")),
+  ]);
+  return [page, logCard(view, stream, log), dump && goroutineCard(view, dump)];
 }
 
-function logCard(view, logs) {
-  const streams = ["log", "stdout", "stderr"].filter((name) => logs[name]);
-  const shown = view.state.stream ?? streams[0];
-  const choose = (stream) => button(stream, () => view.set({ stream }), { "aria-pressed": String(stream === shown) });
-  return card("log", "Log", streams.length > 1 && h("span.choice", streams.map(choose)),
-    logs.error ? notice("bad", logs.error)
-      : shown ? h("div.log", h("pre", logs[shown])) : empty("Nothing yet", "What tasks write to Task.Logger appears here."));
+function logCard(view, shown, log) {
+  const choose = (stream) => button(stream, () => view.set({ stream, output: null }), { "aria-pressed": String(stream === shown) });
+  return card("log", "Log and output",
+    [shown !== "log" && button("Reload", () => view.set({ output: null })), h("span.choice", ["log", "stdout", "stderr"].map(choose))],
+    log.text ? h("div.log", h("pre", log.text))
+      : empty("Nothing to show", log.error ?? (shown === "log" && "What tasks write to Task.Logger appears here.")));
 }
 
 function goroutineCard(view, dump) {

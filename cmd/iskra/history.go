@@ -1,0 +1,60 @@
+package main
+
+import (
+	"cmp"
+	"errors"
+	"os"
+
+	"github.com/spf13/cobra"
+
+	"github.com/iskra-go/iskra/internal/conf"
+	"github.com/iskra-go/iskra/internal/ui"
+	"github.com/iskra-go/iskra/internal/ui/history"
+	"github.com/iskra-go/iskra/internal/ui/status"
+	"github.com/iskra-go/iskra/internal/ui/web"
+)
+
+const historyAddress = ":18080"
+
+func newHistory() *cobra.Command {
+	var pages pageFlags
+	cmd := &cobra.Command{
+		Use:     "history [flags] DIR",
+		GroupID: serverCommands,
+		Short:   "Serve the UI of finished and crashed applications",
+		Long: `History serves the pages and the JSON API of every event log in DIR, which is
+what the applications had as event-log.dir. It sees new logs as they appear.
+
+ISKRA_UI_RETAINED_JOBS, _STAGES and _TASKS say how much of each log it keeps.`,
+		Example: "  ISKRA_EVENT_LOG_DIR=events go run ./myjob\n  iskra history events",
+		Args: func(_ *cobra.Command, args []string) error {
+			if len(args) != 1 {
+				return errors.New("name one directory of event logs; see `iskra history --help`")
+			}
+			return nil
+		},
+		RunE: func(cmd *cobra.Command, args []string) error { return runHistory(cmd, pages, args[0]) },
+	}
+	cmd.Flags().StringVar(&pages.address, "listen", historyAddress, "the `host:port` to bind; a port alone means loopback")
+	addTokenFlag(cmd, "token-file", &pages)
+	return cmd
+}
+
+func runHistory(cmd *cobra.Command, pages pageFlags, dir string) error {
+	c, err := conf.Load(nil, os.Environ())
+	if err != nil {
+		return err
+	}
+	logs, err := history.Open(dir, status.LimitsOf(c))
+	if err != nil {
+		return err
+	}
+	pages.address = cmp.Or(pages.address, historyAddress)
+	stop, err := pages.serve(cmd, "--listen", web.Options{Role: "history", Routes: ui.Routes(logs)})
+	if err != nil {
+		return err
+	}
+	defer stop()
+	<-cmd.Context().Done()
+	return nil
+}
