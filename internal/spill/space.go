@@ -32,19 +32,21 @@ func (s *Space) Budget() Budget { return Budget{memory: s.Memory} }
 
 // Hold records that the collection now takes size bytes, and reports whether it may grow further.
 //
-// A task's collections are filled one from another, so each leaves a quarter of the task's share
-// to the next, and each may have a quarter whatever the others hold.
+// Each collection has the same limit whatever the others hold, so an RDD's records have the same
+// order in whichever stage computes it. Three fit in a task's share, near enough: one that is being
+// read, one that is being filled from it, and the held side of a join. Only a stage that has more
+// of them full at once makes the later ones spill early.
 func (b *Budget) Hold(size int64) bool {
-	const grain = 32 << 10
-	size = (size + grain - 1) &^ (grain - 1)
+	const grain = 16 << 10
+	size &^= grain - 1
 	if size > b.held {
 		b.memory.Force(size - b.held)
 	} else if size < b.held {
 		b.memory.Release(b.held - size)
 	}
 	b.held = size
-	quarter := b.memory.Share() / 4
-	return size <= quarter || b.memory.Held() <= 3*quarter
+	sixteenth := b.memory.Share() / 16
+	return size <= sixteenth || size <= 6*sixteenth && b.memory.Held() <= 20*sixteenth
 }
 
 // Free gives all of the budget back.

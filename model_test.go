@@ -1,0 +1,234 @@
+package iskra_test
+
+import (
+	"cmp"
+	"context"
+	"fmt"
+	"iter"
+	"maps"
+	"math/rand/v2"
+	"os"
+	"slices"
+	"strconv"
+	"strings"
+	"testing"
+
+	"github.com/iskra-go/iskra"
+)
+
+// TestRandomPipelines builds pipelines from all operations, and compares each with the same
+// steps on a slice. ISKRA_TEST_SEEDS=N runs N of them for each set-up.
+func TestRandomPipelines(t *testing.T) {
+	seeds, err := strconv.Atoi(cmp.Or(os.Getenv("ISKRA_TEST_SEEDS"), "30"))
+	if err != nil {
+		t.Fatal(err)
+	}
+	for i, setup := range []struct {
+		master, memory string
+		records        int
+		spills         bool
+	}{
+		{local, "1GiB", 300, false},
+		{cluster, "512MiB", 300, false},
+		{"local[8]", "16MiB", 12_000, true},
+		{"local-cluster[2,8,16]", "16MiB", 12_000, true},
+	} {
+		t.Run(setup.master, func(t *testing.T) {
+			app := start(t, setup.master, iskra.WithConf("executor.memory", setup.memory))
+			w := measure(app, func() {
+				for seed := range uint64(seeds) {
+					checkPipeline[string](t, app, seed<<3|uint64(i), setup.records, stringKey)
+					checkPipeline[int](t, app, seed<<3|uint64(i)|4, setup.records, intKey)
+				}
+			})
+			if setup.spills && w.spills == 0 {
+				t.Error("nothing spilled")
+			}
+		})
+	}
+}
+
+func intKey(n int) int { return n - 7 }
+
+// stringKey gives keys on both sides of the length that a table stores inline.
+func stringKey(n int) string { return strings.Repeat("k", n%23) + strconv.Itoa(n) }
+
+func checkPipeline[K cmp.Ordered](t *testing.T, app *iskra.App, seed uint64, records int, key func(int) K) {
+	g := generator[K]{Rand: rand.New(rand.NewPCG(seed, 0)), ctx: t.Context(), app: app, records: records, key: key}
+	defer func() {
+		if p := recover(); p != nil {
+			t.Fatalf("seed %d: %v\nsteps: %v", seed, p, g.trail)
+		}
+	}()
+	g.made = []twin[K]{g.source()}
+	for range 2 + g.IntN(5) {
+		g.step()
+	}
+	g.checkActions(g.made[len(g.made)-1])
+}
+
+// A twin is an RDD and the records that it must hold.
+type twin[K cmp.Ordered] struct {
+	rdd     iskra.RDD[iskra.Pair[K, int]]
+	want    []iskra.Pair[K, int]
+	ordered bool // the order is known too
+}
+
+type generator[K cmp.Ordered] struct {
+	*rand.Rand
+	ctx     context.Context
+	app     *iskra.App
+	records int
+	key     func(int) K
+	made    []twin[K]
+	trail   []string
+}
+
+func (g *generator[K]) partitions() int { return []int{1, 1, 2, 3, 5, 17}[g.IntN(6)] }
+
+func (g *generator[K]) options() []iskra.ShuffleOption {
+	if g.IntN(2) == 0 {
+		return nil
+	}
+	return []iskra.ShuffleOption{iskra.Partitions(g.partitions())}
+}
+
+func (g *generator[K]) sortOptions() (opts []iskra.SortOption, sign int) {
+	for _, o := range g.options() {
+		opts = append(opts, o)
+	}
+	if g.IntN(2) == 0 {
+		return append(opts, iskra.Descending()), -1
+	}
+	return opts, 1
+}
+
+func (g *generator[K]) source() twin[K] {
+	n := []int{0, 1, 20, g.records, g.records, g.records}[g.IntN(6)]
+	keys, hot := 1+g.IntN(2*n+1), g.IntN(3) == 0
+	want := make([]iskra.Pair[K, int], n)
+	for i := range want {
+		k := g.IntN(keys)
+		if hot && g.IntN(2) == 0 {
+			k = 0
+		}
+		want[i] = iskra.KV(g.key(k), g.IntN(1000))
+	}
+	return twin[K]{iskra.Parallelize(g.app, want, g.partitions()), want, true}
+}
+
+// other gives a second input, which may share ancestors with the first.
+func (g *generator[K]) other() twin[K] {
+	if g.IntN(2) == 0 {
+		return g.source()
+	}
+	return g.made[g.IntN(len(g.made))]
+}
+
+func (g *generator[K]) step() {
+	steps := g.narrowSteps()
+	maps.Copy(steps, g.keyedSteps())
+	maps.Copy(steps, g.joinSteps())
+	names := slices.Sorted(maps.Keys(steps))
+	name := names[g.IntN(len(names))]
+	g.trail = append(g.trail, name)
+	next := steps[name](g.made[len(g.made)-1])
+	if g.made = append(g.made, next); g.IntN(4) == 0 {
+		g.check(next)
+	}
+}
+
+func must[T any](v T, err error) T {
+	if err != nil {
+		panic(err)
+	}
+	return v
+}
+
+func byPair[K cmp.Ordered](a, b iskra.Pair[K, int]) int {
+	return cmp.Or(cmp.Compare(a.Key, b.Key), cmp.Compare(a.Value, b.Value))
+}
+
+func sorted[K cmp.Ordered](s []iskra.Pair[K, int]) []iskra.Pair[K, int] {
+	return slices.SortedFunc(slices.Values(s), byPair)
+}
+
+func same[T comparable](what string, got, want []T) {
+	if !slices.Equal(got, want) {
+		panic(fmt.Sprintf("%s gave %d records, want %d\ngot  %v\nwant %v", what, len(got), len(want), got[:min(len(got), 9)], want[:min(len(want), 9)]))
+	}
+}
+
+func (g *generator[K]) check(w twin[K]) []iskra.Pair[K, int] {
+	got := must(w.rdd.Collect(g.ctx))
+	if w.ordered {
+		same("Collect", got, w.want)
+	} else {
+		same("Collect", sorted(got), sorted(w.want))
+	}
+	return got
+}
+
+// observed learns the order of the records, which must then be the same in every later job.
+func (g *generator[K]) observed(w twin[K]) twin[K] { return twin[K]{w.rdd, g.check(w), true} }
+
+func (g *generator[K]) checkActions(w twin[K]) {
+	w = g.observed(w)
+	n, total, counts := g.IntN(30), 0, map[K]int64{}
+	for _, p := range w.want {
+		total += p.Value
+		counts[p.Key]++
+	}
+	first := min(n, len(w.want))
+	switch g.IntN(7) {
+	case 0:
+		same("Count", []int64{must(w.rdd.Count(g.ctx))}, []int64{int64(len(w.want))})
+	case 1:
+		same("Take", must(w.rdd.Take(g.ctx, n)), w.want[:first])
+	case 2:
+		want := sorted(w.want)
+		slices.Reverse(want)
+		same("Top", must(w.rdd.Top(g.ctx, n, byPair)), want[:first])
+	case 3:
+		same("Aggregate", []int{must(iskra.Aggregate(g.ctx, iskra.Values(w.rdd), 0, sum, sum))}, []int{total})
+	case 4:
+		if !maps.Equal(must(iskra.CountByKey(g.ctx, w.rdd)), counts) {
+			panic("CountByKey differs")
+		}
+	case 5:
+		same("Lookup", must(iskra.Lookup(g.ctx, w.rdd, g.key(0))), grouped(w.want)[g.key(0)])
+	case 6:
+		var got []iskra.Pair[K, int]
+		for p, err := range w.rdd.All(g.ctx) {
+			got = append(got, must(p, err))
+		}
+		same("All", got, w.want)
+	}
+}
+
+func grouped[K comparable](s []iskra.Pair[K, int]) map[K][]int {
+	m := map[K][]int{}
+	for _, p := range s {
+		m[p.Key] = append(m[p.Key], p.Value)
+	}
+	return m
+}
+
+func flatMapped[T, U any](s []T, f func(T) []U) (out []U) {
+	for _, v := range s {
+		out = append(out, f(v)...)
+	}
+	return out
+}
+
+// fingerprint depends on all the values, and on their order.
+func fingerprint(values iter.Seq[int]) (h int) {
+	for v := range values {
+		h = (h*31 + v + 1) % 1_000_003
+	}
+	return h
+}
+
+func unorderedPrint(values []int) int {
+	return fingerprint(slices.Values(slices.Sorted(slices.Values(values))))
+}
