@@ -162,6 +162,9 @@ func (d *Driver) shutDown() error {
 	d.inbox.closeWith((*loop).shutDown)
 	d.looping.Wait()
 	d.cancel()
+	for peer := range d.peers.Range { // some may have said hello too late for the loop
+		peer.(*rpc.Peer).Close(farewell)
+	}
 	d.local.close()
 	if d.provider != nil {
 		errs = append(errs, d.provider.Close())

@@ -12,6 +12,7 @@ import (
 	"time"
 
 	"go.uber.org/goleak"
+	"google.golang.org/protobuf/proto"
 
 	"github.com/iskra-go/iskra/internal/conf"
 	"github.com/iskra-go/iskra/internal/deploy"
@@ -19,6 +20,7 @@ import (
 	"github.com/iskra-go/iskra/internal/executor"
 	"github.com/iskra-go/iskra/internal/ident"
 	"github.com/iskra-go/iskra/internal/lineage"
+	"github.com/iskra-go/iskra/internal/mapout"
 	"github.com/iskra-go/iskra/internal/protocol"
 	"github.com/iskra-go/iskra/internal/rpc"
 	"github.com/iskra-go/iskra/internal/sched"
@@ -322,6 +324,28 @@ func TestCancelJobGivesItsCause(t *testing.T) {
 		t.Errorf("got %v", err)
 	}
 	p.next(ctx, t, func(o *protocol.Order) bool { return o.GetKill() == id })
+}
+
+func FuzzReport(f *testing.F) {
+	seed, err := proto.Marshal(&protocol.Report{Ends: []*protocol.TaskEnd{
+		{Task: 1, Value: []byte("v"), Effects: &protocol.Effects{MapStatus: new(mapout.Status).Append(nil), Updates: []*protocol.Update{{Accumulator: 1}}}},
+		{Task: 2, Outcome: uint32(sched.FetchFailed), Fetch: &protocol.FetchFailure{Map: 3}, Failure: &protocol.Failure{Text: "gone"}},
+	}})
+	if err != nil {
+		f.Fatal(err)
+	}
+	f.Add(seed)
+	f.Fuzz(func(t *testing.T, wire []byte) {
+		report := new(protocol.Report)
+		if proto.Unmarshal(wire, report) != nil {
+			return
+		}
+		for _, e := range decodeReport(nil, report) {
+			if e.Outcome >= sched.Lost || len(e.updates()) != len(e.end.Effects.GetUpdates()) || e.end.DecodeMetrics().ResultBytes < 0 {
+				t.Errorf("%v became %+v", e.end, e.TaskReport)
+			}
+		}
+	})
 }
 
 func TestClockLeavesOutPauses(t *testing.T) {

@@ -241,11 +241,13 @@ func (l *loop) hostLost(e deploy.HostLost) {
 	}
 }
 
+const farewell = "the application has ended"
+
 // disband says goodbye to the members, which then exit by themselves, and kills the rest.
 func (l *loop) disband() {
 	l.provider.Request(0)
 	for _, m := range l.members {
-		l.part(m, "the application has ended")
+		l.part(m, farewell)
 	}
 	for id := range l.fleet.starting {
 		l.stopWaitingFor(id)

@@ -52,6 +52,9 @@ type job struct {
 	id   ident.Job                 // belongs to the loop
 	code map[*lineage.Stage][]byte // what the caller has shipped in advance
 	mail *mailbox[delivery]
+	// taken is the mail that the caller has in hand, of which it has read so much.
+	taken []delivery
+	read  int
 }
 
 // A delivery is a task's result and updates, or progress, or the job's end.
@@ -87,8 +90,7 @@ func (d *Driver) Run(ctx context.Context, spec Job) (err error) {
 	ended, err := false, errCallerLeft
 	defer func() {
 		if !ended {
-			cause := inert(err)
-			d.inbox.post(func(l *loop) { l.tell(sched.JobCancelled{Job: j.id, Err: cause}) })
+			d.abandon(j, err)
 		}
 	}()
 	ended, err = j.await(ctx)
@@ -97,27 +99,49 @@ func (d *Driver) Run(ctx context.Context, spec Job) (err error) {
 
 // await delivers the job's mail, and reports whether it was the scheduler that ended the job.
 func (j *job) await(ctx context.Context) (ended bool, err error) {
-	var mail []delivery
-	for {
-		select {
-		case <-j.mail.ready:
-		case <-ctx.Done():
-			return false, ctx.Err()
+	for ctx.Err() == nil {
+		m, ok := j.next(ctx.Done())
+		if !ok {
+			break
 		}
-		mail, _ = j.mail.take(mail)
-		for i, m := range mail {
-			if m.ended {
-				return true, j.explain(m.err)
-			}
-			mail[i] = delivery{}
-			if err := ctx.Err(); err != nil {
-				return false, err
-			}
-			if err := j.deliver(m); err != nil {
-				return false, err
-			}
+		if m.ended {
+			return true, j.explain(m.err)
+		}
+		if err := j.deliver(m); err != nil {
+			return false, err
 		}
 	}
+	return false, ctx.Err()
+}
+
+// abandon cancels a job that its caller is leaving. The outputs of its accepted map tasks will
+// serve later jobs, which do not run them again, so their accumulator updates must still count.
+// The wait is short: the loop ends the job in its next turn, whatever the tasks are doing.
+func (d *Driver) abandon(j *job, cause error) {
+	cause = inert(cause)
+	d.inbox.post(func(l *loop) { l.tell(sched.JobCancelled{Job: j.id, Err: cause}) })
+	for m, _ := j.next(nil); !m.ended; m, _ = j.next(nil) {
+		if m.progress == nil && m.index < 0 {
+			_ = j.deliver(m) // the job has its error already
+		}
+	}
+}
+
+// next waits for the job's next delivery, unless stop is closed first.
+func (j *job) next(stop <-chan struct{}) (delivery, bool) {
+	for j.read == len(j.taken) {
+		select {
+		case <-j.mail.ready:
+		case <-stop:
+			return delivery{}, false
+		}
+		j.taken, _ = j.mail.take(j.taken)
+		j.read = 0
+	}
+	m := j.taken[j.read]
+	j.taken[j.read] = delivery{} // a large result is freed as soon as it has been handled
+	j.read++
+	return m, true
 }
 
 func (j *job) deliver(m delivery) (err error) {

@@ -89,6 +89,10 @@ func (d *Driver) greet(c *rpc.Call, hello *protocol.Hello) {
 		c.Fail(errors.New("the executor has registered already"))
 		return
 	}
+	if d.ctx.Err() != nil {
+		c.From.Close(farewell)
+		return
+	}
 	c.Reply(d.welcome)
 }
 

@@ -1,6 +1,8 @@
 package driver
 
 import (
+	"strings"
+
 	"github.com/iskra-go/iskra/internal/event"
 	"github.com/iskra-go/iskra/internal/ident"
 	"github.com/iskra-go/iskra/internal/lineage"
@@ -123,7 +125,7 @@ func (l *loop) prepared(id ident.Stage, s *stage, p stage, err error) {
 		return
 	}
 	if s.broadcast = p.broadcast; err != nil {
-		p.code = &protocol.StageCode{Stage: int64(id), Code: &protocol.StageCode_Refusal{Refusal: err.Error()}}
+		p.code = &protocol.StageCode{Stage: int64(id), Code: &protocol.StageCode_Refusal{Refusal: strings.ToValidUTF8(err.Error(), "?")}}
 	}
 	s.code, s.size = p.code, p.size
 	for m := range s.on {

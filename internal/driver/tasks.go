@@ -45,6 +45,9 @@ func decodeReport(from *member, r *protocol.Report) []ending {
 		if end.Failure != nil {
 			e.Err = end.Failure
 		}
+		if end.Outcome >= uint32(sched.Lost) {
+			e.Outcome, e.Err = sched.Fatal, fmt.Errorf("the executor reported the unknown outcome %d", end.Outcome)
+		}
 		e.parseStatus()
 	}
 	return endings

@@ -288,6 +288,26 @@ func TestHandlerMayRunJobsAndClose(t *testing.T) {
 	})
 }
 
+func TestCancelledJobKeepsTheCountsOfItsMaps(t *testing.T) {
+	r := start(t, local)
+	n := iskra.NewCounter(r.app, "n")
+	shuffled := byKey(iskra.Range(r.app, 0, records, 2), func(i int) int { n.Add(1); return i })
+
+	// The caller is kept from its mail until the maps are done, and then finds itself cancelled.
+	ctx, cancel := context.WithCancel(r.ctx)
+	defer cancel()
+	_, err := shuffled.Count(iskra.OnProgress(ctx, func(iskra.Progress) {
+		r.waitForSuccesses(2)
+		cancel()
+	}))
+	if !errors.Is(err, context.Canceled) {
+		t.Fatalf("got %v", err)
+	}
+	if r.wantCount(shuffled, records); n.Value() != records {
+		t.Errorf("counted %d", n.Value())
+	}
+}
+
 func TestCleanerFreesWhatIsUnreachable(t *testing.T) {
 	onBothMasters(t, func(t *testing.T, master string) {
 		r := start(t, master, "cleaner.interval", "50ms")
