@@ -84,12 +84,13 @@ type Config struct {
 	BroadcastPieceSize int64
 	CleanerInterval    time.Duration
 
-	SecretFile     string
-	DriverListen   string // host:port, or "" to choose
-	DriverHost     string // advertised, or "" to choose
-	ConnectTimeout time.Duration
-	MasterTimeout  time.Duration
-	MaxMessageSize int64
+	SecretFile      string
+	DriverListen    string // host:port, or "" to choose
+	DriverHost      string // advertised, or "" to choose
+	ConnectTimeout  time.Duration
+	TransferTimeout time.Duration
+	MasterTimeout   time.Duration
+	MaxMessageSize  int64
 
 	UIAddress        string
 	UITokenFile      string

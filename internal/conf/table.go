@@ -108,6 +108,7 @@ func (c *Config) table() []section {
 			{"driver.listen", address(&c.DriverListen), "(a free port on the interface that reaches the master)", "The `host:port` that the driver binds on a cluster."},
 			{"driver.advertise", host(&c.DriverHost), "(the bound address)", "The host name or address at which executors reach the driver."},
 			{"network.connect-timeout", duration(&c.ConnectTimeout, ms), "10s", "The limit on making one connection."},
+			{"network.transfer-timeout", duration(&c.TransferTimeout, ms), "20s", "The silence after which a transfer of blocks is given up and tried again."},
 			{"network.master-timeout", duration(&c.MasterTimeout, ms), "10m", "How long a running application tries to rejoin a master that went away."},
 			{"network.max-message-size", size(&c.MaxMessageSize, 64<<10), "128MiB", "The largest control message."},
 		}},

@@ -88,7 +88,7 @@ func TestF28RemovingTheOldBroadcastHangs(t *testing.T) {
 		r.onRemove = func() { <-hung }
 		for attempt := ident.Task(1); attempt < 10; attempt++ { // more than the pool has workers
 			r.expect(t, ident.Epoch(attempt), "A")
-			r.Remove(1, 0, attempt)
+			r.Forget(1, []int{0})
 			r.place(t, attempt+1, "A")
 		}
 		close(hung)
@@ -103,7 +103,7 @@ func TestF29BroadcastIsWithdrawnBeforeItIsRead(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
 		r := newRig(t, 1)
 		r.onRead = sync.OnceFunc(func() {
-			r.Remove(1, 0, 1)
+			r.Forget(1, []int{0})
 			r.place(t, 2, "C")
 			synctest.Wait()
 		})
@@ -130,7 +130,7 @@ func TestF30OneRequestAndNoStaleReply(t *testing.T) {
 		if _, err := NewTracker(r.Master, nil).Table(t.Context(), 1, 0); err != nil || r.requests.Load() != 1 || r.Encodings() != 1 {
 			t.Errorf("%d requests, %d encodings, and for a second executor: %v", r.requests.Load(), r.Encodings(), err)
 		}
-		r.Remove(1, 0, 1)
+		r.Forget(1, []int{0})
 		r.place(t, 2, "C")
 		r.expect(t, 1, "C")
 		close(delayed)
@@ -142,16 +142,18 @@ func TestF30OneRequestAndNoStaleReply(t *testing.T) {
 	})
 }
 
-func TestF32SecondReportChangesNothing(t *testing.T) {
+func TestF32LateNewsOfAForgottenOutput(t *testing.T) {
 	r := newRig(t, 1<<20)
-	if !r.Remove(1, 0, 1) || r.Remove(1, 0, 1) {
-		t.Error("only the first report should remove the output")
+	r.Forget(1, []int{0})
+	r.Forget(1, []int{0})
+	if r.Move(Output{1, 0, 1, at("B")}) {
+		t.Error("a move brought a forgotten output back")
 	}
 	if _, err := r.tracker.Table(t.Context(), 1, 1); !errors.As(err, new(*MissingError)) {
 		t.Errorf("an incomplete shuffle gave %v", err)
 	}
 	r.place(t, 2, "A")
-	if r.Remove(1, 0, 1) || r.Move(Output{1, 0, 1, at("B")}) {
+	if r.Move(Output{1, 0, 1, at("B")}) {
 		t.Error("news of the old attempt changed the new one")
 	}
 	r.expect(t, 1, "A")

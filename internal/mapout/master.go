@@ -137,18 +137,7 @@ func (s *shuffleState) holder(at ident.Location) *ident.Location {
 	return l
 }
 
-// Remove forgets a map's output if it is that attempt's, and reports whether it was.
-func (m *Master) Remove(id ident.Shuffle, mapIndex int, attempt ident.Task) bool {
-	m.mu.Lock()
-	defer m.mu.Unlock()
-	s := m.holding(id, mapIndex, attempt)
-	if s != nil {
-		m.set(s, mapIndex, output{})
-	}
-	return s != nil
-}
-
-// Forget forgets the outputs of some maps, whichever attempts they are.
+// Forget forgets the outputs of some maps. The scheduler has already ignored stale reports of loss.
 func (m *Master) Forget(id ident.Shuffle, maps []int) {
 	m.mu.Lock()
 	defer m.mu.Unlock()
@@ -163,22 +152,16 @@ func (m *Master) Forget(id ident.Shuffle, maps []int) {
 func (m *Master) Move(o Output) bool {
 	m.mu.Lock()
 	defer m.mu.Unlock()
-	s := m.holding(o.Shuffle, o.Map, o.Attempt)
-	if s != nil {
-		m.set(s, o.Map, output{s.outputs[o.Map].status, s.holder(o.At)})
+	s := m.shuffles[o.Shuffle]
+	if s == nil {
+		return false
 	}
-	return s != nil
-}
-
-func (m *Master) holding(id ident.Shuffle, mapIndex int, attempt ident.Task) *shuffleState {
-	s := m.shuffles[id]
-	if s == nil || mapIndex < 0 || mapIndex >= len(s.outputs) {
-		return nil
+	status := s.outputs[o.Map].status
+	if status == nil || status.Attempt != o.Attempt {
+		return false
 	}
-	if status := s.outputs[mapIndex].status; status == nil || status.Attempt != attempt {
-		return nil
-	}
-	return s
+	m.set(s, o.Map, output{status, s.holder(o.At)})
+	return true
 }
 
 func (m *Master) set(s *shuffleState, mapIndex int, o output) {

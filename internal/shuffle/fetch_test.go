@@ -214,7 +214,7 @@ func TestF38HugeShuffleBlock(t *testing.T) {
 }
 
 func TestF53FetchFromAFrozenExecutorIsAbandoned(t *testing.T) {
-	c := New(t, "executor.timeout=1h", "shuffle.retry-wait=1h")
+	c := New(t, "network.transfer-timeout=1h", "shuffle.retry-wait=1h")
 	a, b, j := c.Add("a"), c.Add("b"), newJob(t, c, 1, 1)
 	status := j.write(a, 0, piece{0, Noise(1, 100)})
 	thaw := make(chan struct{})

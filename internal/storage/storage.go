@@ -18,10 +18,6 @@ import (
 	"github.com/iskra-go/iskra/internal/transfer"
 )
 
-// minTimeout keeps a short executor.timeout from failing transfers on a busy machine. A peer that
-// is really gone is abandoned when the driver says so.
-const minTimeout = 10 * time.Second
-
 // Network says how a process takes part in bulk transfers.
 type Network struct {
 	// Listener is a secure.Port's, for transfer.Protocol. Storage closes it.
@@ -42,7 +38,7 @@ func (n *Network) addr() string {
 }
 
 func (n *Network) client(c *conf.Config) *transfer.Client {
-	o := transfer.ClientOptions{Timeout: max(c.ExecutorTimeout, minTimeout), ConnectTimeout: c.ConnectTimeout}
+	o := transfer.ClientOptions{Timeout: c.TransferTimeout, ConnectTimeout: c.ConnectTimeout}
 	if n != nil {
 		if o.Dial = n.Dial; o.Dial == nil {
 			o.Dial = transfer.DialWith(n.Key)
