@@ -123,8 +123,8 @@ func (l *loop) launched(id ident.Executor) {
 		return
 	}
 	l.fleet.starting[id] = nil
-	if kind := l.conf.Master.Kind; kind != conf.LocalCluster && kind != conf.Standalone {
-		return // Kubernetes may queue it for as long as it likes
+	if l.conf.Master.Kind == conf.Local {
+		return
 	}
 	limit := l.startLimit
 	l.fleet.starting[id] = l.after(limit, func(l *loop) {
