@@ -2,6 +2,7 @@ package columnar
 
 import (
 	"encoding"
+	"errors"
 	"fmt"
 	"math"
 	"reflect"
@@ -57,7 +58,9 @@ func (a *assembler) setterFor(s *scalar, t reflect.Type, tag tag) setter {
 	stored := s.Kind == stringKind || s.Kind == binaryKind || s.Kind == uuidKind
 	switch {
 	case s.Kind == unknownKind:
-		return func(reflect.Value, parquet.Value) error { return nil }
+		return func(reflect.Value, parquet.Value) error {
+			return errors.New("the file says that it holds only nulls, yet this is not one")
+		}
 	case t.Kind() == reflect.Bool && s.Kind == boolKind:
 		return func(dst reflect.Value, v parquet.Value) error { dst.SetBool(v.Boolean()); return nil }
 	case t == timeType && (s.Kind == dateKind || s.Kind == timestampKind):

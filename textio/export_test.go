@@ -1,0 +1,3 @@
+package textio
+
+var NewReader = newReader
