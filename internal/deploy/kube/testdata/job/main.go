@@ -1,0 +1,83 @@
+// Job is what the tests on a real cluster submit. Its arguments are a scenario and the
+// test's URL. A request to that URL, a gate, returns when the test lets the job go on.
+package main
+
+import (
+	"context"
+	"fmt"
+	"log"
+	"net/http"
+	"os"
+	"slices"
+
+	"github.com/iskra-go/iskra"
+)
+
+func gate(name string) {
+	response := must(http.Get(os.Args[2] + "/" + name))
+	response.Body.Close()
+}
+
+func must[T any](v T, err error) T {
+	if err != nil {
+		log.Fatal(err)
+	}
+	return v
+}
+
+func main() {
+	ctx := context.Background()
+	app := must(iskra.Start(ctx))
+	defer app.Close()
+	switch os.Args[1] {
+	case "sum": // the first half of the map stage runs freely
+		pairs := iskra.MapToPair(iskra.Range(app, 0, 8000, 8), func(n int) (int, int) {
+			if n >= 4000 && n%1000 == 0 {
+				gate("map")
+			}
+			return n % 10, n
+		})
+		sums := iskra.Values(iskra.ReduceByKey(pairs, add))
+		fmt.Println(must(sums.Reduce(ctx, add)))
+		fmt.Fprintln(os.Stderr, "arguments:", os.Args[3:])
+	case "reuse": // a map that runs again gives another host
+		hosts := shuffledHosts(app)
+		fmt.Println(slices.Compact(slices.Sorted(slices.Values(must(hosts.Collect(ctx))))))
+		gate("between")
+		fmt.Println(slices.Compact(slices.Sorted(slices.Values(must(hosts.Collect(ctx))))))
+	case "elastic":
+		gate("start")
+		must(iskra.Map(iskra.Range(app, 0, 3, 3), func(n int) int { gate("narrow"); return n }).Count(ctx))
+		gate("idle")
+		hosts := shuffledHosts(app)
+		before := must(hosts.Collect(ctx))
+		gate("between")
+		fmt.Println(slices.Equal(before, must(hosts.Collect(ctx))))
+	case "hog":
+		must(iskra.Map(iskra.Range(app, 0, 1, 1), hog).Count(ctx))
+	case "hog-driver":
+		must(iskra.Range(app, 0, 1, 1).Count(ctx))
+		hog(0)
+	case "exit": // with no Close
+		must(iskra.Range(app, 0, 1, 1).Count(ctx))
+		os.Exit(3)
+	}
+}
+
+func add(a, b int) int { return a + b }
+
+func shuffledHosts(app *iskra.App) iskra.RDD[string] {
+	pairs := iskra.MapToPair(iskra.Range(app, 0, 2, 2), func(n int) (int, string) {
+		gate("map")
+		return n, must(os.Hostname())
+	})
+	return iskra.Values(iskra.PartitionBy(pairs, iskra.HashPartitioner[int](2)))
+}
+
+func hog(int) int {
+	var held [][]byte
+	for range 1024 {
+		held = append(held, slices.Repeat([]byte{1}, 1<<20))
+	}
+	return len(held)
+}
