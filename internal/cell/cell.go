@@ -149,6 +149,10 @@ func (c *Type) parse(p unsafe.Pointer, text string, style Style) (err error) {
 	case Bool:
 		*(*bool)(p), err = parseBool(text)
 	case Int, Uint:
+		if n, end := ScanInt(text, 0); end == len(text) && c.Holds(n) {
+			StoreInteger(p, c.Size, uint64(n))
+			break
+		}
 		var n uint64
 		n, err = parseInteger(text, style.Decimal, c.Kind == Int, int(c.Size)*8)
 		StoreInteger(p, c.Size, n)
@@ -175,6 +179,15 @@ func (c *Type) parse(p unsafe.Pointer, text string, style Style) (err error) {
 		return u.UnmarshalText([]byte(text))
 	}
 	return err
+}
+
+// Holds reports whether n fits an integer type.
+func (c *Type) Holds(n int64) bool {
+	high := n >> ((8*c.Size - 1) & 63)
+	if c.Kind == Uint {
+		return uint64(high) <= 1
+	}
+	return uint64(high+1) <= 1
 }
 
 // StoreInteger writes the low size bytes of n.

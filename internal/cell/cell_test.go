@@ -146,19 +146,26 @@ func TestFields(t *testing.T) {
 
 // FuzzParse holds the shortcuts, and all that the standard library reads, to the standard library's values.
 func FuzzParse(f *testing.F) {
-	for _, seed := range []string{"-12", "9007199254740993", "0.1", "1.234,5e3", "2024-02-29", "0000-01-01T23:59:59.5Z", "2026-03-25T14:30:00-07:00", "Mar 25th 26 1:02 pm GMT+1"} {
+	for _, seed := range []string{"-12", "123456789012", "1.234567", "1.2.3", "9007199254740993", "0.1", "1.234,5e3", "2024-02-29", "0000-01-01T23:59:59.5Z", "2026-03-25T14:30:00-07:00", "Mar 25th 26 1:02 pm GMT+1"} {
 		f.Add(seed)
 	}
 	f.Fuzz(func(t *testing.T, s string) {
 		wantInt, intErr := strconv.ParseInt(s, 10, 64)
-		if n, ok := PlainInt(s); ok && (intErr != nil || n != wantInt) {
-			t.Errorf("PlainInt(%q) = %d", s, n)
+		if n, end := ScanInt(s+",padding", 0); end == len(s) && (intErr != nil || n != wantInt) {
+			t.Errorf("ScanInt(%q) = %d", s, n)
 		}
 		if n, err := parse[int64](s, Style{}); intErr == nil && (err != nil || n != wantInt) {
 			t.Errorf("%q as an int: %d, %v", s, n, err)
 		}
+		padded := "12345678" + s + ",9"
+		if n, ok := PlainInt(padded, 8, 8+len(s)); ok && (intErr != nil || n != wantInt) {
+			t.Errorf("PlainInt(%q) = %d", s, n)
+		}
 		wantFloat, floatErr := strconv.ParseFloat(s, 64)
-		if x, ok := PlainFloat(s, '.'); ok && (floatErr != nil || math.Float64bits(x) != math.Float64bits(wantFloat)) {
+		if x, end := ScanFloat(s+",padding", 0, '.'); end == len(s) && (floatErr != nil || math.Float64bits(x) != math.Float64bits(wantFloat)) {
+			t.Errorf("ScanFloat(%q) = %v", s, x)
+		}
+		if x, ok := PlainFloat(padded, 8, 8+len(s), '.'); ok && (floatErr != nil || math.Float64bits(x) != math.Float64bits(wantFloat)) {
 			t.Errorf("PlainFloat(%q) = %v", s, x)
 		}
 		if x, err := parse[float64](s, Plain); floatErr == nil && err == nil && x != wantFloat && x == x {

@@ -9,65 +9,6 @@ import (
 	"strings"
 )
 
-// PlainInt reads an optional minus and up to 18 digits. It reports false for anything else.
-func PlainInt(s string) (n int64, ok bool) {
-	digits := s
-	if len(s) > 1 && s[0] == '-' {
-		digits = s[1:]
-	}
-	if uint(len(digits)-1) >= 18 {
-		return 0, false
-	}
-	for i := range len(digits) {
-		d := digits[i] - '0'
-		if d > 9 {
-			return 0, false
-		}
-		n = n*10 + int64(d)
-	}
-	if len(digits) < len(s) {
-		n = -n
-	}
-	return n, true
-}
-
-var powersOfTen = [...]float64{1, 1e1, 1e2, 1e3, 1e4, 1e5, 1e6, 1e7, 1e8, 1e9, 1e10, 1e11, 1e12, 1e13, 1e14, 1e15, 1e16, 1e17, 1e18}
-
-// PlainFloat reads an optional minus, digits, and optionally the mark and more digits, if the
-// digits fit a float64 exactly, so that one division rounds correctly. It reports false for anything else.
-func PlainFloat(s string, mark byte) (x float64, ok bool) {
-	digits := s
-	if len(s) > 1 && s[0] == '-' {
-		digits = s[1:]
-	}
-	if uint(len(digits)-1) >= 19 {
-		return 0, false
-	}
-	var n uint64
-	i := 0
-	for ; i < len(digits) && digits[i]-'0' <= 9; i++ {
-		n = n*10 + uint64(digits[i]-'0')
-	}
-	places := 0
-	if i < len(digits) {
-		if places = len(digits) - i - 1; i == 0 || places == 0 || digits[i] != mark {
-			return 0, false
-		}
-		for i++; i < len(digits); i++ {
-			d := digits[i] - '0'
-			if d > 9 {
-				return 0, false
-			}
-			n = n*10 + uint64(d)
-		}
-	}
-	x = float64(int64(n)) / powersOfTen[places]
-	if len(digits) < len(s) {
-		x = -x
-	}
-	return x, n <= 1<<53
-}
-
 // A number is a text taken apart, before it is known which mark is the decimal one.
 type number struct {
 	negative bool
@@ -162,7 +103,7 @@ func readNumber(s string, decimal Decimal, integer bool) (n number, mark byte, e
 
 func parseFloat(s string, decimal Decimal, bits int) (float64, error) {
 	if bits == 64 && (decimal == Point || decimal == LikelyPoint) {
-		if x, ok := PlainFloat(s, '.'); ok {
+		if x, end := ScanFloat(s, 0, '.'); end == len(s) {
 			return x, nil
 		}
 	}
@@ -193,7 +134,7 @@ const roundedDigits = 12
 // parseInteger returns the number's two's complement.
 func parseInteger(s string, decimal Decimal, signed bool, bits int) (uint64, error) {
 	digits := s
-	if _, plain := PlainInt(s); !plain {
+	if _, end := ScanInt(s, 0); end != len(s) {
 		n, mark, err := readNumber(s, decimal, true)
 		if err != nil {
 			return 0, err

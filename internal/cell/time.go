@@ -7,35 +7,6 @@ import (
 	"time"
 )
 
-// PlainTime reads 2006-01-02, and 2006-01-02T15:04:05Z with an optional fraction. It reports false for anything else.
-func PlainTime(s string) (t time.Time, ok bool) {
-	if len(s) < 10 || s[4] != '-' || s[7] != '-' {
-		return t, false
-	}
-	century, year, month, day := twoDigits(s, 0), twoDigits(s, 2), twoDigits(s, 5), twoDigits(s, 8)
-	if year += 100 * century; century >= 100 || year >= 100*century+100 || !isDate(year, month, day) {
-		return t, false
-	}
-	seconds, nanos := 86400*daysSinceEpoch(year, month, day), 0
-	if len(s) > 10 {
-		if len(s) < 20 || s[10] != 'T' || s[13] != ':' || s[16] != ':' || s[len(s)-1] != 'Z' {
-			return t, false
-		}
-		hour, minute, second := twoDigits(s, 11), twoDigits(s, 14), twoDigits(s, 17)
-		if hour > 23 || minute > 59 || second > 59 {
-			return t, false
-		}
-		seconds += int64(hour*3600 + minute*60 + second)
-		if len(s) > 20 {
-			var rest string
-			if nanos, rest = cutFraction(s[19:]); s[19] != '.' || rest != "Z" {
-				return t, false
-			}
-		}
-	}
-	return time.Unix(seconds, int64(nanos)).UTC(), true
-}
-
 // twoDigits is 100 if they are not digits.
 func twoDigits(s string, i int) int {
 	tens, ones := s[i]-'0', s[i+1]-'0'
@@ -45,14 +16,13 @@ func twoDigits(s string, i int) int {
 	return int(tens)*10 + int(ones)
 }
 
+var monthLengths = [...]uint8{31, 28, 31, 30, 31, 30, 31, 31, 30, 31, 30, 31}
+
 func isDate(year, month, day int) bool {
-	if month < 1 || month > 12 || day < 1 {
+	if uint(month-1) >= 12 || day < 1 {
 		return false
 	}
-	if month == 2 && day == 29 {
-		return year%4 == 0 && (year%100 != 0 || year%400 == 0)
-	}
-	return day <= int([...]uint8{31, 28, 31, 30, 31, 30, 31, 31, 30, 31, 30, 31}[month-1])
+	return day <= int(monthLengths[month-1]) || day == 29 && year%4 == 0 && (year%100 != 0 || year%400 == 0)
 }
 
 // daysSinceEpoch counts in years that start in March, so that a leap day comes last. It adds

@@ -17,7 +17,7 @@ type binder struct {
 	*dialect
 	kind         reflect.Kind // of the record
 	ragged, safe bool
-	bindings     []binding       // for a struct
+	fields       bindings        // for a struct
 	keys         []string        // for a map, one for each column
 	dirs         []format.Column // to add to a map or a slice
 	spare        []string        // to carve slices from
@@ -25,26 +25,20 @@ type binder struct {
 
 // A binding fills one field.
 type binding struct {
-	shortcut shortcut
-	mark     byte // the decimal one, for plainFloat
-	optional bool
-	offset   uintptr
 	place
-	typ   cell.Type
-	style cell.Style
+	offset   uintptr
+	mark     byte // the decimal one
+	optional bool
+	typ      cell.Type
+	style    cell.Style
 }
 
-// A shortcut reads a common type in its plain spelling. All else is left to package cell.
-type shortcut uint8
-
-const (
-	noShortcut shortcut = iota
-	plainString
-	plainInt
-	plainFloat
-	plainBool
-	plainTime
-)
+// bindings groups fields by type, so that the commonest, in their plain spellings, each have a
+// tight loop. All else is left to [cell.Type.Parse].
+type bindings struct {
+	strings, ints, floats, bools, times []binding
+	others, fromPath                    []binding
+}
 
 func newBinder(s *settings, d *dialect, record *schema, dirs []format.Column) (*binder, error) {
 	b := &binder{dialect: d, kind: record.typ.Kind(), ragged: s.ragged, safe: s.safe}
@@ -64,33 +58,34 @@ func newBinder(s *settings, d *dialect, record *schema, dirs []format.Column) (*
 	for i, p := range places {
 		f := binding{place: p, offset: record.fields[i].Offset, optional: record.fields[i].Has("omitempty"), typ: record.types[i], style: d.styles[i]}
 		if p.column >= 0 {
-			f.chooseShortcut(d.padded || s.safe)
-		} else if p.dir == nil {
-			continue
-		} else if err := f.parse(reflect.New(record.typ).UnsafePointer(), p.dir.Value, p.dir.Null, cell.Plain); err != nil {
-			return nil, fmt.Errorf("directory %s=%s does not fit field %s: %w", p.dir.Name, p.dir.Value, record.fields[i].GoName, err)
+			b.fields.add(f, d.padded || s.safe)
+		} else if p.dir != nil {
+			if err := f.parse(reflect.New(record.typ).UnsafePointer(), p.dir.Value, p.dir.Null, cell.Plain); err != nil {
+				return nil, fmt.Errorf("directory %s=%s does not fit field %s: %w", p.dir.Name, p.dir.Value, record.fields[i].GoName, err)
+			}
+			b.fields.fromPath = append(b.fields.fromPath, f)
 		}
-		b.bindings = append(b.bindings, f)
 	}
 	return b, nil
 }
 
-func (f *binding) chooseShortcut(alteredText bool) {
+func (b *bindings) add(f binding, alteredText bool) {
+	group := &b.others
 	switch t := f.typ; {
 	case t.Nullable:
 	case t.Kind == cell.String && !alteredText:
-		f.shortcut = plainString
-	case t.Kind == cell.Int:
-		f.shortcut = plainInt
-	case t.Kind == cell.Float && t.Size == 8 && f.style.Decimal == cell.Comma:
-		f.shortcut, f.mark = plainFloat, ','
-	case t.Kind == cell.Float && t.Size == 8 && f.style.Decimal != cell.UnknownMark:
-		f.shortcut, f.mark = plainFloat, '.'
+		group = &b.strings
+	case t.Kind == cell.Int, t.Kind == cell.Uint:
+		group = &b.ints
+	case t.Kind == cell.Float && t.Size == 8:
+		// While the mark is unknown only whole numbers are plain. A digit, which never ends them, stands in.
+		group, f.mark = &b.floats, [...]byte{cell.UnknownMark: '0', cell.Point: '.', cell.LikelyPoint: '.', cell.Comma: ','}[f.style.Decimal]
 	case t.Kind == cell.Bool:
-		f.shortcut = plainBool
+		group = &b.bools
 	case t.Kind == cell.Time:
-		f.shortcut = plainTime
+		group = &b.times
 	}
+	*group = append(*group, f)
 }
 
 // mapKeys gives every column a name of its own.
@@ -151,50 +146,67 @@ func (b *binder) describe(column int) string {
 	return fmt.Sprintf("column %d", column+1)
 }
 
-func (b *binder) fillStruct(record unsafe.Pointer, s *scanner) error {
-	for i := range b.bindings {
-		f := &b.bindings[i]
-		if f.column < 0 {
-			// Parsed each time, so that records share no pointers. newBinder saw that it parses.
-			_ = f.parse(record, f.dir.Value, f.dir.Null, cell.Plain)
-			continue
+func (b *binder) fillStruct(record unsafe.Pointer, s *scanner) (err error) {
+	text, cells := s.text, s.cells
+	for i := range b.fields.strings {
+		f := &b.fields.strings[i]
+		if c := cells[f.column]; c.quoting != escaped {
+			*(*string)(unsafe.Add(record, f.offset)) = text[c.start:c.end]
+		} else {
+			*(*string)(unsafe.Add(record, f.offset)) = s.value(c)
 		}
-		c := s.cells[f.column]
-		p, text := unsafe.Add(record, f.offset), s.text[c.start:c.end]
-		switch f.shortcut {
-		case plainString:
-			if c.quoting != escaped {
-				*(*string)(p) = text
-				continue
-			}
-		case plainInt:
-			if n, ok := cell.PlainInt(text); ok && f.typ.Size == 8 {
-				*(*int64)(p) = n
-				continue
-			} else if high := n >> (8*f.typ.Size - 1); ok && (high == 0 || high == -1) {
-				cell.StoreInteger(p, f.typ.Size, uint64(n))
-				continue
-			}
-		case plainFloat:
-			if x, ok := cell.PlainFloat(text, f.mark); ok {
-				*(*float64)(p) = x
-				continue
-			}
-		case plainBool:
-			if text == "true" || text == "false" {
-				*(*bool)(p) = text == "true"
-				continue
-			}
-		case plainTime:
-			if t, ok := cell.PlainTime(text); ok {
-				*(*time.Time)(p) = t
-				continue
-			}
+	}
+	for i := range b.fields.ints {
+		f := &b.fields.ints[i]
+		c := cells[f.column]
+		if n, ok := cell.PlainInt(text, int(c.start), int(c.end)); ok && f.typ.Holds(n) {
+			cell.StoreInteger(unsafe.Add(record, f.offset), f.typ.Size, uint64(n))
+		} else if err = b.fillField(record, f, s); err != nil {
+			return err
 		}
-		text = unguard(s.value(c), b.safe)
-		if err := f.parse(record, text, text == "" && c.quoting == bare, f.style); err != nil {
-			return fmt.Errorf("%s has %.100q: %w", b.describe(f.column), text, err)
+	}
+	for i := range b.fields.floats {
+		f := &b.fields.floats[i]
+		c := cells[f.column]
+		if x, ok := cell.PlainFloat(text, int(c.start), int(c.end), f.mark); ok {
+			*(*float64)(unsafe.Add(record, f.offset)) = x
+		} else if err = b.fillField(record, f, s); err != nil {
+			return err
 		}
+	}
+	for i := range b.fields.bools {
+		f := &b.fields.bools[i]
+		if c := cells[f.column]; text[c.start:c.end] == "true" || text[c.start:c.end] == "false" {
+			*(*bool)(unsafe.Add(record, f.offset)) = text[c.start] == 't'
+		} else if err = b.fillField(record, f, s); err != nil {
+			return err
+		}
+	}
+	for i := range b.fields.times {
+		f := &b.fields.times[i]
+		c := cells[f.column]
+		if t, ok := cell.PlainTime(text[c.start:c.end]); ok {
+			*(*time.Time)(unsafe.Add(record, f.offset)) = t
+		} else if err = b.fillField(record, f, s); err != nil {
+			return err
+		}
+	}
+	for i := 0; i < len(b.fields.others) && err == nil; i++ {
+		err = b.fillField(record, &b.fields.others[i], s)
+	}
+	// These are parsed each time, so that records share no pointers.
+	for i := 0; i < len(b.fields.fromPath) && err == nil; i++ {
+		f := &b.fields.fromPath[i]
+		err = f.parse(record, f.dir.Value, f.dir.Null, cell.Plain)
+	}
+	return err
+}
+
+func (b *binder) fillField(record unsafe.Pointer, f *binding, s *scanner) error {
+	c := s.cells[f.column]
+	text := unguard(s.value(c), b.safe)
+	if err := f.parse(record, text, text == "" && c.quoting == bare, f.style); err != nil {
+		return fmt.Errorf("%s has %.100q: %w", b.describe(f.column), text, err)
 	}
 	return nil
 }

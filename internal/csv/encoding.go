@@ -1,6 +1,7 @@
 package csv
 
 import (
+	"encoding/binary"
 	"errors"
 	"io"
 	"strings"
@@ -35,28 +36,36 @@ func detectEncoding(sample string, final bool) encoding {
 	if !final {
 		sample = wholeRunes(sample)
 	}
+	if isASCII(sample) {
+		return undecided
+	} else if utf8.ValidString(sample) {
+		return utf8Only
+	}
 	var valid, invalid int
-	if utf8.ValidString(sample) {
-		valid = len(sample) - utf8.RuneCountInString(sample)
-	} else {
-		for _, line := range strings.FieldsFunc(sample, func(r rune) bool { return r == '\n' || r == '\r' }) {
-			if !utf8.ValidString(line) {
-				invalid++
-			} else if !isASCII(line) {
-				valid++
-			}
+	for line := range strings.FieldsFuncSeq(sample, func(r rune) bool { return r == '\n' || r == '\r' }) {
+		if !utf8.ValidString(line) {
+			invalid++
+		} else if !isASCII(line) {
+			valid++
 		}
 	}
 	switch {
-	case valid > 0 && valid >= invalid:
+	case valid >= invalid:
 		return utf8Only
-	case invalid > 0 && valid == 0:
+	case valid == 0:
 		return windows1252
 	}
 	return undecided
 }
 
-func isASCII(s string) bool { return utf8.ValidString(s) && utf8.RuneCountInString(s) == len(s) }
+func isASCII(s string) bool {
+	for ; len(s) >= 8; s = s[8:] {
+		if binary.LittleEndian.Uint64([]byte(s[:8]))&0x8080808080808080 != 0 {
+			return false
+		}
+	}
+	return !strings.ContainsFunc(s, func(r rune) bool { return r >= utf8.RuneSelf })
+}
 
 // wholeRunes drops a last character that may have been cut.
 func wholeRunes(s string) string {

@@ -43,6 +43,11 @@ func FuzzGrammar(f *testing.F) {
 		if separator >= 128 || !canSeparate(rune(separator)) || separator == '#' || separator == ' ' && padded {
 			t.Skip()
 		}
+		blocks, portable := make([]block, len(text)/64), make([]block, len(text)/64)
+		mark(blocks, []byte(text), separator)
+		if markPortably(portable, []byte(text), separator); !reflect.DeepEqual(blocks, portable) {
+			t.Fatalf("marks %x, but portably %x", blocks, portable)
+		}
 		g := grammar{string(rune(separator)), '#', padded}
 		var want, got []int // where records end
 		for start := range states {

@@ -75,17 +75,20 @@ func open(t *format.Task, p format.Piece) (*source, io.Closer, error) {
 
 // A pass reads the records that start in one piece.
 type pass[T any] struct {
-	t       *format.Task
-	piece   format.Piece
-	src     *source
-	binder  *binder
-	yield   func(T) bool
-	record  T
+	t      *format.Task
+	piece  format.Piece
+	src    *source
+	binder *binder
+	yield  func(T) bool
+	// Records wait in a small batch. Copying one just after its fields were stored would stall
+	// the processor, which cannot forward several narrow stores to one wide load.
+	batch   [8]T
+	waiting int
 	scan    scanner
 	decoded scanner // for a record that had to be turned into UTF-8
 }
 
-// errStop ends a pass that has nothing more to give.
+// errStop ends a pass whose records are no longer wanted.
 var errStop = errors.New("stop")
 
 func (p *pass[T]) run() error {
@@ -124,41 +127,56 @@ func (p *pass[T]) emit() error {
 	}
 	asItIs := p.binder.encoding.passes(whole)
 	own := int(min(p.piece.End-src.offset, int64(len(src.text))))
-	for s.next() {
-		if s.start >= own {
-			return errStop
-		}
+	for s.next() && s.start < own {
 		if s.blank() {
 			continue
 		}
+		record := unsafe.Pointer(&p.batch[p.waiting])
 		var err error
 		if asItIs {
-			err = p.binder.fill(unsafe.Pointer(&p.record), s)
+			err = p.binder.fill(record, s)
 		} else {
-			err = p.fillDecoded()
+			err = p.fillDecoded(record)
+		}
+		if err == nil {
+			if p.waiting++; p.waiting < len(p.batch) {
+				continue
+			}
+		}
+		if !p.flush() {
+			return errStop
 		}
 		if err != nil {
 			if err := p.t.Bad(p.piece.File, src.offset+int64(s.start), s.record(), err); err != nil {
 				return err
 			}
-			continue
-		}
-		if p.t.Metrics.InputRecords++; !p.yield(p.record) {
-			return errStop
 		}
 	}
-	src.consume(s.pos)
+	if src.consume(s.pos); !p.flush() {
+		return errStop
+	}
 	return nil
 }
 
-func (p *pass[T]) fillDecoded() error {
+func (p *pass[T]) flush() (more bool) {
+	batch := p.batch[:p.waiting]
+	p.waiting = 0
+	for i := range batch {
+		if p.t.Metrics.InputRecords++; !p.yield(batch[i]) {
+			return false
+		}
+	}
+	return true
+}
+
+func (p *pass[T]) fillDecoded(record unsafe.Pointer) error {
 	text, err := p.binder.encoding.decode(p.scan.record())
 	if err != nil {
 		return err
 	}
 	p.decoded.reset(text, true)
 	p.decoded.next()
-	return p.binder.fill(unsafe.Pointer(&p.record), &p.decoded)
+	return p.binder.fill(record, &p.decoded)
 }
 
 // Split settles the dialect, and cuts what follows the header.

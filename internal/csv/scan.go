@@ -1,7 +1,6 @@
 package csv
 
 import (
-	"encoding/binary"
 	"errors"
 	"math/bits"
 	"slices"
@@ -32,10 +31,10 @@ var (
 // something, and then hops from mark to mark, so it takes no branch for the bytes in between.
 type scanner struct {
 	grammar
-	text  string
-	marks []uint64
-	final bool // text ends where the file does
-	pos   int  // of the next record, or of line ends before it
+	text   string
+	blocks []block
+	final  bool // text ends where the file does
+	pos    int  // of the next record, or of line ends before it
 
 	// The latest record:
 	start, end int
@@ -46,102 +45,114 @@ type scanner struct {
 
 func (s *scanner) reset(text string, final bool) {
 	s.text, s.final, s.pos = text, final, 0
-	s.marks = slices.Grow(s.marks[:0], len(text)/64+1)[:len(text)/64+1]
-	b := unsafe.Slice(unsafe.StringData(text), len(text))
-	for i := range len(text) / 64 {
-		s.marks[i] = mark((*[64]byte)(b[i*64:]), s.separator[0])
-	}
+	whole := len(text) / 64
+	s.blocks = slices.Grow(s.blocks[:0], whole+1)[:whole+1]
+	mark(s.blocks[:whole], unsafe.Slice(unsafe.StringData(text), len(text)), s.separator[0])
+	// A stop just past the end saves the loops a check.
 	var tail [64]byte
-	n := copy(tail[:], b[len(b)&^63:])
-	s.marks[len(s.marks)-1] = mark(&tail, s.separator[0]) & (1<<n - 1)
-}
+	tail[copy(tail[:], text[whole*64:])] = '\n'
+	mark(s.blocks[whole:], tail[:], s.separator[0])
 
-// mark sets a bit for each separator, quote and line end, and for a few other bytes, which the
-// scanner ignores: it is cheaper to take every byte below 14, and to let a match spill into
-// the byte above it.
-func mark(block *[64]byte, separator byte) (marks uint64) {
-	const ones, highs = 0x0101010101010101, 0x8080808080808080
-	separators := ones * uint64(separator)
-	for i := 0; i < 64; i += 8 {
-		w := binary.LittleEndian.Uint64(block[i:])
-		a, b := w^separators, w^(ones*'"')
-		found := ((a-ones)&^a | ((b-ones)|(w-ones*14))&^w) & highs
-		marks = marks>>8 | (found*0x0002040810204081)&(0xff<<56)
+	for i := 0; i < len(s.blocks) && len(s.separator) > 1; i++ {
+		for firsts := s.blocks[i].separators; firsts != 0; firsts &= firsts - 1 {
+			if bit := bits.TrailingZeros64(firsts); !strings.HasPrefix(text[i*64+bit:], s.separator) {
+				s.blocks[i].separators &^= 1 << bit
+			}
+		}
 	}
-	return marks
 }
 
 // next scans a record, and reports whether the text holds a whole one. If not, pos is at its start.
 func (s *scanner) next() bool {
-	text, start := s.text, s.pos
-	for start < len(text) && (isLineEnd(text[start]) || text[start] == s.comment && s.comment != 0) {
-		if isLineEnd(text[start]) {
-			start++
-		} else if n := strings.IndexAny(text[start:], "\r\n"); n >= 0 {
-			start += n
-		} else if s.final {
-			start = len(text)
-		} else {
-			s.pos = start
-			return false
-		}
-	}
-	if s.pos = start; start == len(text) {
+	if !s.seekRecord() {
 		return false
 	}
-	if s.start = start; s.fault != nil {
+	if s.start, s.cells = s.pos, s.cells[:0]; s.fault != nil {
 		s.fault = nil
 	}
-
-	separator, width := s.separator[0], len(s.separator)
-	marks, n := s.marks, 0
-	cells := s.cells[:cap(s.cells)]
-	var inside span // of the present cell's quotes, if it has them
-	word := start >> 6
-	pending := marks[word] &^ (1<<(start&63) - 1)
-	for {
-		i, c := len(text), byte('\n')
-		for pending == 0 && word+1 < len(marks) {
-			word++
-			pending = marks[word]
+	for start, from := s.start, s.start; ; {
+		var stop int
+		start, stop = s.bareCells(start, from)
+		last := span{uint32(start), uint32(stop), bare}
+		if stop < len(s.text) && s.text[stop] == '"' {
+			if stop > start && (!s.padded || strings.Trim(s.text[start:stop], " ") != "") {
+				from = stop + 1 // the quote is text
+				continue
+			}
+			last, stop = s.quotedCell(stop)
 		}
-		if pending != 0 {
-			i = word<<6 + bits.TrailingZeros64(pending)
-			c = text[i]
-			pending &= pending - 1
-		} else if !s.final {
+		s.cells = append(s.cells, last)
+		if stop == len(s.text) && !s.final {
 			return false
+		} else if stop == len(s.text) || isLineEnd(s.text[stop]) {
+			s.end, s.pos = stop, stop
+			return true
 		}
+		start = stop + len(s.separator)
+		from = start
+	}
+}
 
-		if c == separator && (width == 1 || strings.HasPrefix(text[i:], s.separator)) || isLineEnd(c) {
-			if n == len(cells) {
-				s.cells = slices.Grow(cells, 16)
-				cells = s.cells[:cap(s.cells)]
+// seekRecord skips line ends and comments, and reports whether a record starts at pos.
+func (s *scanner) seekRecord() bool {
+	for s.pos < len(s.text) {
+		switch c := s.text[s.pos]; {
+		case isLineEnd(c):
+			s.pos++
+		case c != s.comment || c == 0:
+			return true
+		default:
+			n := strings.IndexAny(s.text[s.pos:], "\r\n")
+			if n < 0 {
+				return false
 			}
-			if inside.quoting == bare {
-				cells[n] = span{uint32(start), uint32(i), bare}
-			} else {
-				if after := int(inside.end) + 1; after < i {
-					s.checkAfterQuote(text[after:i], n)
-				}
-				cells[n], inside.quoting = inside, bare
-			}
-			n++
-			if c != separator {
-				s.cells, s.end, s.pos = s.cells[:n], i, i
-				return true
-			}
-			start = i + width
-		} else if c == '"' && (i == start || s.padded && strings.Trim(text[start:i], " ") == "") {
-			inside = closeQuote(text, i+1)
-			if int(inside.end) == len(text) && s.final {
-				s.fault, s.faultCell = errOpenQuote, n
-			}
-			resume := min(int(inside.end)+1, len(text))
-			word = resume >> 6
-			pending = marks[word] &^ (1<<(resume&63) - 1)
+			s.pos += n
 		}
 	}
+	return false
+}
+
+// bareCells adds the cells that separators end, between from and the next stop. The first began at
+// start. It returns the start of the cell that the stop is in, and the stop.
+func (s *scanner) bareCells(start, from int) (_, stop int) {
+	width, after := len(s.separator), ^uint64(0)<<(from&63)
+	for base := from &^ 63; ; base, after = base+64, ^uint64(0) {
+		b := s.blocks[base>>6]
+		stops := b.stops & after
+		n := len(s.cells)
+		if cap(s.cells)-n < 64 {
+			s.cells = slices.Grow(s.cells, 64)
+		}
+		room, added := (*[64]span)(s.cells[n:n+64]), 0
+		for ends := b.separators & after & (stops ^ (stops - 1)); ends != 0; ends &= ends - 1 {
+			end := base + bits.TrailingZeros64(ends)
+			room[added&63] = span{uint32(start), uint32(end), bare}
+			start, added = end+width, added+1
+		}
+		if s.cells = s.cells[:n+added]; stops != 0 {
+			return start, base + bits.TrailingZeros64(stops)
+		}
+	}
+}
+
+// quotedCell scans from an opening quote, and returns the cell and the place of what ends it.
+func (s *scanner) quotedCell(open int) (_ span, end int) {
+	text, inside := s.text, closeQuote(s.text, open+1)
+	if int(inside.end) == len(text) {
+		if s.final {
+			s.fault, s.faultCell = errOpenQuote, len(s.cells)
+		}
+		return inside, len(text)
+	}
+	for end = int(inside.end) + 1; end < len(text); end++ {
+		c := text[end]
+		if s.blocks[end>>6].separators>>(end&63)&1 != 0 || isLineEnd(c) {
+			break
+		} else if c != ' ' && c != '\t' && s.fault == nil {
+			s.fault, s.faultCell = errAfterQuote, len(s.cells)
+		}
+	}
+	return inside, end
 }
 
 // closeQuote finds the end of quoted text, or else of all the text.
@@ -157,12 +168,6 @@ func closeQuote(text string, start int) span {
 			return inside
 		}
 		inside.quoting = escaped
-	}
-}
-
-func (s *scanner) checkAfterQuote(after string, cell int) {
-	if s.fault == nil && strings.Trim(after, " \t") != "" {
-		s.fault, s.faultCell = errAfterQuote, cell
 	}
 }
 

@@ -1,6 +1,7 @@
 package csv
 
 import (
+	"errors"
 	"fmt"
 	"reflect"
 	"slices"
@@ -17,6 +18,17 @@ type schema struct {
 	typ    reflect.Type
 	fields []cell.Field // of a struct
 	types  []cell.Type  // of the fields
+	exact, folded map[string]int // the fields by name
+}
+
+// find is [cell.Find] for the many names of a header.
+func (s *schema) find(name string) int {
+	if i, ok := s.exact[name]; ok {
+		return i
+	} else if i, ok := s.folded[cell.Fold(name)]; ok {
+		return i
+	}
+	return -1
 }
 
 func (s *schema) isStruct() bool { return s.typ.Kind() == reflect.Struct }
@@ -45,7 +57,7 @@ func (s *schema) describeFields() error {
 	if len(clashes) > 0 {
 		return fmt.Errorf("two fields are named %q; change the csv tag of one", clashes[0])
 	} else if len(fields) == 0 {
-		return fmt.Errorf("it has no exported fields; start their names with capitals")
+		return errors.New("it has no exported fields; start their names with capitals")
 	}
 	for _, f := range fields {
 		t, ok := cell.TypeOf(f.Type)
@@ -56,7 +68,10 @@ func (s *schema) describeFields() error {
 		}
 		s.types = append(s.types, t)
 	}
-	s.fields = fields
+	s.fields, s.exact, s.folded = fields, map[string]int{}, map[string]int{}
+	for i, f := range slices.Backward(fields) {
+		s.exact[f.Name], s.folded[cell.Fold(f.Name)] = i, i
+	}
 	return nil
 }
 
@@ -76,7 +91,7 @@ func (s *schema) match(header []string, width int, dirs []format.Column) ([]plac
 		places[i].column = -1
 	}
 	for i := range dirs {
-		if f := cell.Find(s.fields, dirs[i].Name); f >= 0 {
+		if f := s.find(dirs[i].Name); f >= 0 {
 			places[f].dir = &dirs[i]
 		}
 	}
@@ -84,7 +99,7 @@ func (s *schema) match(header []string, width int, dirs []format.Column) ([]plac
 		return places, s.matchByPosition(places, width)
 	}
 	for column, name := range header {
-		f := cell.Find(s.fields, name)
+		f := s.find(name)
 		if f < 0 || name == "" {
 			continue
 		}

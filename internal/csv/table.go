@@ -5,8 +5,6 @@ import (
 	"fmt"
 	"slices"
 	"strings"
-
-	"github.com/iskra-go/iskra/internal/cell"
 )
 
 const (
@@ -89,7 +87,7 @@ func (s *settings) readTable(g grammar, text string, final bool, record *schema)
 	case s.noHeader:
 	case record.isStruct():
 		for i := 0; i < above && t.matched < len(record.fields); i++ {
-			if n := countMatches(t.rows[i].cells, record.fields); n > t.matched {
+			if n := countMatches(t.rows[i].cells, record); n > t.matched {
 				t.first, t.matched = i, n
 			}
 		}
@@ -99,11 +97,11 @@ func (s *settings) readTable(g grammar, text string, final bool, record *schema)
 	return t
 }
 
-func countMatches(names []string, fields []cell.Field) int {
+func countMatches(names []string, record *schema) int {
 	matched := map[int]bool{-1: true}
 	for _, name := range names {
 		name, _ = undecided.decode(name) // one that fails matches nothing
-		matched[cell.Find(fields, name)] = true
+		matched[record.find(name)] = true
 	}
 	return len(matched) - 1
 }

@@ -60,7 +60,7 @@ type structWriter[T any] struct {
 func newStructWriter[T any](s settings, record *schema, dirs []string) (format.Writer[T], error) {
 	w := &structWriter[T]{settings: s}
 	for _, name := range dirs {
-		i := cell.Find(record.fields, name)
+		i := record.find(name)
 		if i < 0 {
 			return nil, fmt.Errorf("%s: %v has no column %q; it has %s", format.PartitionBy, record.typ, name, cell.Names(record.fields))
 		}

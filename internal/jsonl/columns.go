@@ -2,6 +2,7 @@ package jsonl
 
 import (
 	"encoding/json"
+	"errors"
 	"fmt"
 	"reflect"
 	"slices"
@@ -124,7 +125,7 @@ func (c *column) get(object reflect.Value) (value string, null bool, err error) 
 	if object.Kind() == reflect.Struct && object.CanAddr() {
 		return c.typ.DirValue(unsafe.Add(object.Addr().UnsafePointer(), c.offset))
 	} else if object.Kind() != reflect.Map || object.Type().Key().Kind() != reflect.String {
-		return "", false, fmt.Errorf("a record is null, or is an interface that holds no map")
+		return "", false, errors.New("a record is null, or is an interface that holds no map")
 	}
 	member := object.MapIndex(reflect.ValueOf(c.key).Convert(object.Type().Key()))
 	if !member.IsValid() {

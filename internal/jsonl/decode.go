@@ -85,47 +85,43 @@ func (d *decoder) value(n *node, p unsafe.Pointer, s string, i int) int {
 	return i
 }
 
-func (n *node) integer(p unsafe.Pointer, s string, i int) int {
-	start, negative := i, at(s, i) == '-'
-	if negative {
+// isPlainNumber reports whether s[i:end], which package cell has read, is a whole JSON number.
+func isPlainNumber(s string, i, end int) bool {
+	if at(s, i) == '-' {
 		i++
 	}
-	var x uint64
-	digits := i
-	for ; uint(i) < uint(len(s)) && s[i]-'0' <= 9; i++ {
-		x = x*10 + uint64(s[i]-'0')
+	c := at(s, end)
+	return end != cell.NotPlain && c != '.' && c|0x20 != 'e' && (s[i] != '0' || at(s, i+1)-'0' > 9)
+}
+
+func (n *node) integer(p unsafe.Pointer, s string, i int) int {
+	x, end := cell.ScanInt(s, i)
+	if isPlainNumber(s, i, end) && n.scalar.Holds(x) && (n.kind == intKind || s[i] != '-') {
+		cell.StoreInteger(p, n.size, uint64(x))
+		return end
 	}
-	if i == digits || s[digits] == '0' && i > digits+1 || negative && n.kind == uintKind {
+	if end = skipNumber(s, i); end == giveUp {
 		return giveUp
 	}
-	bits := int(8 * n.size)
-	var err error
-	switch {
-	case i-digits <= 18 && x>>(bits-1) == 0:
-		if negative {
-			x = -x
-		}
-	case n.kind == uintKind:
-		x, err = strconv.ParseUint(s[start:i], 10, bits)
-	default:
-		var signed int64
-		signed, err = strconv.ParseInt(s[start:i], 10, bits)
-		x = uint64(signed)
+	bits, err := strconv.ParseUint(s[i:end], 10, int(8*n.size))
+	if n.kind == intKind {
+		x, err = strconv.ParseInt(s[i:end], 10, int(8*n.size))
+		bits = uint64(x)
 	}
-	if c := at(s, i); err != nil || c == '.' || c|0x20 == 'e' {
+	if err != nil {
 		return giveUp
 	}
-	cell.StoreInteger(p, n.size, x)
-	return i
+	cell.StoreInteger(p, n.size, bits)
+	return end
 }
 
 func readFloat(s string, i int, size uintptr) (float64, int) {
-	end := skipNumber(s, i)
-	if end == giveUp {
-		return 0, giveUp
-	}
-	if x, ok := cell.PlainFloat(s[i:end], '.'); ok && size == 8 {
+	x, end := cell.ScanFloat(s, i, '.')
+	if size == 8 && isPlainNumber(s, i, end) {
 		return x, end
+	}
+	if end = skipNumber(s, i); end == giveUp {
+		return 0, giveUp
 	}
 	x, err := strconv.ParseFloat(s[i:end], int(8*size))
 	if err != nil {

@@ -16,10 +16,11 @@ import (
 
 // A node decodes values of one type.
 type node struct {
-	kind kind
-	typ  reflect.Type
-	size uintptr
-	elem *node // of a pointer, slice or map
+	kind   kind
+	typ    reflect.Type
+	size   uintptr
+	elem   *node     // of a pointer, slice or map
+	scalar cell.Type // of an integer
 
 	fields   []field
 	byLength [][]int // the fields whose names have each length; nil unless all names are ASCII
@@ -74,9 +75,9 @@ func compile(t reflect.Type, seen map[reflect.Type]*node) *node {
 	case k == reflect.Bool:
 		n.kind = boolKind
 	case reflect.Int <= k && k <= reflect.Int64:
-		n.kind = intKind
+		n.kind, n.scalar = intKind, cell.Type{Kind: cell.Int, Size: n.size}
 	case reflect.Uint <= k && k <= reflect.Uintptr:
-		n.kind = uintKind
+		n.kind, n.scalar = uintKind, cell.Type{Kind: cell.Uint, Size: n.size}
 	case k == reflect.Float32, k == reflect.Float64:
 		n.kind = floatKind
 	case k == reflect.Interface && t.NumMethod() == 0:

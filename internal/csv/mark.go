@@ -1,0 +1,30 @@
+package csv
+
+import "encoding/binary"
+
+// A block has a bit for each of 64 bytes of text.
+type block struct {
+	separators uint64
+	stops      uint64 // quotes and line ends
+}
+
+// markPortably fills blocks from 64 times as many bytes, eight bytes at a time.
+func markPortably(blocks []block, text []byte, separator byte) {
+	const ones, lows = 0x0101010101010101, 0x7f7f7f7f7f7f7f7f
+	// differs sets the top bit of each byte of w that is not c.
+	differs := func(w uint64, c byte) uint64 {
+		w ^= ones * uint64(c)
+		return (w&lows + lows) | w
+	}
+	// gather packs the top bits that are clear into the last byte, as ones.
+	gather := func(w uint64) uint64 { return (^(w | lows) * 0x0002040810204081) & (0xff << 56) }
+	for i := range blocks {
+		var b block
+		for bytes, j := (*[64]byte)(text[i*64:]), 0; j < 64; j += 8 {
+			w := binary.LittleEndian.Uint64(bytes[j:])
+			b.separators = b.separators>>8 | gather(differs(w, separator))
+			b.stops = b.stops>>8 | gather(differs(w, '"')&differs(w, '\n')&differs(w, '\r'))
+		}
+		blocks[i] = b
+	}
+}

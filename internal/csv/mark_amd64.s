@@ -1,0 +1,52 @@
+#include "textflag.h"
+
+// SPLAT fills a register with the byte in AX.
+#define SPLAT(reg) \
+	IMUL3L $0x01010101, AX, AX; \
+	MOVD   AX, reg;             \
+	PSHUFD $0, reg, reg
+
+// QUARTER marks 16 bytes, and stores each mask as a quarter of its word.
+#define QUARTER(n) \
+	MOVOU    (16*n)(SI), X0; \
+	MOVO     X0, X1;         \
+	MOVO     X0, X2;         \
+	MOVO     X0, X3;         \
+	PCMPEQB  X4, X0;         \
+	PCMPEQB  X5, X1;         \
+	PCMPEQB  X6, X2;         \
+	PCMPEQB  X7, X3;         \
+	POR      X2, X1;         \
+	POR      X3, X1;         \
+	PMOVMSKB X0, AX;         \
+	PMOVMSKB X1, BX;         \
+	MOVW     AX, (2*n)(DI);  \
+	MOVW     BX, (8+2*n)(DI)
+
+// func mark(blocks []block, text []byte, separator byte)
+TEXT ·mark(SB), NOSPLIT, $0-49
+	MOVQ    blocks_base+0(FP), DI
+	MOVQ    blocks_len+8(FP), CX
+	MOVQ    text_base+24(FP), SI
+	MOVBLZX separator+48(FP), AX
+	SPLAT(X4)
+	MOVL    $0x22, AX // quote
+	SPLAT(X5)
+	MOVL    $0x0a, AX // LF
+	SPLAT(X6)
+	MOVL    $0x0d, AX // CR
+	SPLAT(X7)
+	JMP     test
+
+loop:
+	QUARTER(0)
+	QUARTER(1)
+	QUARTER(2)
+	QUARTER(3)
+	ADDQ $64, SI
+	ADDQ $16, DI
+
+test:
+	SUBQ $1, CX
+	JGE  loop
+	RET
