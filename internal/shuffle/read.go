@@ -121,7 +121,8 @@ type reader struct {
 	position uint32
 	deliver  func([]byte) error
 	stopped  error // deliver's
-	// hidden are executors on this host whose directories turn out to be out of sight, as in another container.
+	// hidden are executors on this host with a file that cannot be seen from here. They may be in
+	// another container, so they are asked over the network.
 	hidden map[ident.Executor]bool
 }
 
@@ -210,11 +211,11 @@ func (r *reader) readLocal(ctx context.Context, b mapout.Source) error {
 	k := outputKey{at.Dir, r.outputOf(b)}
 	o, err := r.s.outputs.open(k)
 	if err != nil {
-		if !errors.Is(err, fs.ErrPermission) && !dirIsGone(at.Dir, err) {
-			return r.failure(b, false, err)
-		}
 		if at.Executor == r.s.self.Executor {
-			return r.failure(b, true, err)
+			return r.failure(b, dirIsGone(at.Dir, err), err)
+		}
+		if !errors.Is(err, fs.ErrPermission) && !errors.Is(err, fs.ErrNotExist) {
+			return r.failure(b, false, err)
 		}
 		if r.hidden == nil {
 			r.hidden = make(map[ident.Executor]bool)
