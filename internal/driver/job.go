@@ -205,7 +205,7 @@ func (l *loop) progress(p sched.Progress) {
 func (l *loop) jobEnded(a sched.JobEnded) {
 	j := l.running[a.Job]
 	delete(l.running, a.Job)
-	l.bus.Post(event.JobEnd{Job: a.Job, Outcome: outcomeOf(a.Err), Error: textOf(a.Err)})
+	l.bus.Post(event.JobEnd{Job: a.Job, Outcome: outcomeOf(a.Err), Error: textOf(a.Err), BroadcastBytes: l.store.Broadcasts.BytesServed()})
 	l.cleaner.made(1, 0)
 	j.mail.closeWith(delivery{ended: true, err: a.Err})
 }

@@ -40,6 +40,8 @@ type JobEnd struct {
 	Job     ident.Job `json:"job"`
 	Outcome Outcome   `json:"outcome"`
 	Error   string    `json:"error,omitempty"`
+	// BroadcastBytes is how many bytes of broadcasts have left the driver since it started.
+	BroadcastBytes int64 `json:"broadcastBytes,omitempty"`
 }
 
 // StageInfo is the shape of a stage.

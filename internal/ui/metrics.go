@@ -38,6 +38,7 @@ func Metrics(current func() *status.Store) http.Handler {
 			Add(float64(o.ShuffleRemoteBytes), "source", "remote")
 		p.Counter("iskra_shuffle_write_bytes_total", "Shuffle bytes written.").Add(float64(o.ShuffleWriteBytes))
 		p.Counter("iskra_spill_bytes_total", "Bytes spilled to disk.").Add(float64(o.SpillBytes))
+		p.Counter("iskra_driver_broadcast_bytes_total", "Bytes of broadcasts that the driver sent, up to the last job's end.").Add(float64(o.BroadcastBytes))
 		p.Counter("iskra_dropped_events_total", "Events that these metrics missed by falling behind.").Add(float64(o.Dropped))
 
 		executors := store.Executors()

@@ -48,6 +48,8 @@ type Overview struct {
 	ActiveTasks int                     `json:"numActiveTasks"`
 	Totals
 	Dropped int64 `json:"numDroppedEvents"`
+	// BroadcastBytes have left the driver, as of the last job's end.
+	BroadcastBytes int64 `json:"broadcastBytes"`
 }
 
 // Overview describes the application.
@@ -58,7 +60,7 @@ func (s *Store) Overview() Overview {
 		Application: Describe(s.app, s.started, s.now(), s.finished), Live: s.live && !s.finished,
 		Cores: s.slots, Executors: len(s.executors) - len(s.deadExecutors),
 		ActiveJobs: len(s.activeJobs), EndedJobs: maps.Clone(s.jobOutcomes), ActiveTasks: len(s.running),
-		Totals: s.totals, Dropped: s.dropped,
+		Totals: s.totals, Dropped: s.dropped, BroadcastBytes: s.broadcastBytes,
 	}
 }
 

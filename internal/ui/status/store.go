@@ -45,13 +45,14 @@ type Store struct {
 	limits Limits
 	live   bool
 
-	mu            sync.Mutex
-	app           event.AppStart
-	started, last time.Time
-	finished      bool
-	dropped       int64
-	totals        Totals
-	jobOutcomes   map[event.Outcome]int64
+	mu             sync.Mutex
+	app            event.AppStart
+	started, last  time.Time
+	finished       bool
+	dropped        int64
+	broadcastBytes int64
+	totals         Totals
+	jobOutcomes    map[event.Outcome]int64
 
 	jobs       map[ident.Job]*job
 	activeJobs map[ident.Job]*job
@@ -105,6 +106,7 @@ func (s *Store) Apply(r event.Record) {
 		s.startJob(r.Time, e)
 	case event.JobEnd:
 		s.endJob(r.Time, e)
+		s.broadcastBytes = max(s.broadcastBytes, e.BroadcastBytes)
 	case event.ExecutorAdded:
 		s.addExecutor(r.Time, e)
 	case event.ExecutorRemoved:
