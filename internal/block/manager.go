@@ -204,7 +204,7 @@ func (m *Manager) report() {
 	m.mu.Unlock()
 	// A copy that the driver does not know of is recomputed, and one that it wrongly lists is withdrawn.
 	if err := m.opts.Driver.Report(m.ctx, b.reports); err != nil && m.ctx.Err() == nil {
-		m.opts.Logger.Warn("cannot tell the driver about cached blocks", "error", err)
+		m.opts.Logger.Info("cannot tell the driver about cached blocks", "error", err)
 	}
 	b.reports = nil
 	close(b.sent)

@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"strings"
 
 	"github.com/iskra-go/iskra/internal/protocol"
 	"github.com/iskra-go/iskra/internal/sched"
@@ -27,7 +28,12 @@ type TaskError struct {
 }
 
 func (e *TaskError) Error() string {
-	text := fmt.Sprintf("%s: %v (partition %d of stage %d, attempt %d, on executor %s)", e.Op, e.Err, e.Partition, e.Stage, e.Attempts, e.Executor)
+	// The place goes on the first line, and not after whatever a dead executor printed.
+	cause, details, more := strings.Cut(fmt.Sprint(e.Err), "\n")
+	text := fmt.Sprintf("%s: %s (partition %d of stage %d, attempt %d, on executor %s)", e.Op, cause, e.Partition, e.Stage, e.Attempts, e.Executor)
+	if more {
+		text += "\n" + details
+	}
 	if e.Stack != "" {
 		text += "\n\n" + e.Stack
 	}
