@@ -69,6 +69,10 @@ func (q *fetch) run() error {
 		case failures > f.limits.retries && time.Since(since) >= time.Duration(f.limits.retries)*f.limits.retryWait:
 			// Early retries come quickly, but the source gets the whole time to come back.
 			return f.r.failure(block, true, fmt.Errorf("%w (tried %d times)", err, failures))
+		case q.peer.Executor == "":
+			if err := f.r.superseded(f.ctx, block, err); err != nil {
+				return err
+			}
 		}
 		pause = min(pause, f.limits.retryWait)
 		select {

@@ -254,6 +254,21 @@ func dirIsGone(dir string, err error) bool {
 	return err != nil
 }
 
+// superseded fails if the driver has moved or forgotten outputs since the reader's table was made.
+// A shuffle service that does not answer is then not worth waiting for.
+func (r *reader) superseded(ctx context.Context, b mapout.Source, cause error) error {
+	table, err := r.s.tracker.Recheck(ctx, r.Shuffle, r.Epoch, r.table)
+	if missing, ok := errors.AsType[*mapout.MissingError](err); ok {
+		return &FetchError{Shuffle: r.Shuffle, Map: missing.Map, Err: err}
+	}
+	if err == nil && table.Maps() == r.table.Maps() {
+		if _, at := table.Output(b.Map); at.Executor != r.table.Locations[b.Location].Executor {
+			return r.failure(b, true, cause)
+		}
+	}
+	return nil
+}
+
 // follow takes up the driver's present table, if it differs from the reader's only in where the
 // outputs are, and has the failed one elsewhere.
 func (r *reader) follow(ctx context.Context, failure *FetchError) bool {
