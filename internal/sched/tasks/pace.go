@@ -26,14 +26,15 @@ func (p *pace) note(d time.Duration) {
 	p.mean = max(p.mean+(d-p.mean)/4, 1)
 }
 
-func (p *pace) short() bool { return 0 < p.mean && p.mean <= queueSpan }
-
 // stall stops queueing until several more tasks have proved short.
 func (p *pace) stall() { p.mean = max(p.mean, recallAfter) }
 
 // depth is how many tasks of the set one slot may have queued. Half of what waits stays here,
 // so the queues shrink as the stage nears its end and all executors finish together.
 func (set *Set) depth() int {
+	if set.pace.mean == 0 {
+		return 0
+	}
 	return min(int(queueSpan/set.pace.mean), queueDepth, set.waiting/(2*set.s.slots))
 }
 
@@ -59,18 +60,19 @@ func (s *Scheduler) queueAhead() {
 	s.brisk = s.brisk[:0]
 }
 
-// front is the set that is owed the next slot, and so the only one that may queue. It is nil
-// while a pool waits with tasks not known to be short: a queue would take slots out of its turn.
-func (s *Scheduler) front() *Set {
+// front is the set that is owed the next slot, and so the only one that may queue. It is nil while
+// pools compete: a queued task takes its slot without asking, and may yet turn out to be long.
+func (s *Scheduler) front() (front *Set) {
 	for _, p := range s.pools {
-		if len(p.sets) > 0 && !p.sets[0].pace.short() {
+		if len(p.sets) == 0 {
+			continue
+		}
+		if front != nil {
 			return nil
 		}
+		front = p.sets[0]
 	}
-	for set := range s.runnable() {
-		return set
-	}
-	return nil
+	return front
 }
 
 func (s *Scheduler) queueOne(e *executor) bool {
