@@ -7,6 +7,7 @@ import (
 	"github.com/iskra-go/iskra/internal/event"
 	"github.com/iskra-go/iskra/internal/ident"
 	"github.com/iskra-go/iskra/internal/monitor"
+	"github.com/iskra-go/iskra/internal/protocol"
 	"github.com/iskra-go/iskra/internal/sched"
 )
 
@@ -38,6 +39,15 @@ func outcomeOf(err error) event.Outcome {
 func textOf(err error) string {
 	if err == nil {
 		return ""
+	}
+	// The scheduler knows only the stage's last operation, and the task knows the one that failed.
+	if failed, ok := errors.AsType[*sched.TaskError](err); ok {
+		if f, ok := errors.AsType[*protocol.Failure](failed.Err); ok && f.Op != "" {
+			return (&TaskError{
+				Op: f.Op, Stage: int(failed.Stage), Partition: failed.Partition,
+				Attempts: failed.Attempts, Executor: string(failed.Executor), Err: failed.Err,
+			}).Error()
+		}
 	}
 	return err.Error()
 }

@@ -60,6 +60,9 @@ func aborted(panicked any) error {
 }
 
 func (e *Executor) describe(end *protocol.TaskEnd, t *task.Context, out task.Output, err error) {
+	if out.Map != nil {
+		t.Metrics.ShuffleWriteBytes = out.Map.Bytes
+	}
 	end.Metrics = protocol.EncodeMetrics(&t.Metrics)
 	for _, b := range t.Blocks {
 		end.Blocks = append(end.Blocks, &protocol.BlockUse{
