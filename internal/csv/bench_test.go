@@ -11,7 +11,7 @@ import (
 	"testing"
 	"time"
 
-	"github.com/iskra-go/iskra/internal/format/formattest"
+	"github.com/iskra-go/iskra/internal/filetest"
 )
 
 type order struct {
@@ -35,7 +35,7 @@ func ordersFile(t testing.TB, n int) string {
 			pick("bolt", "hex nut", "washer", "threaded rod"), 1 + r.IntN(200), float64(r.IntN(1e5)) / 100, time.Unix(17e8+r.Int64N(1e8), 0).UTC(), r.IntN(4) > 0,
 		}
 	}
-	return formattest.File(t, write(t, orders))
+	return filetest.File(t, write(t, orders))
 }
 
 // readWithEncodingCSV is the fastest usual way: a large buffer, a reused record and no reflection.
@@ -70,7 +70,7 @@ func readWithEncodingCSV(path string, yield func(order) bool) error {
 
 func TestBenchmarkedReadersAgree(t *testing.T) {
 	path, r := ordersFile(t, 5000), newReader[order](t)
-	want, i := formattest.Read(r, path, 0).Records, 0
+	want, i := filetest.Sift(r, path, 0).Records, 0
 	err := readWithEncodingCSV(path, func(o order) bool {
 		if o != want[i] {
 			t.Fatalf("record %d: %v, but encoding/csv has %v", i, want[i], o)
@@ -87,7 +87,7 @@ func TestRecordsCostNoAllocation(t *testing.T) {
 	allocations := func(n int) float64 {
 		path, r := ordersFile(t, n), newReader[order](t)
 		return testing.AllocsPerRun(1, func() {
-			if err := formattest.Each(r, path, 0, nil, func(order) bool { return true }); err != nil {
+			if err := filetest.Each(r, path, 0, nil, func(order) bool { return true }); err != nil {
 				t.Fatal(err)
 			}
 		})
@@ -115,7 +115,7 @@ func BenchmarkRead(b *testing.B) {
 			b.ReportMetric(float64(b.Elapsed().Nanoseconds())/float64(b.N)/n, "ns/record")
 		})
 	}
-	run("iskra", func() error { return formattest.Each(r, path, 0, nil, yield) })
-	run("iskra-split", func() error { return formattest.Each(r, path, 2<<20, nil, yield) })
+	run("iskra", func() error { return filetest.Each(r, path, 0, nil, yield) })
+	run("iskra-split", func() error { return filetest.Each(r, path, 2<<20, nil, yield) })
 	run("encoding-csv", func() error { return readWithEncodingCSV(path, yield) })
 }

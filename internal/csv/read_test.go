@@ -9,8 +9,8 @@ import (
 	"time"
 	"unicode/utf16"
 
+	"github.com/iskra-go/iskra/internal/filetest"
 	"github.com/iskra-go/iskra/internal/format"
-	"github.com/iskra-go/iskra/internal/format/formattest"
 )
 
 type options = []format.ReadOption
@@ -25,12 +25,12 @@ func newReader[T any](t testing.TB, opts ...format.ReadOption) format.Reader[T] 
 }
 
 // read reads text whole, and checks that each split size gives just the same, bad records and errors included.
-func read[T any](t *testing.T, text string, splitSizes []int64, opts ...format.ReadOption) formattest.Result[T] {
+func read[T any](t *testing.T, text string, splitSizes []int64, opts ...format.ReadOption) filetest.Result[T] {
 	t.Helper()
-	path, r := formattest.File(t, text), newReader[T](t, opts...)
-	whole := formattest.Read(r, path, 0)
+	path, r := filetest.File(t, text), newReader[T](t, opts...)
+	whole := filetest.Sift(r, path, 0)
 	for _, size := range splitSizes {
-		got := formattest.Read(r, path, size)
+		got := filetest.Sift(r, path, size)
 		if !reflect.DeepEqual(got.Records, whole.Records) || fmt.Sprint(got.Bad, got.Err) != fmt.Sprint(whole.Bad, whole.Err) {
 			t.Fatalf("%.300q in pieces of %d gives\n%.300v\nbut whole it gives\n%.300v", text, size, got, whole)
 		}
@@ -102,7 +102,7 @@ func TestAsPeopleSaveIt(t *testing.T) {
 	}
 	for _, files := range []map[string]string{layouts, spellings} {
 		for name, text := range files {
-			if got := read[sale](t, text, smallSplits); !reflect.DeepEqual(got, formattest.Result[sale]{Records: want}) {
+			if got := read[sale](t, text, smallSplits); !reflect.DeepEqual(got, filetest.Result[sale]{Records: want}) {
 				t.Errorf("%s: %v", name, got)
 			}
 		}
@@ -143,6 +143,7 @@ func TestRows(t *testing.T) {
 		{"1,5;2\n3,5;4\n", `[["1,5" "2"] ["3,5" "4"]]`, options{noHeader, Separator.Read(';')}},
 		{"a§b\n1§\"§\"\n¢§2\n", `[["1" "§"] ["¢" "2"]]`, options{Separator.Read('§')}},
 		{"#\"\na,b\n#\",\n1,#2\n\"\n#3\",4\n#", `[["1" "#2"] ["\n#3" "4"]]`, options{Comment.Read('#')}},
+		{"a\tb\tc\nx\t1,000\ny\t2,000\nz\t3,000\n", `[["x" "1,000" ""] ["y" "2,000" ""] ["z" "3,000" ""]]`, options{Ragged.Read(true)}},
 		{"a,b\n1\n1,2,3\n", `[["1" ""] ["1" "2"]]`, options{Ragged.Read(true)}},
 		{"1\n1,2,3\n", `[["1" "" ""] ["1" "2" "3"]]`, options{Ragged.Read(true), noHeader, Separator.Read(',')}},
 	} {
@@ -174,7 +175,7 @@ type reading struct {
 }
 
 func failure[T any](t *testing.T, text string, opts ...format.ReadOption) error {
-	return formattest.Each(newReader[T](t, opts...), formattest.File(t, text), 0, nil, func(T) bool { return true })
+	return filetest.Each(newReader[T](t, opts...), filetest.File(t, text), 0, nil, func(T) bool { return true })
 }
 
 func refusal[T any](opts ...format.ReadOption) error {

@@ -15,9 +15,9 @@ import (
 
 // A schema is a record type.
 type schema struct {
-	typ    reflect.Type
-	fields []cell.Field // of a struct
-	types  []cell.Type  // of the fields
+	typ           reflect.Type
+	fields        []cell.Field   // of a struct
+	types         []cell.Type    // of the fields
 	exact, folded map[string]int // the fields by name
 }
 

@@ -1,8 +1,8 @@
 package csv
 
 import (
-	"cmp"
 	"fmt"
+	"math"
 	"slices"
 	"strings"
 )
@@ -162,19 +162,28 @@ func (t *table) splits() bool {
 	return len(t.rows[t.first].cells) > 1 && t.rows[t.first].fault == nil
 }
 
-// regularity is the share of the rows that are well formed and as wide as the header.
-func (t *table) regularity() float64 {
-	regular := 0
+// share is the part of all rows that are well formed, are not above the header, and have from
+// least to most cells.
+func (t *table) share(least, most int) float64 {
+	n := 0
 	for _, r := range t.rows[t.first:] {
-		if r.fault == nil && len(r.cells) == len(t.rows[t.first].cells) {
-			regular++
+		if r.fault == nil && least <= len(r.cells) && len(r.cells) <= most {
+			n++
 		}
 	}
-	return float64(regular) / float64(len(t.rows))
+	return float64(n) / float64(len(t.rows))
+}
+
+// plausibility lists what speaks for a reading, weightiest first: the fields that its header names,
+// that the header is divided, how many other rows are, and how many are just as wide.
+func (t *table) plausibility() []float64 {
+	width := len(t.rows[t.first].cells)
+	var splits, divided float64
+	if t.splits() {
+		splits, divided = 1, t.share(2, math.MaxInt)
+	}
+	return []float64{float64(t.matched), splits, divided, t.share(width, width)}
 }
 
 // compareTables puts the more plausible reading first.
-func compareTables(a, b *table) int {
-	rank := map[bool]int{true: 1}
-	return cmp.Or(b.matched-a.matched, rank[b.splits()]-rank[a.splits()], cmp.Compare(b.regularity(), a.regularity()))
-}
+func compareTables(a, b *table) int { return slices.Compare(b.plausibility(), a.plausibility()) }

@@ -11,8 +11,8 @@ import (
 
 	"pgregory.net/rapid"
 
+	"github.com/iskra-go/iskra/internal/filetest"
 	"github.com/iskra-go/iskra/internal/format"
-	"github.com/iskra-go/iskra/internal/format/formattest"
 )
 
 func write[T any](t rapid.TB, records []T, opts ...format.WriteOption) string {
@@ -21,7 +21,7 @@ func write[T any](t rapid.TB, records []T, opts ...format.WriteOption) string {
 	if err != nil {
 		t.Fatal(err)
 	}
-	text, err := formattest.Write(w, records...)
+	text, err := filetest.Write(w, records...)
 	if err != nil {
 		t.Fatal(err)
 	}

@@ -13,15 +13,15 @@ import (
 	"testing"
 	"time"
 
+	"github.com/iskra-go/iskra/internal/filetest"
 	"github.com/iskra-go/iskra/internal/format"
-	"github.com/iskra-go/iskra/internal/format/formattest"
 )
 
 func TestEverySplitSize(t *testing.T) {
 	const text = "\ufeff{\"id\":1,\"Shadow\":5}\r\n\n  \n{\"id\":\"x\"}\n{\"id\":2}\r{\"id\":3}"
-	path := formattest.File(t, text)
+	path := filetest.File(t, text)
 	for size := range int64(len(text)) {
-		got := formattest.Read(reader[base]{}, path, size)
+		got := filetest.Sift(reader[base]{}, path, size)
 		if fmt.Sprint(got.Records) != "[{1 5} {2 0} {3 0}]" || got.Err != nil || len(got.Bad) != 1 || got.Bad[0].Offset != int64(strings.Index(text, `{"id":"x"}`)) {
 			t.Fatalf("in pieces of %d: %v", size, got)
 		}
@@ -30,7 +30,7 @@ func TestEverySplitSize(t *testing.T) {
 
 func TestErrorsNameThePlaceTheCauseAndTheFix(t *testing.T) {
 	failure := func(text string) error {
-		return formattest.Each(reader[usual]{}, formattest.File(t, text), 0, nil, func(usual) bool { return true })
+		return filetest.Each(reader[usual]{}, filetest.File(t, text), 0, nil, func(usual) bool { return true })
 	}
 	partitionBy := func(column string) *format.Options {
 		return format.WriteOptions([]format.WriteOption{format.PartitionBy.Write([]string{column})})
@@ -48,7 +48,7 @@ func TestErrorsNameThePlaceTheCauseAndTheFix(t *testing.T) {
 		`no column "day"; it has id, Shadow`:           errorOf(NewWriter[base](partitionBy("day"))),
 		"a directory's name cannot hold":               errorOf(NewWriter[usual](partitionBy("Tags"))),
 		"a int has no columns":                         errorOf(NewWriter[int](partitionBy("day"))),
-		"unsupported value: NaN":                       errorOf(formattest.Write(&writer[float64]{}, math.NaN())),
+		"unsupported value: NaN":                       errorOf(filetest.Write(&writer[float64]{}, math.NaN())),
 	} {
 		if err == nil || !strings.Contains(err.Error(), want) {
 			t.Errorf("got %v\nwant %s", err, want)
@@ -82,16 +82,16 @@ func ordersFile(t testing.TB, n int) (path string, orders []order) {
 		o.Address.City, o.Address.Zip = []string{"Lund", "San Francisco", "Zürich", "Nairobi"}[r.IntN(4)], strconv.Itoa(r.IntN(1e5))
 		orders = append(orders, o)
 	}
-	text, err := formattest.Write(&writer[order]{}, orders...)
+	text, err := filetest.Write(&writer[order]{}, orders...)
 	if err != nil {
 		t.Fatal(err)
 	}
-	return formattest.File(t, text), orders
+	return filetest.File(t, text), orders
 }
 
 func TestWhatIsWrittenReadsBack(t *testing.T) {
 	path, want := ordersFile(t, 3000)
-	if got := formattest.Read(reader[order]{}, path, 100_000); !reflect.DeepEqual(got.Records, want) {
+	if got := filetest.Sift(reader[order]{}, path, 100_000); !reflect.DeepEqual(got.Records, want) {
 		t.Errorf("got %.300v", got)
 	}
 }
@@ -139,6 +139,6 @@ func BenchmarkRead(b *testing.B) {
 			b.ReportMetric(float64(b.Elapsed().Nanoseconds())/float64(b.N)/n, "ns/record")
 		})
 	}
-	run("iskra", func() error { return formattest.Each(reader[order]{}, path, 0, nil, yield) })
+	run("iskra", func() error { return filetest.Each(reader[order]{}, path, 0, nil, yield) })
 	run("encoding-json", func() error { return readWithEncodingJSON(path, yield) })
 }

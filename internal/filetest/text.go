@@ -1,6 +1,4 @@
-// Package formattest runs a file format without an engine, so that a test or a fuzz target can
-// afford to try every split size.
-package formattest
+package filetest
 
 import (
 	"bufio"
@@ -15,7 +13,6 @@ import (
 	"github.com/iskra-go/iskra/internal/format"
 	"github.com/iskra-go/iskra/internal/input"
 	"github.com/iskra-go/iskra/internal/listing"
-	"github.com/iskra-go/iskra/internal/metrics"
 )
 
 // File saves text in a temporary file, and returns its path.
@@ -35,8 +32,8 @@ type Result[T any] struct {
 	Err     error
 }
 
-// Read reads path in pieces of splitSize bytes, or whole if that is 0. It skips bad records.
-func Read[T any](r format.Reader[T], path string, splitSize int64) (result Result[T]) {
+// Sift reads path in pieces of splitSize bytes, or whole if that is 0, and sets bad records aside.
+func Sift[T any](r format.Reader[T], path string, splitSize int64) (result Result[T]) {
 	skip := func(bad format.BadRecord) error {
 		result.Bad = append(result.Bad, bad)
 		return nil
@@ -48,9 +45,10 @@ func Read[T any](r format.Reader[T], path string, splitSize int64) (result Resul
 	return result
 }
 
-// Each is [Read] with the caller's handler of bad records, which may be nil, and of the others.
+// Each is [Sift] with the caller's handler of bad records, which may be nil, and of the others.
 func Each[T any](r format.Reader[T], path string, splitSize int64, onBad func(format.BadRecord) error, yield func(T) bool) error {
-	task := &format.Task{Ctx: context.Background(), Metrics: new(metrics.Task), OnBad: onBad}
+	task := Task()
+	task.OnBad = onBad
 	files, err := listing.List(task.Ctx, filepath.ToSlash(path))
 	if err != nil {
 		return err
@@ -84,6 +82,6 @@ func Write[T any](w format.Writer[T], records ...T) (string, error) {
 	}
 	var text strings.Builder
 	out := bufio.NewWriter(&text)
-	err := cmp.Or(w.Write(&format.Task{Ctx: context.Background(), Metrics: new(metrics.Task)}, out, slices.Values(records)), out.Flush())
+	err := cmp.Or(w.Write(Task(), out, slices.Values(records)), out.Flush())
 	return text.String(), err
 }
