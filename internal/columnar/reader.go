@@ -60,14 +60,11 @@ func (reader[T]) Split(ctx context.Context, f format.File, cuts []int64) (pieces
 
 func (reader[T]) Read(t *format.Task, p format.Piece, yield func(T) bool) error {
 	f, err := openFile(t, p.File)
-	if err != nil {
+	if err != nil || f.root.leaves == 0 { // which is what an empty RDD of maps leaves
 		return err
 	}
 	r := &rows[T]{t: t, file: f, assembler: assembler{fromPath: p.File.Columns}}
 	if r.decode, err = r.compile(f.root, reflect.TypeFor[T](), tag{}); err != nil {
-		if f.root.leaves == 0 { // as is written for an RDD of no maps
-			return nil
-		}
 		return err
 	}
 	own, ok := p.Note.(rowGroups)

@@ -23,6 +23,8 @@ var errDead = errors.New("the driver is dead")
 type mortal struct {
 	root    string
 	changes atomic.Int64
+	// interrupt, if set, runs when the changes are used up, and the client lives on.
+	interrupt func()
 }
 
 func (m *mortal) local(path string) string { return m.root + strings.TrimPrefix(path, "mortal:/") }
@@ -34,7 +36,10 @@ func (m *mortal) remote(i vfs.Info) vfs.Info {
 }
 
 func (m *mortal) change(do func() error) error {
-	if m.changes.Add(-1) < 0 {
+	switch left := m.changes.Add(-1); {
+	case left == -1 && m.interrupt != nil:
+		m.interrupt()
+	case left < 0 && m.interrupt == nil:
 		return errDead
 	}
 	return do()
@@ -141,6 +146,27 @@ func TestDriverDiesAtEveryStepOfACommit(t *testing.T) {
 					wantExactly(t, dir, "c0", "c1")
 				}
 			}
+		}
+	}
+}
+
+// A second job commits wholly after every number of the first one's steps.
+func TestCommitsThatOverlap(t *testing.T) {
+	s := store{mortal: &mortal{root: t.TempDir()}}
+	vfs.Register("mortal", func() (vfs.FS, error) { return s, nil })
+	for steps, interrupted := int64(0), true; interrupted; steps++ {
+		dir := "mortal://bucket/" + rand.Text()
+		s.changes.Store(1 << 30)
+		write(t, dir, false, "old")
+		first, second := begin(t, dir, true), begin(t, dir, true)
+		firstFiles, secondFiles := stage(t, first, "a"), stage(t, second, "b")
+		var secondErr error
+		interrupted = false
+		s.interrupt = func() { interrupted, secondErr = true, second.Commit(t.Context(), secondFiles) }
+		s.changes.Store(steps)
+		firstErr := first.Commit(t.Context(), firstFiles)
+		if got := visible(t, dir); !slices.Equal(got, []string{"a"}) && !slices.Equal(got, []string{"b"}) {
+			t.Errorf("after %d steps a reader gets %q, and the jobs %v and %v", steps, got, firstErr, secondErr)
 		}
 	}
 }

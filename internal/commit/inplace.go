@@ -35,12 +35,15 @@ func (j *Job) commitInPlace(ctx context.Context, files []File) error {
 		return err
 	}
 	if err := j.add(ctx, fsys, files, len(old) > 0); err != nil {
-		hadSuccess := slices.Contains(old, j.path(Success))
-		return errors.Join(err, j.undo(ctx, fsys, files, hadSuccess))
+		restore := slices.Contains(old, j.path(Success)) && !errors.Is(err, errContended)
+		return errors.Join(err, j.undo(ctx, fsys, files, restore))
 	}
 	// Stopping now would help nobody, and the store's own time limits bound each step.
 	ctx = context.WithoutCancel(ctx)
 	if err := j.finish(ctx, fsys, files, old); err != nil {
+		if errors.Is(err, errContended) { // yield to the other job, whose files the replacing marker would hide
+			return errors.Join(err, j.undo(ctx, fsys, files, false))
+		}
 		return fmt.Errorf("the new files are in place, but %s is not: %w", Success, err)
 	}
 	return nil
@@ -113,7 +116,32 @@ func (j *Job) add(ctx context.Context, fsys vfs.FS, files []File, replaces bool)
 	if err := g.Wait(); err != nil {
 		return err
 	}
+	if err := j.checkAlone(ctx, fsys, files, IsMarker); err != nil {
+		return err
+	}
 	return j.mark(context.WithoutCancel(ctx), fsys, replacing+j.id)
+}
+
+// checkAlone looks whether another commit came between the steps, since nothing locks the
+// directory. One that did has removed some of the job's files, or left a telltale of its own.
+func (j *Job) checkAlone(ctx context.Context, fsys vfs.FS, files []File, telltale func(name string) bool) error {
+	entries, err := existing(ctx, fsys, j.dir, true)
+	if err != nil {
+		return err
+	}
+	own := 0
+	for _, e := range entries {
+		switch name := vfs.Base(e.Path); {
+		case madeBy(name) == j.id:
+			own++
+		case !e.Dir && telltale(name) && !strings.HasSuffix(name, j.id):
+			return errContended
+		}
+	}
+	if own != len(files) {
+		return errContended
+	}
+	return nil
 }
 
 func (j *Job) mark(ctx context.Context, fsys vfs.FS, name string) error {
@@ -135,7 +163,7 @@ func (j *Job) publish(ctx context.Context, f File, replaces bool) error {
 }
 
 // undo takes back what add did. Where it fails, the adding marker still hides the new files.
-func (j *Job) undo(ctx context.Context, fsys vfs.FS, files []File, hadSuccess bool) error {
+func (j *Job) undo(ctx context.Context, fsys vfs.FS, files []File, restoreSuccess bool) error {
 	ctx, cancel := context.WithTimeout(context.WithoutCancel(ctx), abortTimeout)
 	defer cancel()
 	paths := make([]string, len(files))
@@ -150,7 +178,7 @@ func (j *Job) undo(ctx context.Context, fsys vfs.FS, files []File, hadSuccess bo
 	if j.staging != "" {
 		pruneParents(j.dir, paths)
 	}
-	if hadSuccess {
+	if restoreSuccess {
 		return j.mark(ctx, fsys, Success)
 	}
 	return nil
@@ -166,22 +194,8 @@ func (j *Job) finish(ctx context.Context, fsys vfs.FS, files []File, old []strin
 	if err != nil {
 		return err
 	}
-	// Nothing locks the directory, so look whether another commit came between the steps.
-	now, err := existing(ctx, fsys, j.dir, true)
-	if err != nil {
+	if err := j.checkAlone(ctx, fsys, files, func(name string) bool { return madeBy(name) != "" }); err != nil {
 		return err
-	}
-	own := 0
-	for _, e := range now {
-		switch job := madeBy(e.Path); {
-		case job == j.id:
-			own++
-		case job != "":
-			return errContended
-		}
-	}
-	if own != len(files) {
-		return errContended
 	}
 	if err := removeMarkers(ctx, fsys, []string{j.path(adding + j.id), j.path(replacing + j.id)}); err != nil {
 		return err
