@@ -89,7 +89,6 @@ type Config struct {
 	DriverHost      string // advertised, or "" to choose
 	ConnectTimeout  time.Duration
 	TransferTimeout time.Duration
-	MasterTimeout   time.Duration
 	MaxMessageSize  int64
 
 	UIAddress        string

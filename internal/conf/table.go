@@ -109,7 +109,6 @@ func (c *Config) table() []section {
 			{"driver.advertise", host(&c.DriverHost), "(the bound address)", "The host name or address at which executors reach the driver."},
 			{"network.connect-timeout", duration(&c.ConnectTimeout, ms), "10s", "The limit on making one connection."},
 			{"network.transfer-timeout", duration(&c.TransferTimeout, ms), "20s", "The silence after which a transfer of blocks is given up and tried again."},
-			{"network.master-timeout", duration(&c.MasterTimeout, ms), "10m", "How long a running application tries to rejoin a master that went away."},
 			{"network.max-message-size", size(&c.MaxMessageSize, 64<<10), "128MiB", "The largest control message."},
 		}},
 		{"Monitoring", []setting{

@@ -259,3 +259,22 @@ func TestAWorkerWaitsForItsMasterAndItsSecret(t *testing.T) {
 		t.Errorf("with a master and no secret, Start gives %v", err)
 	}
 }
+
+func TestAWorkerWaitsForAnAddressThatAnotherStillClaims(t *testing.T) {
+	c := newCluster(t, master.Options{})
+	o := worker.Options{Dir: t.TempDir(), Cores: 1}
+	probe := c.startWorker(o)
+	address := probe.Status().Address
+	probe.drain(t)
+
+	// This is what a host that lost power looks like: its connection is open and its port is free.
+	ghost := c.client()
+	session, err := ghost.Connect(t.Context())
+	check(t, err)
+	_, err = session.Tell(t.Context(), &protocol.Join{Worker: &protocol.Worker{Id: "ghost", Service: address, Cores: 1, Memory: 1 << 30}})
+	check(t, err)
+	w := c.launchWorker(o)
+	eventually(t, "the worker has been turned away", func() bool { return w.log.has("ghost already advertises " + address) })
+	check(t, ghost.Close())
+	eventually(t, "the worker joins", func() bool { return w.Status().Registered })
+}

@@ -266,11 +266,14 @@ func TestF60DemandIsCappedAndRecovers(t *testing.T) {
 	c := newCluster(t, master.Options{})
 	c.addWorker(4)
 	app := c.mustStart(append(slices.Clone(elastic), "dynamic-allocation.max-executors", "3")...)
-	for round := 1; round <= 2; round++ {
-		app.newJob().runOn(3)
-		c.awaitExecutors(app, 0)
-		if launched := len(c.statusOf(app).Processes); launched != 3*round {
-			t.Fatalf("after %d jobs, %d executors have been launched; want 3 for each", round, launched)
+	for range 2 {
+		j, before := app.newJob(), len(c.statusOf(app).Processes)
+		finish := j.beginHeld(mapping, 3)
+		if launched := len(c.statusOf(app).Processes) - before; launched != 3 {
+			t.Errorf("%d executors were launched for %d tasks; want the maximum of 3", launched, mapTasks)
 		}
+		j.release(mapping)
+		finish()
+		c.awaitExecutors(app, 0)
 	}
 }

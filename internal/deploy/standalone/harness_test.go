@@ -9,6 +9,8 @@ import (
 	"net"
 	"os"
 	"path/filepath"
+	"slices"
+	"strings"
 	"sync"
 	"testing"
 	"time"
@@ -117,6 +119,25 @@ func (c *cluster) target() standalone.Target {
 type node struct {
 	*worker.Worker
 	options worker.Options
+	log     *transcript
+}
+
+// A transcript is a log that can be searched while it is written.
+type transcript struct {
+	mu   sync.Mutex
+	text strings.Builder
+}
+
+func (t *transcript) Write(p []byte) (int, error) {
+	t.mu.Lock()
+	defer t.mu.Unlock()
+	return t.text.Write(p)
+}
+
+func (t *transcript) has(s string) bool {
+	t.mu.Lock()
+	defer t.mu.Unlock()
+	return strings.Contains(t.text.String(), s)
 }
 
 func (c *cluster) addWorker(cores int) node {
@@ -125,13 +146,21 @@ func (c *cluster) addWorker(cores int) node {
 
 func (c *cluster) startWorker(o worker.Options) node {
 	c.t.Helper()
-	o.Master, o.Memory, o.Logger = c.target(), int64(o.Cores)<<28, testLogger(c.t, "worker")
+	w := c.launchWorker(o)
+	eventually(c.t, "the worker joins", func() bool { return w.Status().Registered })
+	return w
+}
+
+func (c *cluster) launchWorker(o worker.Options) node {
+	c.t.Helper()
+	log := new(transcript)
+	o.Master, o.Memory = c.target(), int64(o.Cores)<<28
+	o.Logger = slog.New(slog.NewTextHandler(io.MultiWriter(log, c.t.Output()), nil)).With("in", "worker")
 	w, err := worker.Start(c.t.Context(), o)
 	check(c.t, err)
 	c.t.Cleanup(func() { w.Close() })
 	c.seed(o.Dir)
-	eventually(c.t, "the worker joins", func() bool { return w.Status().Registered })
-	return node{w, o}
+	return node{w, o, log}
 }
 
 // holds lists the worker's files that match a pattern under apps/.
@@ -160,6 +189,11 @@ func (c *cluster) mustStart(settings ...string) *application {
 	c.t.Helper()
 	app, err := c.start(settings...)
 	check(c.t, err)
+	// On a loaded machine, Start may return before the master has heard what the application wants.
+	eventually(c.t, "the master has answered the first request", func() bool {
+		s := c.statusOf(app)
+		return slices.Contains(settings, "dynamic-allocation") || len(s.Processes) > 0 || s.State == standalone.AppWaiting
+	})
 	return app
 }
 

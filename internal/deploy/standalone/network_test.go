@@ -71,7 +71,7 @@ func (n *network) on(host int, argv ...string) *exec.Cmd {
 func (n *network) start(host int) {
 	argv := []string{n.command, "worker", "--cores", "1", "--memory", "256MiB"}
 	if host == masterHost {
-		argv = []string{n.command, "master", "--listen", n.target().Addr, "--timeout", silence.String(), "--grace", "2s"}
+		argv = []string{n.command, "master", "--listen", n.target().Addr, "--timeout", silence.String()}
 	}
 	n.daemons[host] = n.on(host, append(argv, "--dir", filepath.Join(n.dir, fmt.Sprint(host)))...)
 	check(n.t, n.daemons[host].Start())
@@ -181,10 +181,12 @@ func TestNetworkMasterRestarts(t *testing.T) {
 		t.Errorf("after the restart the application is %+v", s)
 	}
 
-	// The new master can do all that the old one could.
+	// The new master sees a worker through a crash, which costs its executor and none of its outputs.
 	_ = n.signal(1, syscall.SIGKILL)
 	n.start(1)
 	app.newJob().runOn(3)
+	j.run()
+	j.wantMaps(mapTasks)
 }
 
 func TestNetworkTwoApplicationsAndADrain(t *testing.T) {

@@ -124,7 +124,9 @@ func (p *Provider) run(ctx context.Context, s Session) {
 			_, _ = s.Tell(last, &protocol.Detach{})
 			return
 		}
-		p.app.Logger.Info("lost touch with the master; jobs go on meanwhile", "error", err)
+		if !errors.As(err, new(*rpc.GoodbyeError)) {
+			p.app.Logger.Warn("lost touch with the master; jobs go on, but no executor starts until it is back", "error", err)
+		}
 		if s, err = p.rejoin(ctx); err != nil {
 			p.notify(deploy.Fatal{Err: err})
 			return
@@ -157,18 +159,15 @@ func (p *Provider) converse(ctx context.Context, s Session) error {
 	}
 }
 
+// rejoin tries for as long as the application lives. Executors need no master, and
+// a job that is left with none has a timeout of its own.
 func (p *Provider) rejoin(ctx context.Context) (Session, error) {
-	limit := p.app.Conf.MasterTimeout
-	ctx, cancel := context.WithTimeout(ctx, limit)
-	defer cancel()
-	err := rpc.ErrClosed
 	for attempt := 0; Pause(ctx, attempt); attempt++ {
-		var s Session
-		if s, err = p.attach(ctx, true); err == nil || Refused(err) {
+		if s, err := p.attach(ctx, true); err == nil || Refused(err) {
 			return s, err
 		}
 	}
-	return Session{}, fmt.Errorf("the master has been away for %v (network.master-timeout): %w", limit, err)
+	return Session{}, ctx.Err()
 }
 
 func (p *Provider) receive(call *rpc.Call) {

@@ -106,6 +106,9 @@ func (c *cluster) stop(a *protocol.Application, p *protocol.Process) {
 func (c *cluster) exited(a *protocol.Application, p *protocol.Process, exit *protocol.Exit) {
 	c.record("process %s of %s ended: %s", p.Id, a.Spec.Id, exit.Status)
 	p.Exit = &protocol.Exit{Code: exit.Code, Status: exit.Status}
+	if p.Stopping && !a.Submission {
+		p.Exit.Status = "stopped" // "signal: killed" would read as a fault
+	}
 	switch {
 	case !isRunning(a):
 	case a.Submission && p.Stopping:

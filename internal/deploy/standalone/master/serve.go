@@ -57,7 +57,11 @@ func (m *Master) handle(from *rpc.Peer, message proto.Message) (proto.Message, e
 		id, err := c.submit(msg.GetSpec())
 		return &protocol.Submit{Spec: &protocol.Spec{Id: id}}, err
 	case *protocol.Join:
-		return nil, m.bind(from, workerParty(msg.GetWorker().GetId()), func() error { return c.join(msg) })
+		err := m.bind(from, workerParty(msg.GetWorker().GetId()), func() error { return c.join(msg) })
+		if errors.As(err, new(conflict)) {
+			return &protocol.Conflict{Reason: err.Error()}, nil
+		}
+		return nil, err
 	case *protocol.Attach:
 		return nil, m.bind(from, driverParty(msg.GetSpec().GetId()), func() error { return c.attach(msg) })
 	}

@@ -11,6 +11,9 @@ import (
 	"github.com/iskra-go/iskra/internal/deploy/standalone/protocol"
 )
 
+// A conflict is a refusal that may pass: the other worker's host may have died without closing its connection.
+type conflict struct{ error }
+
 // join registers a worker and makes its processes agree with the state. It is
 // the same for a new worker, a restarted one, and one that only lost its connection.
 func (c *cluster) join(j *protocol.Join) error {
@@ -26,12 +29,12 @@ func (c *cluster) join(j *protocol.Join) error {
 		switch {
 		case old.Id == w.Id && old.Service != w.Service:
 			if old.Incarnation != w.Incarnation && c.connected(workerParty(old.Id)) {
-				return fmt.Errorf("%s at %s has the same id, so this worker's directory is a copy of that one's; give it an empty --dir", old.Id, old.Service)
+				return conflict{fmt.Errorf("%s at %s has the same id; if this worker's directory is a copy of that one's, give it an empty --dir", old.Id, old.Service)}
 			}
 			c.loseWorker(old, "came back at another address")
 		case old.Id != w.Id && old.Service == w.Service:
 			if c.connected(workerParty(old.Id)) {
-				return fmt.Errorf("%s already advertises %s; give this worker another --listen or --advertise", old.Id, old.Service)
+				return conflict{fmt.Errorf("%s already advertises %s; give this worker another --listen or --advertise", old.Id, old.Service)}
 			}
 			c.loseWorker(old, "was replaced by another at its address")
 			c.dismiss(workerParty(old.Id), "another worker has this address")

@@ -901,6 +901,52 @@ func (x *Join) GetProcesses() []*Report {
 	return nil
 }
 
+// Conflict answers a Join whose id or address a connected worker has. If that one
+// is in fact dead, the master will time it out, so the newcomer tries again.
+type Conflict struct {
+	state         protoimpl.MessageState `protogen:"open.v1"`
+	Reason        string                 `protobuf:"bytes,1,opt,name=reason,proto3" json:"reason,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *Conflict) Reset() {
+	*x = Conflict{}
+	mi := &file_internal_deploy_standalone_protocol_protocol_proto_msgTypes[9]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *Conflict) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*Conflict) ProtoMessage() {}
+
+func (x *Conflict) ProtoReflect() protoreflect.Message {
+	mi := &file_internal_deploy_standalone_protocol_protocol_proto_msgTypes[9]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use Conflict.ProtoReflect.Descriptor instead.
+func (*Conflict) Descriptor() ([]byte, []int) {
+	return file_internal_deploy_standalone_protocol_protocol_proto_rawDescGZIP(), []int{9}
+}
+
+func (x *Conflict) GetReason() string {
+	if x != nil {
+		return x.Reason
+	}
+	return ""
+}
+
 // Report is sent when a process exits.
 type Report struct {
 	state         protoimpl.MessageState `protogen:"open.v1"`
@@ -913,7 +959,7 @@ type Report struct {
 
 func (x *Report) Reset() {
 	*x = Report{}
-	mi := &file_internal_deploy_standalone_protocol_protocol_proto_msgTypes[9]
+	mi := &file_internal_deploy_standalone_protocol_protocol_proto_msgTypes[10]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -925,7 +971,7 @@ func (x *Report) String() string {
 func (*Report) ProtoMessage() {}
 
 func (x *Report) ProtoReflect() protoreflect.Message {
-	mi := &file_internal_deploy_standalone_protocol_protocol_proto_msgTypes[9]
+	mi := &file_internal_deploy_standalone_protocol_protocol_proto_msgTypes[10]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -938,7 +984,7 @@ func (x *Report) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Report.ProtoReflect.Descriptor instead.
 func (*Report) Descriptor() ([]byte, []int) {
-	return file_internal_deploy_standalone_protocol_protocol_proto_rawDescGZIP(), []int{9}
+	return file_internal_deploy_standalone_protocol_protocol_proto_rawDescGZIP(), []int{10}
 }
 
 func (x *Report) GetApp() string {
@@ -970,7 +1016,7 @@ type Heartbeat struct {
 
 func (x *Heartbeat) Reset() {
 	*x = Heartbeat{}
-	mi := &file_internal_deploy_standalone_protocol_protocol_proto_msgTypes[10]
+	mi := &file_internal_deploy_standalone_protocol_protocol_proto_msgTypes[11]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -982,7 +1028,7 @@ func (x *Heartbeat) String() string {
 func (*Heartbeat) ProtoMessage() {}
 
 func (x *Heartbeat) ProtoReflect() protoreflect.Message {
-	mi := &file_internal_deploy_standalone_protocol_protocol_proto_msgTypes[10]
+	mi := &file_internal_deploy_standalone_protocol_protocol_proto_msgTypes[11]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -995,7 +1041,7 @@ func (x *Heartbeat) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Heartbeat.ProtoReflect.Descriptor instead.
 func (*Heartbeat) Descriptor() ([]byte, []int) {
-	return file_internal_deploy_standalone_protocol_protocol_proto_rawDescGZIP(), []int{10}
+	return file_internal_deploy_standalone_protocol_protocol_proto_rawDescGZIP(), []int{11}
 }
 
 // Drain asks for no more processes, and is answered with Peers.
@@ -1007,7 +1053,7 @@ type Drain struct {
 
 func (x *Drain) Reset() {
 	*x = Drain{}
-	mi := &file_internal_deploy_standalone_protocol_protocol_proto_msgTypes[11]
+	mi := &file_internal_deploy_standalone_protocol_protocol_proto_msgTypes[12]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1019,7 +1065,7 @@ func (x *Drain) String() string {
 func (*Drain) ProtoMessage() {}
 
 func (x *Drain) ProtoReflect() protoreflect.Message {
-	mi := &file_internal_deploy_standalone_protocol_protocol_proto_msgTypes[11]
+	mi := &file_internal_deploy_standalone_protocol_protocol_proto_msgTypes[12]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1032,7 +1078,7 @@ func (x *Drain) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Drain.ProtoReflect.Descriptor instead.
 func (*Drain) Descriptor() ([]byte, []int) {
-	return file_internal_deploy_standalone_protocol_protocol_proto_rawDescGZIP(), []int{11}
+	return file_internal_deploy_standalone_protocol_protocol_proto_rawDescGZIP(), []int{12}
 }
 
 type Peers struct {
@@ -1046,7 +1092,7 @@ type Peers struct {
 
 func (x *Peers) Reset() {
 	*x = Peers{}
-	mi := &file_internal_deploy_standalone_protocol_protocol_proto_msgTypes[12]
+	mi := &file_internal_deploy_standalone_protocol_protocol_proto_msgTypes[13]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1058,7 +1104,7 @@ func (x *Peers) String() string {
 func (*Peers) ProtoMessage() {}
 
 func (x *Peers) ProtoReflect() protoreflect.Message {
-	mi := &file_internal_deploy_standalone_protocol_protocol_proto_msgTypes[12]
+	mi := &file_internal_deploy_standalone_protocol_protocol_proto_msgTypes[13]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1071,7 +1117,7 @@ func (x *Peers) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Peers.ProtoReflect.Descriptor instead.
 func (*Peers) Descriptor() ([]byte, []int) {
-	return file_internal_deploy_standalone_protocol_protocol_proto_rawDescGZIP(), []int{12}
+	return file_internal_deploy_standalone_protocol_protocol_proto_rawDescGZIP(), []int{13}
 }
 
 func (x *Peers) GetWorkers() []*Worker {
@@ -1097,7 +1143,7 @@ type Leave struct {
 
 func (x *Leave) Reset() {
 	*x = Leave{}
-	mi := &file_internal_deploy_standalone_protocol_protocol_proto_msgTypes[13]
+	mi := &file_internal_deploy_standalone_protocol_protocol_proto_msgTypes[14]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1109,7 +1155,7 @@ func (x *Leave) String() string {
 func (*Leave) ProtoMessage() {}
 
 func (x *Leave) ProtoReflect() protoreflect.Message {
-	mi := &file_internal_deploy_standalone_protocol_protocol_proto_msgTypes[13]
+	mi := &file_internal_deploy_standalone_protocol_protocol_proto_msgTypes[14]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1122,7 +1168,7 @@ func (x *Leave) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Leave.ProtoReflect.Descriptor instead.
 func (*Leave) Descriptor() ([]byte, []int) {
-	return file_internal_deploy_standalone_protocol_protocol_proto_rawDescGZIP(), []int{13}
+	return file_internal_deploy_standalone_protocol_protocol_proto_rawDescGZIP(), []int{14}
 }
 
 // Moved says that an exited executor's map outputs now have a new holder.
@@ -1141,7 +1187,7 @@ type Moved struct {
 
 func (x *Moved) Reset() {
 	*x = Moved{}
-	mi := &file_internal_deploy_standalone_protocol_protocol_proto_msgTypes[14]
+	mi := &file_internal_deploy_standalone_protocol_protocol_proto_msgTypes[15]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1153,7 +1199,7 @@ func (x *Moved) String() string {
 func (*Moved) ProtoMessage() {}
 
 func (x *Moved) ProtoReflect() protoreflect.Message {
-	mi := &file_internal_deploy_standalone_protocol_protocol_proto_msgTypes[14]
+	mi := &file_internal_deploy_standalone_protocol_protocol_proto_msgTypes[15]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1166,7 +1212,7 @@ func (x *Moved) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Moved.ProtoReflect.Descriptor instead.
 func (*Moved) Descriptor() ([]byte, []int) {
-	return file_internal_deploy_standalone_protocol_protocol_proto_rawDescGZIP(), []int{14}
+	return file_internal_deploy_standalone_protocol_protocol_proto_rawDescGZIP(), []int{15}
 }
 
 func (x *Moved) GetApp() string {
@@ -1229,7 +1275,7 @@ type Launch struct {
 
 func (x *Launch) Reset() {
 	*x = Launch{}
-	mi := &file_internal_deploy_standalone_protocol_protocol_proto_msgTypes[15]
+	mi := &file_internal_deploy_standalone_protocol_protocol_proto_msgTypes[16]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1241,7 +1287,7 @@ func (x *Launch) String() string {
 func (*Launch) ProtoMessage() {}
 
 func (x *Launch) ProtoReflect() protoreflect.Message {
-	mi := &file_internal_deploy_standalone_protocol_protocol_proto_msgTypes[15]
+	mi := &file_internal_deploy_standalone_protocol_protocol_proto_msgTypes[16]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1254,7 +1300,7 @@ func (x *Launch) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Launch.ProtoReflect.Descriptor instead.
 func (*Launch) Descriptor() ([]byte, []int) {
-	return file_internal_deploy_standalone_protocol_protocol_proto_rawDescGZIP(), []int{15}
+	return file_internal_deploy_standalone_protocol_protocol_proto_rawDescGZIP(), []int{16}
 }
 
 func (x *Launch) GetSpec() *Spec {
@@ -1288,7 +1334,7 @@ type Stop struct {
 
 func (x *Stop) Reset() {
 	*x = Stop{}
-	mi := &file_internal_deploy_standalone_protocol_protocol_proto_msgTypes[16]
+	mi := &file_internal_deploy_standalone_protocol_protocol_proto_msgTypes[17]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1300,7 +1346,7 @@ func (x *Stop) String() string {
 func (*Stop) ProtoMessage() {}
 
 func (x *Stop) ProtoReflect() protoreflect.Message {
-	mi := &file_internal_deploy_standalone_protocol_protocol_proto_msgTypes[16]
+	mi := &file_internal_deploy_standalone_protocol_protocol_proto_msgTypes[17]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1313,7 +1359,7 @@ func (x *Stop) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Stop.ProtoReflect.Descriptor instead.
 func (*Stop) Descriptor() ([]byte, []int) {
-	return file_internal_deploy_standalone_protocol_protocol_proto_rawDescGZIP(), []int{16}
+	return file_internal_deploy_standalone_protocol_protocol_proto_rawDescGZIP(), []int{17}
 }
 
 func (x *Stop) GetApp() string {
@@ -1340,7 +1386,7 @@ type Keep struct {
 
 func (x *Keep) Reset() {
 	*x = Keep{}
-	mi := &file_internal_deploy_standalone_protocol_protocol_proto_msgTypes[17]
+	mi := &file_internal_deploy_standalone_protocol_protocol_proto_msgTypes[18]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1352,7 +1398,7 @@ func (x *Keep) String() string {
 func (*Keep) ProtoMessage() {}
 
 func (x *Keep) ProtoReflect() protoreflect.Message {
-	mi := &file_internal_deploy_standalone_protocol_protocol_proto_msgTypes[17]
+	mi := &file_internal_deploy_standalone_protocol_protocol_proto_msgTypes[18]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1365,7 +1411,7 @@ func (x *Keep) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Keep.ProtoReflect.Descriptor instead.
 func (*Keep) Descriptor() ([]byte, []int) {
-	return file_internal_deploy_standalone_protocol_protocol_proto_rawDescGZIP(), []int{17}
+	return file_internal_deploy_standalone_protocol_protocol_proto_rawDescGZIP(), []int{18}
 }
 
 func (x *Keep) GetApps() []string {
@@ -1386,7 +1432,7 @@ type Attach struct {
 
 func (x *Attach) Reset() {
 	*x = Attach{}
-	mi := &file_internal_deploy_standalone_protocol_protocol_proto_msgTypes[18]
+	mi := &file_internal_deploy_standalone_protocol_protocol_proto_msgTypes[19]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1398,7 +1444,7 @@ func (x *Attach) String() string {
 func (*Attach) ProtoMessage() {}
 
 func (x *Attach) ProtoReflect() protoreflect.Message {
-	mi := &file_internal_deploy_standalone_protocol_protocol_proto_msgTypes[18]
+	mi := &file_internal_deploy_standalone_protocol_protocol_proto_msgTypes[19]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1411,7 +1457,7 @@ func (x *Attach) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Attach.ProtoReflect.Descriptor instead.
 func (*Attach) Descriptor() ([]byte, []int) {
-	return file_internal_deploy_standalone_protocol_protocol_proto_rawDescGZIP(), []int{18}
+	return file_internal_deploy_standalone_protocol_protocol_proto_rawDescGZIP(), []int{19}
 }
 
 func (x *Attach) GetSpec() *Spec {
@@ -1441,7 +1487,7 @@ type Demand struct {
 
 func (x *Demand) Reset() {
 	*x = Demand{}
-	mi := &file_internal_deploy_standalone_protocol_protocol_proto_msgTypes[19]
+	mi := &file_internal_deploy_standalone_protocol_protocol_proto_msgTypes[20]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1453,7 +1499,7 @@ func (x *Demand) String() string {
 func (*Demand) ProtoMessage() {}
 
 func (x *Demand) ProtoReflect() protoreflect.Message {
-	mi := &file_internal_deploy_standalone_protocol_protocol_proto_msgTypes[19]
+	mi := &file_internal_deploy_standalone_protocol_protocol_proto_msgTypes[20]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1466,7 +1512,7 @@ func (x *Demand) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Demand.ProtoReflect.Descriptor instead.
 func (*Demand) Descriptor() ([]byte, []int) {
-	return file_internal_deploy_standalone_protocol_protocol_proto_rawDescGZIP(), []int{19}
+	return file_internal_deploy_standalone_protocol_protocol_proto_rawDescGZIP(), []int{20}
 }
 
 func (x *Demand) GetWanted() int32 {
@@ -1505,7 +1551,7 @@ type Detach struct {
 
 func (x *Detach) Reset() {
 	*x = Detach{}
-	mi := &file_internal_deploy_standalone_protocol_protocol_proto_msgTypes[20]
+	mi := &file_internal_deploy_standalone_protocol_protocol_proto_msgTypes[21]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1517,7 +1563,7 @@ func (x *Detach) String() string {
 func (*Detach) ProtoMessage() {}
 
 func (x *Detach) ProtoReflect() protoreflect.Message {
-	mi := &file_internal_deploy_standalone_protocol_protocol_proto_msgTypes[20]
+	mi := &file_internal_deploy_standalone_protocol_protocol_proto_msgTypes[21]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1530,7 +1576,7 @@ func (x *Detach) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Detach.ProtoReflect.Descriptor instead.
 func (*Detach) Descriptor() ([]byte, []int) {
-	return file_internal_deploy_standalone_protocol_protocol_proto_rawDescGZIP(), []int{20}
+	return file_internal_deploy_standalone_protocol_protocol_proto_rawDescGZIP(), []int{21}
 }
 
 // Notices are numbered from 1, and sent again on a new connection until acknowledged.
@@ -1553,7 +1599,7 @@ type Notice struct {
 
 func (x *Notice) Reset() {
 	*x = Notice{}
-	mi := &file_internal_deploy_standalone_protocol_protocol_proto_msgTypes[21]
+	mi := &file_internal_deploy_standalone_protocol_protocol_proto_msgTypes[22]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1565,7 +1611,7 @@ func (x *Notice) String() string {
 func (*Notice) ProtoMessage() {}
 
 func (x *Notice) ProtoReflect() protoreflect.Message {
-	mi := &file_internal_deploy_standalone_protocol_protocol_proto_msgTypes[21]
+	mi := &file_internal_deploy_standalone_protocol_protocol_proto_msgTypes[22]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1578,7 +1624,7 @@ func (x *Notice) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Notice.ProtoReflect.Descriptor instead.
 func (*Notice) Descriptor() ([]byte, []int) {
-	return file_internal_deploy_standalone_protocol_protocol_proto_rawDescGZIP(), []int{21}
+	return file_internal_deploy_standalone_protocol_protocol_proto_rawDescGZIP(), []int{22}
 }
 
 func (x *Notice) GetNumber() uint64 {
@@ -1714,7 +1760,7 @@ type GetState struct {
 
 func (x *GetState) Reset() {
 	*x = GetState{}
-	mi := &file_internal_deploy_standalone_protocol_protocol_proto_msgTypes[22]
+	mi := &file_internal_deploy_standalone_protocol_protocol_proto_msgTypes[23]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1726,7 +1772,7 @@ func (x *GetState) String() string {
 func (*GetState) ProtoMessage() {}
 
 func (x *GetState) ProtoReflect() protoreflect.Message {
-	mi := &file_internal_deploy_standalone_protocol_protocol_proto_msgTypes[22]
+	mi := &file_internal_deploy_standalone_protocol_protocol_proto_msgTypes[23]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1739,7 +1785,7 @@ func (x *GetState) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use GetState.ProtoReflect.Descriptor instead.
 func (*GetState) Descriptor() ([]byte, []int) {
-	return file_internal_deploy_standalone_protocol_protocol_proto_rawDescGZIP(), []int{22}
+	return file_internal_deploy_standalone_protocol_protocol_proto_rawDescGZIP(), []int{23}
 }
 
 func (x *GetState) GetApp() string {
@@ -1759,7 +1805,7 @@ type Submit struct {
 
 func (x *Submit) Reset() {
 	*x = Submit{}
-	mi := &file_internal_deploy_standalone_protocol_protocol_proto_msgTypes[23]
+	mi := &file_internal_deploy_standalone_protocol_protocol_proto_msgTypes[24]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1771,7 +1817,7 @@ func (x *Submit) String() string {
 func (*Submit) ProtoMessage() {}
 
 func (x *Submit) ProtoReflect() protoreflect.Message {
-	mi := &file_internal_deploy_standalone_protocol_protocol_proto_msgTypes[23]
+	mi := &file_internal_deploy_standalone_protocol_protocol_proto_msgTypes[24]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1784,7 +1830,7 @@ func (x *Submit) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Submit.ProtoReflect.Descriptor instead.
 func (*Submit) Descriptor() ([]byte, []int) {
-	return file_internal_deploy_standalone_protocol_protocol_proto_rawDescGZIP(), []int{23}
+	return file_internal_deploy_standalone_protocol_protocol_proto_rawDescGZIP(), []int{24}
 }
 
 func (x *Submit) GetSpec() *Spec {
@@ -1803,7 +1849,7 @@ type Kill struct {
 
 func (x *Kill) Reset() {
 	*x = Kill{}
-	mi := &file_internal_deploy_standalone_protocol_protocol_proto_msgTypes[24]
+	mi := &file_internal_deploy_standalone_protocol_protocol_proto_msgTypes[25]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1815,7 +1861,7 @@ func (x *Kill) String() string {
 func (*Kill) ProtoMessage() {}
 
 func (x *Kill) ProtoReflect() protoreflect.Message {
-	mi := &file_internal_deploy_standalone_protocol_protocol_proto_msgTypes[24]
+	mi := &file_internal_deploy_standalone_protocol_protocol_proto_msgTypes[25]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1828,7 +1874,7 @@ func (x *Kill) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Kill.ProtoReflect.Descriptor instead.
 func (*Kill) Descriptor() ([]byte, []int) {
-	return file_internal_deploy_standalone_protocol_protocol_proto_rawDescGZIP(), []int{24}
+	return file_internal_deploy_standalone_protocol_protocol_proto_rawDescGZIP(), []int{25}
 }
 
 func (x *Kill) GetApp() string {
@@ -1851,7 +1897,7 @@ type ReadLog struct {
 
 func (x *ReadLog) Reset() {
 	*x = ReadLog{}
-	mi := &file_internal_deploy_standalone_protocol_protocol_proto_msgTypes[25]
+	mi := &file_internal_deploy_standalone_protocol_protocol_proto_msgTypes[26]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1863,7 +1909,7 @@ func (x *ReadLog) String() string {
 func (*ReadLog) ProtoMessage() {}
 
 func (x *ReadLog) ProtoReflect() protoreflect.Message {
-	mi := &file_internal_deploy_standalone_protocol_protocol_proto_msgTypes[25]
+	mi := &file_internal_deploy_standalone_protocol_protocol_proto_msgTypes[26]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1876,7 +1922,7 @@ func (x *ReadLog) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use ReadLog.ProtoReflect.Descriptor instead.
 func (*ReadLog) Descriptor() ([]byte, []int) {
-	return file_internal_deploy_standalone_protocol_protocol_proto_rawDescGZIP(), []int{25}
+	return file_internal_deploy_standalone_protocol_protocol_proto_rawDescGZIP(), []int{26}
 }
 
 func (x *ReadLog) GetApp() string {
@@ -1917,7 +1963,7 @@ type FindProgram struct {
 
 func (x *FindProgram) Reset() {
 	*x = FindProgram{}
-	mi := &file_internal_deploy_standalone_protocol_protocol_proto_msgTypes[26]
+	mi := &file_internal_deploy_standalone_protocol_protocol_proto_msgTypes[27]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1929,7 +1975,7 @@ func (x *FindProgram) String() string {
 func (*FindProgram) ProtoMessage() {}
 
 func (x *FindProgram) ProtoReflect() protoreflect.Message {
-	mi := &file_internal_deploy_standalone_protocol_protocol_proto_msgTypes[26]
+	mi := &file_internal_deploy_standalone_protocol_protocol_proto_msgTypes[27]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1942,7 +1988,7 @@ func (x *FindProgram) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use FindProgram.ProtoReflect.Descriptor instead.
 func (*FindProgram) Descriptor() ([]byte, []int) {
-	return file_internal_deploy_standalone_protocol_protocol_proto_rawDescGZIP(), []int{26}
+	return file_internal_deploy_standalone_protocol_protocol_proto_rawDescGZIP(), []int{27}
 }
 
 func (x *FindProgram) GetHash() string {
@@ -1962,7 +2008,7 @@ type PutProgram struct {
 
 func (x *PutProgram) Reset() {
 	*x = PutProgram{}
-	mi := &file_internal_deploy_standalone_protocol_protocol_proto_msgTypes[27]
+	mi := &file_internal_deploy_standalone_protocol_protocol_proto_msgTypes[28]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1974,7 +2020,7 @@ func (x *PutProgram) String() string {
 func (*PutProgram) ProtoMessage() {}
 
 func (x *PutProgram) ProtoReflect() protoreflect.Message {
-	mi := &file_internal_deploy_standalone_protocol_protocol_proto_msgTypes[27]
+	mi := &file_internal_deploy_standalone_protocol_protocol_proto_msgTypes[28]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1987,7 +2033,7 @@ func (x *PutProgram) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use PutProgram.ProtoReflect.Descriptor instead.
 func (*PutProgram) Descriptor() ([]byte, []int) {
-	return file_internal_deploy_standalone_protocol_protocol_proto_rawDescGZIP(), []int{27}
+	return file_internal_deploy_standalone_protocol_protocol_proto_rawDescGZIP(), []int{28}
 }
 
 func (x *PutProgram) GetHash() string {
@@ -2015,7 +2061,7 @@ type GetProgram struct {
 
 func (x *GetProgram) Reset() {
 	*x = GetProgram{}
-	mi := &file_internal_deploy_standalone_protocol_protocol_proto_msgTypes[28]
+	mi := &file_internal_deploy_standalone_protocol_protocol_proto_msgTypes[29]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -2027,7 +2073,7 @@ func (x *GetProgram) String() string {
 func (*GetProgram) ProtoMessage() {}
 
 func (x *GetProgram) ProtoReflect() protoreflect.Message {
-	mi := &file_internal_deploy_standalone_protocol_protocol_proto_msgTypes[28]
+	mi := &file_internal_deploy_standalone_protocol_protocol_proto_msgTypes[29]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -2040,7 +2086,7 @@ func (x *GetProgram) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use GetProgram.ProtoReflect.Descriptor instead.
 func (*GetProgram) Descriptor() ([]byte, []int) {
-	return file_internal_deploy_standalone_protocol_protocol_proto_rawDescGZIP(), []int{28}
+	return file_internal_deploy_standalone_protocol_protocol_proto_rawDescGZIP(), []int{29}
 }
 
 func (x *GetProgram) GetHash() string {
@@ -2070,7 +2116,7 @@ type Chunk struct {
 
 func (x *Chunk) Reset() {
 	*x = Chunk{}
-	mi := &file_internal_deploy_standalone_protocol_protocol_proto_msgTypes[29]
+	mi := &file_internal_deploy_standalone_protocol_protocol_proto_msgTypes[30]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -2082,7 +2128,7 @@ func (x *Chunk) String() string {
 func (*Chunk) ProtoMessage() {}
 
 func (x *Chunk) ProtoReflect() protoreflect.Message {
-	mi := &file_internal_deploy_standalone_protocol_protocol_proto_msgTypes[29]
+	mi := &file_internal_deploy_standalone_protocol_protocol_proto_msgTypes[30]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -2095,7 +2141,7 @@ func (x *Chunk) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Chunk.ProtoReflect.Descriptor instead.
 func (*Chunk) Descriptor() ([]byte, []int) {
-	return file_internal_deploy_standalone_protocol_protocol_proto_rawDescGZIP(), []int{29}
+	return file_internal_deploy_standalone_protocol_protocol_proto_rawDescGZIP(), []int{30}
 }
 
 func (x *Chunk) GetOffset() int64 {
@@ -2132,7 +2178,7 @@ type HandOver struct {
 
 func (x *HandOver) Reset() {
 	*x = HandOver{}
-	mi := &file_internal_deploy_standalone_protocol_protocol_proto_msgTypes[30]
+	mi := &file_internal_deploy_standalone_protocol_protocol_proto_msgTypes[31]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -2144,7 +2190,7 @@ func (x *HandOver) String() string {
 func (*HandOver) ProtoMessage() {}
 
 func (x *HandOver) ProtoReflect() protoreflect.Message {
-	mi := &file_internal_deploy_standalone_protocol_protocol_proto_msgTypes[30]
+	mi := &file_internal_deploy_standalone_protocol_protocol_proto_msgTypes[31]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -2157,7 +2203,7 @@ func (x *HandOver) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use HandOver.ProtoReflect.Descriptor instead.
 func (*HandOver) Descriptor() ([]byte, []int) {
-	return file_internal_deploy_standalone_protocol_protocol_proto_rawDescGZIP(), []int{30}
+	return file_internal_deploy_standalone_protocol_protocol_proto_rawDescGZIP(), []int{31}
 }
 
 func (x *HandOver) GetVersion() uint32 {
@@ -2198,7 +2244,7 @@ type HandedOver struct {
 
 func (x *HandedOver) Reset() {
 	*x = HandedOver{}
-	mi := &file_internal_deploy_standalone_protocol_protocol_proto_msgTypes[31]
+	mi := &file_internal_deploy_standalone_protocol_protocol_proto_msgTypes[32]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -2210,7 +2256,7 @@ func (x *HandedOver) String() string {
 func (*HandedOver) ProtoMessage() {}
 
 func (x *HandedOver) ProtoReflect() protoreflect.Message {
-	mi := &file_internal_deploy_standalone_protocol_protocol_proto_msgTypes[31]
+	mi := &file_internal_deploy_standalone_protocol_protocol_proto_msgTypes[32]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -2223,7 +2269,7 @@ func (x *HandedOver) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use HandedOver.ProtoReflect.Descriptor instead.
 func (*HandedOver) Descriptor() ([]byte, []int) {
-	return file_internal_deploy_standalone_protocol_protocol_proto_rawDescGZIP(), []int{31}
+	return file_internal_deploy_standalone_protocol_protocol_proto_rawDescGZIP(), []int{32}
 }
 
 func (x *HandedOver) GetDir() string {
@@ -2251,7 +2297,7 @@ type Notice_Launched struct {
 
 func (x *Notice_Launched) Reset() {
 	*x = Notice_Launched{}
-	mi := &file_internal_deploy_standalone_protocol_protocol_proto_msgTypes[33]
+	mi := &file_internal_deploy_standalone_protocol_protocol_proto_msgTypes[34]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -2263,7 +2309,7 @@ func (x *Notice_Launched) String() string {
 func (*Notice_Launched) ProtoMessage() {}
 
 func (x *Notice_Launched) ProtoReflect() protoreflect.Message {
-	mi := &file_internal_deploy_standalone_protocol_protocol_proto_msgTypes[33]
+	mi := &file_internal_deploy_standalone_protocol_protocol_proto_msgTypes[34]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -2276,7 +2322,7 @@ func (x *Notice_Launched) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Notice_Launched.ProtoReflect.Descriptor instead.
 func (*Notice_Launched) Descriptor() ([]byte, []int) {
-	return file_internal_deploy_standalone_protocol_protocol_proto_rawDescGZIP(), []int{21, 0}
+	return file_internal_deploy_standalone_protocol_protocol_proto_rawDescGZIP(), []int{22, 0}
 }
 
 func (x *Notice_Launched) GetExecutor() string {
@@ -2311,7 +2357,7 @@ type Notice_HostLost struct {
 
 func (x *Notice_HostLost) Reset() {
 	*x = Notice_HostLost{}
-	mi := &file_internal_deploy_standalone_protocol_protocol_proto_msgTypes[34]
+	mi := &file_internal_deploy_standalone_protocol_protocol_proto_msgTypes[35]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -2323,7 +2369,7 @@ func (x *Notice_HostLost) String() string {
 func (*Notice_HostLost) ProtoMessage() {}
 
 func (x *Notice_HostLost) ProtoReflect() protoreflect.Message {
-	mi := &file_internal_deploy_standalone_protocol_protocol_proto_msgTypes[34]
+	mi := &file_internal_deploy_standalone_protocol_protocol_proto_msgTypes[35]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -2336,7 +2382,7 @@ func (x *Notice_HostLost) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Notice_HostLost.ProtoReflect.Descriptor instead.
 func (*Notice_HostLost) Descriptor() ([]byte, []int) {
-	return file_internal_deploy_standalone_protocol_protocol_proto_rawDescGZIP(), []int{21, 1}
+	return file_internal_deploy_standalone_protocol_protocol_proto_rawDescGZIP(), []int{22, 1}
 }
 
 func (x *Notice_HostLost) GetHost() string {
@@ -2451,7 +2497,9 @@ const file_internal_deploy_standalone_protocol_protocol_proto_rawDesc = "" +
 	"\binnocent\x18\x05 \x01(\bR\binnocent\"p\n" +
 	"\x04Join\x120\n" +
 	"\x06worker\x18\x01 \x01(\v2\x18.iskra.standalone.WorkerR\x06worker\x126\n" +
-	"\tprocesses\x18\x02 \x03(\v2\x18.iskra.standalone.ReportR\tprocesses\"`\n" +
+	"\tprocesses\x18\x02 \x03(\v2\x18.iskra.standalone.ReportR\tprocesses\"\"\n" +
+	"\bConflict\x12\x16\n" +
+	"\x06reason\x18\x01 \x01(\tR\x06reason\"`\n" +
 	"\x06Report\x12\x10\n" +
 	"\x03app\x18\x01 \x01(\tR\x03app\x12\x18\n" +
 	"\aprocess\x18\x02 \x01(\tR\aprocess\x12*\n" +
@@ -2558,7 +2606,7 @@ func file_internal_deploy_standalone_protocol_protocol_proto_rawDescGZIP() []byt
 }
 
 var file_internal_deploy_standalone_protocol_protocol_proto_enumTypes = make([]protoimpl.EnumInfo, 1)
-var file_internal_deploy_standalone_protocol_protocol_proto_msgTypes = make([]protoimpl.MessageInfo, 35)
+var file_internal_deploy_standalone_protocol_protocol_proto_msgTypes = make([]protoimpl.MessageInfo, 36)
 var file_internal_deploy_standalone_protocol_protocol_proto_goTypes = []any{
 	(Application_Phase)(0),        // 0: iskra.standalone.Application.Phase
 	(*Greeting)(nil),              // 1: iskra.standalone.Greeting
@@ -2570,61 +2618,62 @@ var file_internal_deploy_standalone_protocol_protocol_proto_goTypes = []any{
 	(*Process)(nil),               // 7: iskra.standalone.Process
 	(*Exit)(nil),                  // 8: iskra.standalone.Exit
 	(*Join)(nil),                  // 9: iskra.standalone.Join
-	(*Report)(nil),                // 10: iskra.standalone.Report
-	(*Heartbeat)(nil),             // 11: iskra.standalone.Heartbeat
-	(*Drain)(nil),                 // 12: iskra.standalone.Drain
-	(*Peers)(nil),                 // 13: iskra.standalone.Peers
-	(*Leave)(nil),                 // 14: iskra.standalone.Leave
-	(*Moved)(nil),                 // 15: iskra.standalone.Moved
-	(*Launch)(nil),                // 16: iskra.standalone.Launch
-	(*Stop)(nil),                  // 17: iskra.standalone.Stop
-	(*Keep)(nil),                  // 18: iskra.standalone.Keep
-	(*Attach)(nil),                // 19: iskra.standalone.Attach
-	(*Demand)(nil),                // 20: iskra.standalone.Demand
-	(*Detach)(nil),                // 21: iskra.standalone.Detach
-	(*Notice)(nil),                // 22: iskra.standalone.Notice
-	(*GetState)(nil),              // 23: iskra.standalone.GetState
-	(*Submit)(nil),                // 24: iskra.standalone.Submit
-	(*Kill)(nil),                  // 25: iskra.standalone.Kill
-	(*ReadLog)(nil),               // 26: iskra.standalone.ReadLog
-	(*FindProgram)(nil),           // 27: iskra.standalone.FindProgram
-	(*PutProgram)(nil),            // 28: iskra.standalone.PutProgram
-	(*GetProgram)(nil),            // 29: iskra.standalone.GetProgram
-	(*Chunk)(nil),                 // 30: iskra.standalone.Chunk
-	(*HandOver)(nil),              // 31: iskra.standalone.HandOver
-	(*HandedOver)(nil),            // 32: iskra.standalone.HandedOver
-	nil,                           // 33: iskra.standalone.Application.FailuresOnEntry
-	(*Notice_Launched)(nil),       // 34: iskra.standalone.Notice.Launched
-	(*Notice_HostLost)(nil),       // 35: iskra.standalone.Notice.HostLost
-	(*timestamppb.Timestamp)(nil), // 36: google.protobuf.Timestamp
+	(*Conflict)(nil),              // 10: iskra.standalone.Conflict
+	(*Report)(nil),                // 11: iskra.standalone.Report
+	(*Heartbeat)(nil),             // 12: iskra.standalone.Heartbeat
+	(*Drain)(nil),                 // 13: iskra.standalone.Drain
+	(*Peers)(nil),                 // 14: iskra.standalone.Peers
+	(*Leave)(nil),                 // 15: iskra.standalone.Leave
+	(*Moved)(nil),                 // 16: iskra.standalone.Moved
+	(*Launch)(nil),                // 17: iskra.standalone.Launch
+	(*Stop)(nil),                  // 18: iskra.standalone.Stop
+	(*Keep)(nil),                  // 19: iskra.standalone.Keep
+	(*Attach)(nil),                // 20: iskra.standalone.Attach
+	(*Demand)(nil),                // 21: iskra.standalone.Demand
+	(*Detach)(nil),                // 22: iskra.standalone.Detach
+	(*Notice)(nil),                // 23: iskra.standalone.Notice
+	(*GetState)(nil),              // 24: iskra.standalone.GetState
+	(*Submit)(nil),                // 25: iskra.standalone.Submit
+	(*Kill)(nil),                  // 26: iskra.standalone.Kill
+	(*ReadLog)(nil),               // 27: iskra.standalone.ReadLog
+	(*FindProgram)(nil),           // 28: iskra.standalone.FindProgram
+	(*PutProgram)(nil),            // 29: iskra.standalone.PutProgram
+	(*GetProgram)(nil),            // 30: iskra.standalone.GetProgram
+	(*Chunk)(nil),                 // 31: iskra.standalone.Chunk
+	(*HandOver)(nil),              // 32: iskra.standalone.HandOver
+	(*HandedOver)(nil),            // 33: iskra.standalone.HandedOver
+	nil,                           // 34: iskra.standalone.Application.FailuresOnEntry
+	(*Notice_Launched)(nil),       // 35: iskra.standalone.Notice.Launched
+	(*Notice_HostLost)(nil),       // 36: iskra.standalone.Notice.HostLost
+	(*timestamppb.Timestamp)(nil), // 37: google.protobuf.Timestamp
 }
 var file_internal_deploy_standalone_protocol_protocol_proto_depIdxs = []int32{
 	3,  // 0: iskra.standalone.State.workers:type_name -> iskra.standalone.Worker
 	6,  // 1: iskra.standalone.State.applications:type_name -> iskra.standalone.Application
-	36, // 2: iskra.standalone.State.started:type_name -> google.protobuf.Timestamp
-	36, // 3: iskra.standalone.Worker.heard:type_name -> google.protobuf.Timestamp
+	37, // 2: iskra.standalone.State.started:type_name -> google.protobuf.Timestamp
+	37, // 3: iskra.standalone.Worker.heard:type_name -> google.protobuf.Timestamp
 	4,  // 4: iskra.standalone.Spec.program:type_name -> iskra.standalone.Program
 	5,  // 5: iskra.standalone.Application.spec:type_name -> iskra.standalone.Spec
 	0,  // 6: iskra.standalone.Application.phase:type_name -> iskra.standalone.Application.Phase
-	36, // 7: iskra.standalone.Application.started:type_name -> google.protobuf.Timestamp
-	36, // 8: iskra.standalone.Application.ended:type_name -> google.protobuf.Timestamp
+	37, // 7: iskra.standalone.Application.started:type_name -> google.protobuf.Timestamp
+	37, // 8: iskra.standalone.Application.ended:type_name -> google.protobuf.Timestamp
 	7,  // 9: iskra.standalone.Application.processes:type_name -> iskra.standalone.Process
-	33, // 10: iskra.standalone.Application.failures_on:type_name -> iskra.standalone.Application.FailuresOnEntry
-	22, // 11: iskra.standalone.Application.notices:type_name -> iskra.standalone.Notice
+	34, // 10: iskra.standalone.Application.failures_on:type_name -> iskra.standalone.Application.FailuresOnEntry
+	23, // 11: iskra.standalone.Application.notices:type_name -> iskra.standalone.Notice
 	8,  // 12: iskra.standalone.Process.exit:type_name -> iskra.standalone.Exit
 	3,  // 13: iskra.standalone.Join.worker:type_name -> iskra.standalone.Worker
-	10, // 14: iskra.standalone.Join.processes:type_name -> iskra.standalone.Report
+	11, // 14: iskra.standalone.Join.processes:type_name -> iskra.standalone.Report
 	8,  // 15: iskra.standalone.Report.exit:type_name -> iskra.standalone.Exit
 	3,  // 16: iskra.standalone.Peers.workers:type_name -> iskra.standalone.Worker
 	5,  // 17: iskra.standalone.Launch.spec:type_name -> iskra.standalone.Spec
 	7,  // 18: iskra.standalone.Launch.process:type_name -> iskra.standalone.Process
 	5,  // 19: iskra.standalone.Attach.spec:type_name -> iskra.standalone.Spec
-	34, // 20: iskra.standalone.Notice.launched:type_name -> iskra.standalone.Notice.Launched
-	10, // 21: iskra.standalone.Notice.exited:type_name -> iskra.standalone.Report
-	35, // 22: iskra.standalone.Notice.host_lost:type_name -> iskra.standalone.Notice.HostLost
-	15, // 23: iskra.standalone.Notice.moved:type_name -> iskra.standalone.Moved
+	35, // 20: iskra.standalone.Notice.launched:type_name -> iskra.standalone.Notice.Launched
+	11, // 21: iskra.standalone.Notice.exited:type_name -> iskra.standalone.Report
+	36, // 22: iskra.standalone.Notice.host_lost:type_name -> iskra.standalone.Notice.HostLost
+	16, // 23: iskra.standalone.Notice.moved:type_name -> iskra.standalone.Moved
 	5,  // 24: iskra.standalone.Submit.spec:type_name -> iskra.standalone.Spec
-	30, // 25: iskra.standalone.PutProgram.chunk:type_name -> iskra.standalone.Chunk
+	31, // 25: iskra.standalone.PutProgram.chunk:type_name -> iskra.standalone.Chunk
 	26, // [26:26] is the sub-list for method output_type
 	26, // [26:26] is the sub-list for method input_type
 	26, // [26:26] is the sub-list for extension type_name
@@ -2637,7 +2686,7 @@ func file_internal_deploy_standalone_protocol_protocol_proto_init() {
 	if File_internal_deploy_standalone_protocol_protocol_proto != nil {
 		return
 	}
-	file_internal_deploy_standalone_protocol_protocol_proto_msgTypes[21].OneofWrappers = []any{
+	file_internal_deploy_standalone_protocol_protocol_proto_msgTypes[22].OneofWrappers = []any{
 		(*Notice_Launched_)(nil),
 		(*Notice_Exited)(nil),
 		(*Notice_HostLost_)(nil),
@@ -2652,7 +2701,7 @@ func file_internal_deploy_standalone_protocol_protocol_proto_init() {
 			GoPackagePath: reflect.TypeOf(x{}).PkgPath(),
 			RawDescriptor: unsafe.Slice(unsafe.StringData(file_internal_deploy_standalone_protocol_protocol_proto_rawDesc), len(file_internal_deploy_standalone_protocol_protocol_proto_rawDesc)),
 			NumEnums:      1,
-			NumMessages:   35,
+			NumMessages:   36,
 			NumExtensions: 0,
 			NumServices:   0,
 		},

@@ -54,7 +54,11 @@ func (w *Worker) join() (standalone.Session, error) {
 		join.Processes = append(join.Processes, &protocol.Report{App: key.app, Process: key.id})
 	}
 	w.mu.Unlock()
-	if _, err := s.Tell(w.ctx, join); err != nil {
+	reply, err := s.Tell(w.ctx, join)
+	if conflict, ok := reply.(*protocol.Conflict); ok {
+		err = errors.New(conflict.GetReason())
+	}
+	if err != nil {
 		return s, fmt.Errorf("the master at iskra://%s: %w", w.opts.Master.Addr, err)
 	}
 	w.mu.Lock()
