@@ -3,6 +3,7 @@ package layout
 import (
 	"encoding/binary"
 	"reflect"
+	"runtime"
 	"slices"
 	"testing"
 )
@@ -177,4 +178,41 @@ func BenchmarkIndex(b *testing.B) {
 	for b.Loop() {
 		(&program{machine: p.machine, start: p.start, text: p.text}).index()
 	}
+}
+
+// The forms are the closures that someone thought of. These are all the others in this binary.
+func TestEveryAllocatedClosureIsProved(t *testing.T) {
+	p, err := running()
+	if err != nil {
+		t.Skip(err)
+	}
+	sites := 0
+	p.machine.addressLoads(p.start, p.text, func(pc, typ uintptr) {
+		if closureType(typ) == nil || !allocates(p, pc, typ) {
+			return
+		}
+		sites++
+		for _, m := range p.mentions {
+			if code := p.start + uintptr(m.target); p.start+uintptr(m.at)-pc < reach && p.proves(pc, typ, code) {
+				if got, err := p.layout(code); got != closureType(typ) {
+					t.Errorf("%s: got %v, %v; want %v", runtime.FuncForPC(code).Name(), got, err, closureType(typ))
+				}
+				return
+			}
+		}
+		t.Errorf("no proof for a closure in %s at %#x", runtime.FuncForPC(pc).Name(), pc)
+	})
+	if t.Logf("%d closures in %d bytes of text", sites, len(p.text)); sites < 100 {
+		t.Error("too few were found")
+	}
+}
+
+func allocates(p *program, pc, typ uintptr) bool {
+	s := state{program: p, stack: map[int64]value{}}
+	for i, ok := 0, true; ok && i < 8; i++ {
+		if pc, ok = p.machine.step(&s, pc, p.text[pc-p.start:]); s.registers[p.machine.argument(0)] == (value{object, typ}) {
+			return true
+		}
+	}
+	return false
 }
