@@ -41,6 +41,11 @@ func describeProgram(f io.Reader, args []string) (program, error) {
 	return program{hex.EncodeToString(sum.Sum(nil)), size, args}, err
 }
 
+// receipt is what a driver pod prints once it has the program, and what iskra submit waits for.
+func (p program) receipt() string {
+	return fmt.Sprintf("received the program, with SHA-256 %.12s", p.Hash)
+}
+
 // readLine decodes one line of JSON and leaves r at the byte after it.
 func readLine[T any](r *bufio.Reader) (*T, error) {
 	var line []byte

@@ -20,6 +20,7 @@ import (
 	"k8s.io/client-go/rest"
 	"k8s.io/client-go/tools/clientcmd"
 	"k8s.io/client-go/tools/remotecommand"
+	"k8s.io/klog/v2"
 	"k8s.io/streaming/pkg/httpstream"
 )
 
@@ -40,7 +41,8 @@ type resource[T, List any] interface {
 // streams are the calls that do not deal in objects.
 type streams interface {
 	logs(ctx context.Context, pod string, o *corev1.PodLogOptions) (io.ReadCloser, error)
-	attach(ctx context.Context, pod *corev1.Pod, stdin io.Reader) error
+	// attach lasts until ctx or the container ends.
+	attach(ctx context.Context, pod *corev1.Pod, stdin io.Reader, stderr io.Writer) error
 	serverPlatform(ctx context.Context) (string, error)
 }
 
@@ -153,8 +155,8 @@ func (s *restStreams) logs(ctx context.Context, pod string, o *corev1.PodLogOpti
 	return s.subresource(http.MethodGet, pod, "log", o).Stream(ctx)
 }
 
-func (s *restStreams) attach(ctx context.Context, pod *corev1.Pod, stdin io.Reader) error {
-	options := &corev1.PodAttachOptions{Container: pod.Spec.Containers[0].Name, Stdin: true, Stdout: true}
+func (s *restStreams) attach(ctx context.Context, pod *corev1.Pod, stdin io.Reader, stderr io.Writer) error {
+	options := &corev1.PodAttachOptions{Container: pod.Spec.Containers[0].Name, Stdin: true, Stderr: true}
 	url := s.subresource(http.MethodPost, pod.Name, "attach", options).URL()
 	websocket, err := remotecommand.NewWebSocketExecutor(s.config, http.MethodGet, url.String())
 	if err != nil {
@@ -170,8 +172,8 @@ func (s *restStreams) attach(ctx context.Context, pod *corev1.Pod, stdin io.Read
 	if err != nil {
 		return err
 	}
-	// Asking for stdout keeps the call open until the runtime has passed on all of stdin and ends it.
-	return either.StreamWithContext(ctx, remotecommand.StreamOptions{Stdin: stdin, Stdout: io.Discard})
+	// The zero Logger is silent: client-go would log each stream that hanging up breaks.
+	return either.StreamWithContext(klog.NewContext(ctx, klog.Logger{}), remotecommand.StreamOptions{Stdin: stdin, Stderr: stderr})
 }
 
 func (s *restStreams) serverPlatform(ctx context.Context) (string, error) {

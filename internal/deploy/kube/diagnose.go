@@ -68,6 +68,9 @@ func isMissingAccount(err error) bool {
 	return apierrors.IsForbidden(err) && strings.Contains(err.Error(), "error looking up service account")
 }
 
+// blockingEvents are the warnings that stop a pod and do not show in its status. Others, such as MissingClusterDNS, are harmless.
+var blockingEvents = []string{"FailedMount", "FailedAttachVolume", "FailedMapVolume", "FailedCreatePodSandBox"}
+
 // hindrance says why a pod has not started. Its events, if they are given, can tell more than its status.
 func hindrance(pod *corev1.Pod, events []corev1.Event) *obstacle {
 	for _, s := range slices.Concat(pod.Status.InitContainerStatuses, pod.Status.ContainerStatuses) {
@@ -95,11 +98,12 @@ func hindrance(pod *corev1.Pod, events []corev1.Event) *obstacle {
 	}
 	var last corev1.Event
 	for _, e := range events {
-		if !e.LastTimestamp.Before(&last.LastTimestamp) {
+		telling := e.Type != corev1.EventTypeWarning || slices.Contains(blockingEvents, e.Reason)
+		if telling && !e.LastTimestamp.Before(&last.LastTimestamp) {
 			last = e
 		}
 	}
-	if last.Type == corev1.EventTypeWarning && last.Reason != "FailedScheduling" {
+	if last.Type == corev1.EventTypeWarning {
 		return &obstacle{last.Reason, last.Message, "check the volumes that the pod template names, and the node", mayClear}
 	}
 	return &obstacle{cmp.Or(last.Reason, string(pod.Status.Phase), "Pending"), cmp.Or(last.Message, "the pod has not started"), "see kubectl describe pod", underWay}
@@ -164,7 +168,8 @@ func (s *stall) note(o *obstacle, timeout time.Duration) (report, expired bool) 
 
 // An ending is how iskra's container in a pod ended.
 type ending struct {
-	code            int
+	code            int // 1 unless exited
+	exited          bool
 	reason, message string
 	disrupted       bool // by an eviction, a preemption or a deletion
 }
@@ -191,7 +196,7 @@ func endingOf(pod *corev1.Pod, gone bool) *ending {
 	e := &ending{code: 1, disrupted: gone || isDisrupted(pod) || pod.Status.Reason == "Evicted"}
 	switch t := containerState(pod).Terminated; {
 	case t != nil:
-		e.code, e.reason, e.message = int(t.ExitCode), t.Reason, t.Message
+		e.code, e.exited, e.reason, e.message = int(t.ExitCode), true, t.Reason, t.Message
 	case gone:
 		e.reason = "Deleted"
 	case pod.Status.Phase == corev1.PodFailed:
@@ -209,8 +214,15 @@ func memoryLimit(pod *corev1.Pod) string {
 	return pod.Spec.Containers[0].Resources.Limits.Memory().String()
 }
 
+func (e *ending) status() string {
+	if !e.exited {
+		return e.reason
+	}
+	return fmt.Sprintf("%s, exit status %d", e.reason, e.code)
+}
+
 func (e *ending) String() string {
-	text := fmt.Sprintf("%s (exit status %d)", e.reason, e.code)
+	text := e.status()
 	if message := strings.TrimSpace(strings.ReplaceAll(e.message, string(stderrMark), "")); message != "" {
 		text += ": " + message
 	}

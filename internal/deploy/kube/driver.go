@@ -61,6 +61,7 @@ func runDriver(ctx context.Context, stdin io.Reader, stdout, stderr io.Writer) (
 	if s.bundle, err = awaitBundle(ctx, stdin, s.path); err != nil {
 		return 0, fmt.Errorf("receiving the program: %w", err)
 	}
+	s.warn("%s", s.bundle.receipt())
 	socket := filepath.Join(dir, "provider")
 	l, err := net.Listen("unix", socket)
 	if err != nil {

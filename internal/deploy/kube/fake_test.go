@@ -1,6 +1,8 @@
 package kube
 
 import (
+	"bufio"
+	"bytes"
 	"context"
 	"fmt"
 	"io"
@@ -28,11 +30,12 @@ type fakeCluster struct {
 	fake    *clienttesting.Fake
 	tracker clienttesting.ObjectTracker
 
-	mu       sync.Mutex
-	watches  []watch.Interface
-	failures map[string]error // by verb and resource
-	log      func(*corev1.PodLogOptions) io.Reader
-	uploaded []byte
+	mu        sync.Mutex
+	watches   []watch.Interface
+	failures  map[string]error // by verb and resource
+	log       func(*corev1.PodLogOptions) io.Reader
+	uploaded  []byte
+	cutUpload bool
 }
 
 var podsResource = corev1.SchemeGroupVersion.WithResource("pods")
@@ -186,9 +189,19 @@ func (f *fakeCluster) logs(_ context.Context, _ string, o *corev1.PodLogOptions)
 	return io.NopCloser(f.log(o)), nil
 }
 
-func (f *fakeCluster) attach(_ context.Context, _ *corev1.Pod, stdin io.Reader) (err error) {
-	f.uploaded, err = io.ReadAll(stdin)
-	return err
+func (f *fakeCluster) attach(ctx context.Context, _ *corev1.Pod, stdin io.Reader, stderr io.Writer) error {
+	if f.uploaded, _ = io.ReadAll(stdin); f.cutUpload {
+		return nil
+	}
+	b, err := readLine[bundle](bufio.NewReader(bytes.NewReader(f.uploaded)))
+	if err != nil {
+		return err
+	}
+	for _, c := range []byte("iskra: " + b.receipt() + "\n") {
+		_, _ = stderr.Write([]byte{c})
+	}
+	<-ctx.Done()
+	return ctx.Err()
 }
 
 func (f *fakeCluster) serverPlatform(context.Context) (string, error) { return "linux/arm64", nil }

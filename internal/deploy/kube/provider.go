@@ -217,7 +217,7 @@ func (p *provider) forget(e *executorPod) {
 func (p *provider) ended(e *executorPod, end *ending) {
 	p.forget(e)
 	exit := deploy.Exit{Code: end.code, Stderr: strings.TrimSpace(end.message), OutOfMemory: end.reason == oomKilled}
-	exit.Status = fmt.Sprintf("pod %s: %s (exit status %d)", e.pod.Name, end.reason, end.code)
+	exit.Status = fmt.Sprintf("pod %s: %s", e.pod.Name, end.status())
 	// The driver kills an executor whose connection has closed, so a kill does not rule out a crash.
 	innocent := (e.leaving() || end.disrupted) && !exit.OutOfMemory && end.code != goCrash
 	if !e.starting() {

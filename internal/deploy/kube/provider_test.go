@@ -185,14 +185,15 @@ func TestObstaclesAreReportedAtOnceAndFailInTime(t *testing.T) {
 		lasts  time.Duration
 		words  []string
 	}{
-		"image":         {nil, waiting("ErrImagePull", "not found"), settings.PendingTimeout, []string{"ErrImagePull: not found", "--image"}},
-		"image name":    {nil, waiting("InvalidImageName", "bad"), 0, []string{"InvalidImageName"}},
-		"unschedulable": {nil, unschedulable, settings.PendingTimeout, []string{"Insufficient cpu; lower executor.memory"}},
-		"autoscaler":    {event("Normal", "TriggeredScaleUp"), unschedulable, slowStart, []string{"Insufficient cpu"}},
-		"volume":        {event("Warning", "FailedMount"), waiting("ContainerCreating", ""), settings.PendingTimeout, []string{"FailedMount"}},
-		"slow pull":     {event("Normal", "Pulling"), waiting("ContainerCreating", ""), slowStart, []string{"Pulling"}},
-		"quota":         {refuse("exceeded quota: small"), nil, settings.PendingTimeout, []string{"exceeded quota: small", "ResourceQuota"}},
-		"permissions":   {refuse(`User "x" cannot create resource`), nil, 0, []string{"cannot create resource", "iskra kubernetes setup --namespace jobs"}},
+		"image":            {nil, waiting("ErrImagePull", "not found"), settings.PendingTimeout, []string{"ErrImagePull: not found", "--image"}},
+		"image name":       {nil, waiting("InvalidImageName", "bad"), 0, []string{"InvalidImageName"}},
+		"unschedulable":    {nil, unschedulable, settings.PendingTimeout, []string{"Insufficient cpu; lower executor.memory"}},
+		"autoscaler":       {event("Normal", "TriggeredScaleUp"), unschedulable, slowStart, []string{"Insufficient cpu"}},
+		"volume":           {event("Warning", "FailedMount"), waiting("ContainerCreating", ""), settings.PendingTimeout, []string{"FailedMount"}},
+		"slow pull":        {event("Normal", "Pulling"), waiting("ContainerCreating", ""), slowStart, []string{"Pulling"}},
+		"harmless warning": {event("Warning", "MissingClusterDNS"), waiting("ContainerCreating", ""), slowStart, []string{"has not started"}},
+		"quota":            {refuse("exceeded quota: small"), nil, settings.PendingTimeout, []string{"exceeded quota: small", "ResourceQuota"}},
+		"permissions":      {refuse(`User "x" cannot create resource`), nil, 0, []string{"cannot create resource", "iskra kubernetes setup --namespace jobs"}},
 	} {
 		t.Run(name, func(t *testing.T) {
 			withProvider(t, func(p *providerTest) {

@@ -9,6 +9,7 @@ import (
 	"io"
 	"os"
 	"strings"
+	"sync/atomic"
 	"time"
 
 	corev1 "k8s.io/api/core/v1"
@@ -88,7 +89,7 @@ func (c *Cluster) Submit(ctx context.Context, s Submission, progress io.Writer) 
 	f := c.follow(pod)
 	defer f.stop()
 	if err = f.awaitStart(ctx, s.Conf.KubernetesPendingTimeout, warner(progress)); err == nil {
-		err = f.upload(ctx, io.MultiReader(&header, io.NewSectionReader(binary, 0, b.Size)))
+		err = f.upload(ctx, io.MultiReader(&header, io.NewSectionReader(binary, 0, b.Size)), b.receipt())
 	}
 	if err != nil {
 		if deleteErr := c.deletePod(ctx, pod.Name, new(int64)); deleteErr != nil && !apierrors.IsNotFound(deleteErr) {
@@ -164,12 +165,15 @@ func endedEarly(pod *corev1.Pod, end *ending) error {
 	return fmt.Errorf("driver pod %s ended before it had the program: %v; %s", pod.Name, end, fix)
 }
 
-func (f *follower) upload(ctx context.Context, content io.Reader) error {
+func (f *follower) upload(ctx context.Context, content io.Reader, receipt string) error {
 	ctx, cancel := context.WithTimeoutCause(ctx, uploadTimeout, fmt.Errorf("it took more than %v", uploadTimeout))
 	defer cancel()
 	pod, _, _ := f.state()
-	err := f.cluster.attach(ctx, pod, content)
-	if err == nil {
+	attached, hangUp := context.WithCancel(ctx)
+	defer hangUp()
+	answer := &awaited{text: receipt, then: hangUp}
+	err := cmp.Or(f.cluster.attach(attached, pod, content, answer), io.ErrUnexpectedEOF)
+	if answer.seen.Load() {
 		return nil
 	}
 	select { // the container's end would explain more, and the news of it comes later
@@ -182,4 +186,21 @@ func (f *follower) upload(ctx context.Context, content io.Reader) error {
 		return endedEarly(pod, end)
 	}
 	return fmt.Errorf("cannot send the program to pod %s: %w; this needs get and create on pods/attach, and proxies that pass WebSockets", pod.Name, err)
+}
+
+// An awaited is a writer that looks for a text.
+type awaited struct {
+	text   string
+	then   func()
+	recent string
+	seen   atomic.Bool
+}
+
+func (a *awaited) Write(p []byte) (int, error) {
+	if a.recent += string(p); strings.Contains(a.recent, a.text) {
+		a.seen.Store(true)
+		a.then()
+	}
+	a.recent = a.recent[max(0, len(a.recent)-len(a.text)):]
+	return len(p), nil
 }

@@ -82,6 +82,9 @@ func TestFailedSubmitLeavesNoPod(t *testing.T) {
 		wantWords(t, err, "ImagePullBackOff: no such image", "--image")
 		_, _, err = f.submit(t.Context(), terminated(128, "StartError", "exec format error"))
 		wantWords(t, err, "exec format error", "entry point")
+		f.cutUpload = true
+		_, _, err = f.submit(t.Context(), running)
+		wantWords(t, err, "cannot send the program")
 		ctx, cancel := context.WithCancel(t.Context())
 		if _, _, err = f.submit(ctx, func(*corev1.Pod) { cancel() }); !errors.Is(err, context.Canceled) {
 			t.Errorf("Ctrl-C gave %v", err)

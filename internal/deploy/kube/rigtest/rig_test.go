@@ -1,4 +1,6 @@
-package kube_test
+// Package rigtest tests Kubernetes on a real cluster, through the iskra command and kubectl alone.
+// .ci/suites/kubernetes starts the cluster, loads the image and builds the programs.
+package rigtest
 
 import (
 	"bytes"
@@ -16,8 +18,6 @@ import (
 	"time"
 )
 
-// The tests on a real cluster use only the iskra command and kubectl.
-// .ci/suites/kubernetes starts the cluster, loads the image and builds the programs.
 const (
 	image    = "localhost/iskra:test"
 	patience = 3 * time.Minute
@@ -42,10 +42,13 @@ func bareNamespace(t *testing.T) *namespace {
 	}
 	t.Parallel()
 	n := &namespace{T: t, gates: map[string]chan struct{}{}, arrived: map[string]int{}}
-	n.name = strings.ToLower(strings.ReplaceAll(strings.TrimPrefix(t.Name(), "TestRig"), "/", "-")) + fmt.Sprint("-", os.Getpid())
+	n.name = strings.ToLower(strings.ReplaceAll(strings.TrimPrefix(t.Name(), "Test"), "/", "-")) + fmt.Sprint("-", os.Getpid())
 	n.kubectl("", "create", "namespace", n.name)
 	t.Cleanup(func() { n.kubectl("", "delete", "namespace", n.name, "--wait=false") })
 	n.kubectl("", "label", "namespace", n.name, "pod-security.kubernetes.io/enforce=restricted")
+	n.await("the namespace to be ready", func() bool {
+		return strings.Count(n.kubectl("", "get", "serviceaccount/default", "configmap/kube-root-ca.crt", "--ignore-not-found", "-o", "name"), "\n") == 2
+	})
 
 	l, err := net.Listen("tcp", net.JoinHostPort(os.Getenv("RIG_HOST_IP"), "0"))
 	if err != nil {
@@ -137,7 +140,7 @@ func (n *namespace) awaitExecutors(count int) {
 }
 
 func (n *namespace) leftovers() string {
-	return n.kubectl("", "get", "pods,secrets", "-l", "iskra-role!=driver", "-o", "name")
+	return n.kubectl("", "get", "pods,secrets", "-l", "iskra-app,iskra-role!=driver", "-o", "name")
 }
 
 func (n *namespace) file(text string) string {

@@ -1,4 +1,4 @@
-package kube_test
+package rigtest
 
 import (
 	"fmt"
@@ -10,7 +10,7 @@ import (
 
 const sum = "31996000\n"
 
-func TestRigDeletedExecutor(t *testing.T) {
+func TestDeletedExecutor(t *testing.T) {
 	n := newNamespace(t)
 	r := n.job("sum")
 	n.awaitArrivals("map", 2) // so both are in a task, and half of the map outputs exist
@@ -30,7 +30,7 @@ func TestRigDeletedExecutor(t *testing.T) {
 	}
 }
 
-func TestRigEviction(t *testing.T) {
+func TestEviction(t *testing.T) {
 	n := newNamespace(t)
 	r := n.job("reuse")
 	n.awaitArrivals("map", 2)
@@ -46,7 +46,7 @@ func TestRigEviction(t *testing.T) {
 	}
 }
 
-func TestRigDynamicAllocation(t *testing.T) {
+func TestDynamicAllocation(t *testing.T) {
 	n := newNamespace(t)
 	r := n.job("elastic", "-c", "dynamic-allocation=true", "-c", "dynamic-allocation.idle-timeout=1s")
 	n.awaitArrivals("start", 1)
@@ -67,7 +67,7 @@ func TestRigDynamicAllocation(t *testing.T) {
 	}
 }
 
-func TestRigReports(t *testing.T) {
+func TestReports(t *testing.T) {
 	const soon = "kubernetes.pending-timeout=3s"
 	t.Run("ExecutorOOM", func(t *testing.T) {
 		newNamespace(t).job("hog", "-c", "executor.memory=64m", "-c", "task.max-failures=1").expect(1, "OOMKilled", "raise executor.memory")
@@ -107,7 +107,7 @@ func TestRigReports(t *testing.T) {
 	})
 }
 
-func TestRigCleanUp(t *testing.T) {
+func TestCleanUp(t *testing.T) {
 	t.Run("Failure", func(t *testing.T) { newNamespace(t).job("exit").expect(3) })
 	t.Run("CtrlC", func(t *testing.T) {
 		n := newNamespace(t)
