@@ -98,7 +98,8 @@ func hindrance(pod *corev1.Pod, events []corev1.Event) *obstacle {
 	}
 	var last corev1.Event
 	for _, e := range events {
-		telling := e.Type != corev1.EventTypeWarning || slices.Contains(blockingEvents, e.Reason)
+		telling := e.Type != corev1.EventTypeWarning || slices.Contains(blockingEvents, e.Reason) &&
+			!strings.Contains(e.Message, "failed to sync") // a busy kubelet's cache, which catches up
 		if telling && !e.LastTimestamp.Before(&last.LastTimestamp) {
 			last = e
 		}

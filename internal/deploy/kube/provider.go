@@ -334,7 +334,7 @@ func (p *provider) obstacle(ctx context.Context) (*obstacle, string) {
 	var subject string
 	if i := slices.IndexFunc(p.executors, (*executorPod).starting); i >= 0 {
 		pod := p.executors[i].pod
-		waiting, subject = p.examiner.examine(ctx, p.cluster, pod), fmt.Sprintf("executor pod %s cannot start", pod.Name)
+		waiting, subject = p.examiner.examine(ctx, p.cluster, pod), fmt.Sprintf("executor pod %s has not started", pod.Name)
 	}
 	if p.createErr == nil || waiting != nil && waiting.outlook != underWay {
 		return waiting, subject
