@@ -6,23 +6,40 @@ import (
 
 	"github.com/iskra-go/iskra/internal/ops"
 	"github.com/iskra-go/iskra/internal/plan"
+	"github.com/iskra-go/iskra/internal/record"
 )
 
 // RunJob runs f on the given partitions, or on all if that is nil. It calls handle
 // exactly once for each, on the calling goroutine, in the order in which they finish.
 func RunJob[T, U any](ctx context.Context, r RDD[T], partitions []int, f func(*Task, iter.Seq[T]) (U, error), handle func(partition int, result U)) error {
 	c := r.call()
-	return plan.RunJob(ctx, c, partitions, ops.Run[T, U]{F: returning[T, U]{plan.Capture(c, f)}}, handle)
+	tail := &ops.Run[*Task, T, U]{Task: newTask, F: plan.Capture(c, f)}
+	return plan.RunJob(ctx, c, partitions, record.TypeOf[U](), tail, func(partition int, result record.Ref) {
+		if handle != nil {
+			handle(partition, *record.Ptr[U](result))
+		}
+	})
+}
+
+// records gives the result of an action its type.
+func records[T any](b record.Batch, err error) ([]T, error) {
+	if err != nil {
+		return nil, err
+	}
+	if b.Len() == 0 {
+		return []T{}, nil
+	}
+	return record.Slice[T](b), nil
 }
 
 // Collect returns all the records, in order. Encoded, they must fit in driver.max-result-size.
 func (r RDD[T]) Collect(ctx context.Context) ([]T, error) {
-	return plan.Gather[T](ctx, r.call(), ops.Collect[T]{})
+	return records[T](plan.Gather(ctx, r.call(), record.TypeOf[T](), ops.Collect{}))
 }
 
 // Count returns the number of records.
 func (r RDD[T]) Count(ctx context.Context) (total int64, err error) {
-	counts, err := plan.Gather[int64](ctx, r.call(), ops.Count[T]{})
+	counts, err := records[int64](plan.Gather(ctx, r.call(), record.TypeOf[int64](), ops.Count{}))
 	for _, n := range counts {
 		total += n
 	}
@@ -31,62 +48,91 @@ func (r RDD[T]) Count(ctx context.Context) (total int64, err error) {
 
 // First returns the first record, or [ErrEmpty].
 func (r RDD[T]) First(ctx context.Context) (first T, err error) {
-	records, err := r.Take(ctx, 1)
+	all, err := r.Take(ctx, 1)
 	if err != nil {
 		return first, err
 	}
-	if len(records) == 0 {
+	if len(all) == 0 {
 		return first, ErrEmpty
 	}
-	return records[0], nil
+	return all[0], nil
 }
 
 // Take returns the first n records, or all if there are fewer. It computes one partition,
 // and then a growing number until it has enough.
-func (r RDD[T]) Take(ctx context.Context, n int) ([]T, error) { return plan.Take[T](ctx, r.call(), n) }
+func (r RDD[T]) Take(ctx context.Context, n int) ([]T, error) {
+	return records[T](plan.Take(ctx, r.call(), n))
+}
 
 // All streams the records in order, holding few partitions in the driver at a time.
 // An error is yielded once, and ends the sequence.
-func (r RDD[T]) All(ctx context.Context) iter.Seq2[T, error] { return plan.All[T](ctx, r.call()) }
+func (r RDD[T]) All(ctx context.Context) iter.Seq2[T, error] {
+	c := r.call()
+	return func(yield func(T, error) bool) {
+		if err := plan.Stream(ctx, c, func(v record.Ref) bool { return yield(*record.Ptr[T](v), nil) }); err != nil {
+			yield(*new(T), err)
+		}
+	}
+}
 
 // Top returns the n greatest records, greatest first.
 func (r RDD[T]) Top(ctx context.Context, n int, cmp func(a, b T) int) ([]T, error) {
 	c := r.call()
-	return plan.Least[T](ctx, c, n, ops.Reversed[T]{Ranking: ops.Compared[T]{Compare: plan.CapturePure(c, "comparator", cmp)}})
+	return records[T](plan.Least(ctx, c, n, ops.Reversed{Ranking: &ops.Compared[T]{Compare: plan.CapturePure(c, "comparator", cmp)}}))
 }
 
 // TakeSample returns n records drawn at random without replacement, or all if there are fewer,
 // in random order. The same seed gives the same sample.
 func (r RDD[T]) TakeSample(ctx context.Context, n int, seed uint64) ([]T, error) {
-	return plan.TakeSample[T](ctx, r.call(), n, seed)
+	return records[T](plan.Least(ctx, r.call(), n, ops.Lottery{Seed: seed}))
 }
 
 // Reduce merges the records with f, which must be associative, or returns [ErrEmpty].
 // It merges partitions in their order.
 func (r RDD[T]) Reduce(ctx context.Context, f func(T, T) T) (T, error) {
-	result, ok, err := plan.Reduce(ctx, r.call(), f)
-	if err == nil && !ok {
-		err = ErrEmpty
-	}
-	return result, err
+	return fold(ctx, r.call(), nil, f, f)
 }
 
 // Aggregate adds each partition's records to a deep copy of zero, and merges the
 // partitions, in their order, into another copy.
 func Aggregate[T, A any](ctx context.Context, r RDD[T], zero A, add func(A, T) A, merge func(A, A) A) (A, error) {
-	return plan.Aggregate(ctx, r.call(), zero, add, merge)
+	c := r.call()
+	return fold(ctx, c, plan.Zero(c, zero), add, merge)
+}
+
+// fold folds each partition, and then their states. With no zero, each fold starts from its first item.
+func fold[T, A any](ctx context.Context, c *plan.Call, zero []byte, add func(A, T) A, merge func(A, A) A) (result A, _ error) {
+	t := record.TypeOf[A]()
+	if merge == nil {
+		c.Fail("the function is nil")
+	}
+	states, err := records[A](plan.Fold(ctx, c, ops.Fold{State: t, Zero: zero, Step: &ops.Adding[T, A]{F: plan.CapturePure(c, "combiner", add)}}))
+	if err != nil {
+		return result, err
+	}
+	if len(states) == 0 {
+		return result, ErrEmpty
+	}
+	err = c.Protect(func() error {
+		for _, state := range states[1:] {
+			states[0] = merge(states[0], state)
+		}
+		result = states[0]
+		return nil
+	})
+	return result, err
 }
 
 // Foreach runs f in the tasks, at least once for each record: a retry repeats its effects.
 func (r RDD[T]) Foreach(ctx context.Context, f func(T) error) error {
 	c := r.call()
-	return plan.RunJob[none](ctx, c, nil, ops.Run[T, none]{F: ops.Each[T]{F: plan.Capture(c, f)}}, nil)
+	return plan.Foreach(ctx, c, &ops.Foreach[T]{F: plan.Capture(c, f)})
 }
 
 // ForeachPartition runs f in the tasks, at least once for each partition: a retry repeats its effects.
 func (r RDD[T]) ForeachPartition(ctx context.Context, f func(*Task, iter.Seq[T]) error) error {
 	c := r.call()
-	return plan.RunJob[none](ctx, c, nil, ops.Run[T, none]{F: consuming[T]{plan.Capture(c, f)}}, nil)
+	return plan.Foreach(ctx, c, &ops.ForeachPartition[*Task, T]{Task: newTask, F: plan.Capture(c, f)})
 }
 
 // CollectMap returns the pairs as a map. Of those with the same key, the last wins.
@@ -104,8 +150,7 @@ func CollectMap[K comparable, V any](ctx context.Context, r RDD[Pair[K, V]]) (ma
 
 // CountByKey returns the number of pairs with each key.
 func CountByKey[K comparable, V any](ctx context.Context, r RDD[Pair[K, V]]) (map[K]int64, error) {
-	ones := mapPairs[K, V, int64](r, r.call(), ops.Constant[K, V, int64]{Value: 1})
-	return CollectMap(ctx, ReduceByKey(ones, addCounts))
+	return CollectMap(ctx, ReduceByKey(setValues(r, int64(1)), addCounts))
 }
 
 // CountByValue returns how often each record occurs.

@@ -1,9 +1,9 @@
 package iskra
 
 import (
-	"github.com/iskra-go/iskra/internal/keyed"
 	"github.com/iskra-go/iskra/internal/ops"
 	"github.com/iskra-go/iskra/internal/plan"
+	"github.com/iskra-go/iskra/internal/record"
 )
 
 // SortOption adjusts a sort.
@@ -73,7 +73,7 @@ func (h hashPartitioner[K]) NumPartitions() int { return int(h) }
 
 func (h hashPartitioner[K]) Partition(key K) int {
 	to := make([]uint32, 1)
-	if err := (ops.ByHash[K, K]{Partitions: int(h)}).Open(nil)(to, []K{key}); err != nil {
+	if err := (&ops.ByHash[K, K]{Partitions: int(h)}).Open(nil)(to, record.Of([]K{key})); err != nil {
 		panic(err)
 	}
 	return int(to[0])
@@ -89,11 +89,11 @@ func placementOf[K comparable](c *plan.Call, p Partitioner[K]) *plan.Placement[K
 // PartitionBy shuffles each record to where p places its key, unless r is so placed already.
 func PartitionBy[K comparable, V any](r RDD[Pair[K, V]], p Partitioner[K]) RDD[Pair[K, V]] {
 	c := r.call()
-	return rdd[Pair[K, V]](r.app, plan.ByKey[K, V, V](c, placementOf(c, p), ops.Concat[keyed.Pair[K, V]]{}))
+	return rdd[Pair[K, V]](r.app, c, plan.ByKey[K, V](c, placementOf(c, p), ops.Concat{}))
 }
 
 // AssumePartitioned declares, without a shuffle, that p already places r. A misplaced record fails the job.
 func AssumePartitioned[K comparable, V any](r RDD[Pair[K, V]], p Partitioner[K]) RDD[Pair[K, V]] {
 	c := r.call()
-	return rdd[Pair[K, V]](r.app, plan.AssumePlaced[K, V](c, placementOf(c, p)))
+	return rdd[Pair[K, V]](r.app, c, plan.AssumePlaced[K, V](c, placementOf(c, p)))
 }

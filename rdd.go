@@ -6,7 +6,9 @@ import (
 
 	"github.com/iskra-go/iskra/internal/block"
 	"github.com/iskra-go/iskra/internal/lineage"
+	"github.com/iskra-go/iskra/internal/ops"
 	"github.com/iskra-go/iskra/internal/plan"
+	"github.com/iskra-go/iskra/internal/record"
 	"github.com/iskra-go/iskra/internal/ship"
 )
 
@@ -28,22 +30,31 @@ type RDD[T any] struct {
 	node *lineage.Node
 }
 
-func rdd[T any](app *App, node *lineage.Node) RDD[T] { return RDD[T]{app: app, node: node} }
+// rdd ends a transformation.
+func rdd[T any](app *App, c *plan.Call, spec lineage.Spec) RDD[T] {
+	return RDD[T]{app: app, node: c.Node(record.TypeOf[T](), spec)}
+}
 
 // call starts a transformation or an action on r.
-func (r RDD[T]) call() *plan.Call { return r.into(plan.Begin(r.app.plan())) }
+func (r RDD[T]) call() *plan.Call { return r.app.call(r.node) }
+
+func (a *App) call(input *lineage.Node) *plan.Call {
+	return plan.Begin(a.plan()).Input(a.plan(), input)
+}
 
 // into makes r an input of a call.
 func (r RDD[T]) into(c *plan.Call) *plan.Call { return c.Input(r.app.plan(), r.node) }
 
 // Parallelize copies items into partitions, sliced as Spark slices them. Zero partitions means the default.
 func Parallelize[T any](app *App, items []T, partitions int) RDD[T] {
-	return rdd[T](app, plan.Parallelize(plan.Begin(app.plan()), items, partitions))
+	c := plan.Begin(app.plan())
+	return rdd[T](app, c, plan.Parallelize(c, record.TypeOf[T](), record.Of(items), partitions))
 }
 
 // Range holds start, start+1, ..., end-1. Zero partitions means the default.
 func Range(app *App, start, end, partitions int) RDD[int] {
-	return rdd[int](app, plan.Range(plan.Begin(app.plan()), start, end, partitions))
+	c := plan.Begin(app.plan())
+	return rdd[int](app, c, plan.Range(c, start, end, partitions))
 }
 
 // Split describes one partition of a custom source.
@@ -67,7 +78,7 @@ func FromSplits[S, T any](app *App, list func(context.Context) ([]Split[S], erro
 		}
 		return values, hosts, err
 	}
-	return rdd[T](app, plan.FromSplits[S, T](c, lister, yielding[S, T]{plan.Capture(c, read)}))
+	return rdd[T](app, c, plan.FromSplits(c, lister, &ops.Splits[*Task, S, T]{Task: newTask, Read: plan.Capture(c, read)}))
 }
 
 // StorageLevel says how a persisted RDD is kept. With Memory alone, a partition that does not fit
@@ -81,7 +92,8 @@ type StorageLevel struct {
 // Persist marks r itself and returns it. From then on, each partition that a job computes
 // in full is kept, until Unpersist is called or r is unreachable.
 func (r RDD[T]) Persist(level StorageLevel) RDD[T] {
-	return rdd[T](r.app, plan.Persist[T](r.call(), block.Level(level)))
+	plan.Persist(r.call(), block.Level(level))
+	return r
 }
 
 // Cache is Persist in memory, overflowing to disk.
@@ -96,7 +108,10 @@ func (r RDD[T]) Unpersist() {
 
 // Checkpoint marks r itself and returns it. After the next job that computes it, it is
 // read from checkpoint.dir and its lineage is dropped. The files go when r or the App does.
-func (r RDD[T]) Checkpoint() RDD[T] { return rdd[T](r.app, plan.Checkpoint[T](r.call())) }
+func (r RDD[T]) Checkpoint() RDD[T] {
+	plan.Checkpoint(r.call())
+	return r
+}
 
 // Named gives r itself a name for Explain and the UI, and returns it.
 func (r RDD[T]) Named(name string) RDD[T] {

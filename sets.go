@@ -1,7 +1,6 @@
 package iskra
 
 import (
-	"github.com/iskra-go/iskra/internal/keyed"
 	"github.com/iskra-go/iskra/internal/ops"
 	"github.com/iskra-go/iskra/internal/plan"
 )
@@ -29,5 +28,5 @@ func set[T comparable](r RDD[T], opts []ShuffleOption) RDD[Pair[T, none]] {
 }
 
 func asKeys[K, V any](r RDD[K], value V) RDD[Pair[K, V]] {
-	return rdd[Pair[K, V]](r.app, plan.Apply[K, keyed.Pair[K, V]](r.call(), plan.ChangesKeys, ops.AsKeys[K, V]{Value: value}))
+	return rdd[Pair[K, V]](r.app, r.call(), plan.Apply(plan.ChangesKeys, &ops.AsKeys[K, V]{Value: value}))
 }

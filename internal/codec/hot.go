@@ -159,8 +159,26 @@ func (o *oneString) digest(base unsafe.Pointer, n int, to []uint32) (sum uint64)
 	return sum
 }
 
-// scatterFlat is generic so that the size of the copy is a constant.
-func scatterFlat[T any](bufs [][]byte, records []T, to []uint32) {
+// scatterFlat gives the commonest sizes a copy of constant size.
+func scatterFlat(bufs [][]byte, base unsafe.Pointer, size int, to []uint32) {
+	switch size {
+	case 8:
+		scatterSized(bufs, unsafe.Slice((*[8]byte)(base), len(to)), to)
+	case 16:
+		scatterSized(bufs, unsafe.Slice((*[16]byte)(base), len(to)), to)
+	case 24:
+		scatterSized(bufs, unsafe.Slice((*[24]byte)(base), len(to)), to)
+	case 32:
+		scatterSized(bufs, unsafe.Slice((*[32]byte)(base), len(to)), to)
+	default:
+		all := bytesAt(base, uintptr(size*len(to)))
+		for i, partition := range to {
+			bufs[partition] = append(bufs[partition], all[i*size:][:size]...)
+		}
+	}
+}
+
+func scatterSized[T any](bufs [][]byte, records []T, to []uint32) {
 	size := int(unsafe.Sizeof(records[0]))
 	to = to[:len(records)]
 	for i := range records {

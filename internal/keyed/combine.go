@@ -1,6 +1,7 @@
 package keyed
 
 import (
+	"github.com/iskra-go/iskra/internal/record"
 	"github.com/iskra-go/iskra/internal/spill"
 	"github.com/iskra-go/iskra/internal/table"
 )
@@ -12,7 +13,7 @@ func Combine[K comparable, V, A any](space *spill.Space, in Input[K, V], c Combi
 		return err
 	}
 	defer s.reset()
-	var sorter *spill.Sorter[Pair[K, A]]
+	var sorter *spill.Sorter
 	defer func() {
 		if sorter != nil {
 			sorter.Close()
@@ -22,7 +23,7 @@ func Combine[K comparable, V, A any](space *spill.Space, in Input[K, V], c Combi
 		if sorter == nil {
 			sorter = s.newSorter(space, nil)
 		}
-		if err := s.drain(func(batch []Pair[K, A]) error { return sorter.Add(batch, true) }); err != nil {
+		if err := s.drain(func(batch []Pair[K, A]) error { return sorter.Add(record.Of(batch), true) }); err != nil {
 			return err
 		}
 		return sorter.Spill()
@@ -45,8 +46,8 @@ func Combine[K comparable, V, A any](space *spill.Space, in Input[K, V], c Combi
 	return s.mergeSorted(sorter, out)
 }
 
-func (s *states[K, V, A]) mergeSorted(sorter *spill.Sorter[Pair[K, A]], out func([]Pair[K, A]) error) error {
-	groups, err := newStream(sorter)
+func (s *states[K, V, A]) mergeSorted(sorter *spill.Sorter, out func([]Pair[K, A]) error) error {
+	groups, err := newStream[K, A](sorter)
 	if err != nil {
 		return err
 	}
@@ -64,10 +65,10 @@ func (s *states[K, V, A]) mergeSorted(sorter *spill.Sorter[Pair[K, A]], out func
 	read := groups.read
 	err = groups.each(func() error {
 		started = false
-		if err := spill.Drain(read, merge); err != nil {
+		if err := drain(read, merge); err != nil {
 			return err
 		}
-		return b.add(Pair[K, A]{groups.key, state[0]}, s.values.Size(state))
+		return b.add(Pair[K, A]{groups.key, state[0]}, s.values.Size(record.Of(state)))
 	})
 	if err != nil {
 		return err

@@ -2,6 +2,7 @@ package keyed
 
 import (
 	"github.com/iskra-go/iskra/internal/codec"
+	"github.com/iskra-go/iskra/internal/record"
 	"github.com/iskra-go/iskra/internal/spill"
 	"github.com/iskra-go/iskra/internal/table"
 )
@@ -27,15 +28,15 @@ func (g *Groups[K, V]) of(id uint32) []V {
 type gatherer[K comparable, V any] struct {
 	types[K, V]
 	index    table.Index[K]
-	keyOf    spill.List[uint32]
-	values   spill.List[V]
+	keyOf    spill.List
+	values   spill.List
 	ids      []uint32
 	valueBuf []V
 }
 
 func newGatherer[K comparable, V any]() (*gatherer[K, V], error) {
 	t, err := typesOf[K, V]()
-	ids, _ := codec.For[uint32]() // every number has a codec
+	ids, _ := codec.Of(record.TypeOf[uint32]()) // every number has a codec
 	return &gatherer[K, V]{types: t, keyOf: spill.NewList(ids), values: spill.NewList(t.values)}, err
 }
 
@@ -44,13 +45,13 @@ func (g *gatherer[K, V]) add(batch []Pair[K, V], dense bool) error {
 		return err
 	}
 	g.ids = g.index.Insert(g.keys, g.ids)
-	g.keyOf.Append(g.ids, true)
+	g.keyOf.Append(record.Of(g.ids), true)
 	g.valueBuf = table.Resize(g.valueBuf, len(batch))
 	for i := range batch {
 		g.valueBuf[i] = batch[i].Value
 	}
 	// Decoded strings pin their frames, keys and all, and only the values are counted here.
-	g.values.Append(g.valueBuf, dense && g.keys.HashIsKey())
+	g.values.Append(record.Of(g.valueBuf), dense && g.keys.HashIsKey())
 	return nil
 }
 
@@ -66,14 +67,14 @@ func (g *gatherer[K, V]) finish() *Groups[K, V] {
 	if g.index.Len() == g.values.Len() {
 		at := 0
 		for _, page := range g.values.Pages() {
-			at += copy(groups.values[at:], page)
+			at += copy(groups.values[at:], record.Slice[V](page))
 		}
 		return groups
 	}
 	// Counts are kept two places on, so that filling moves each key's start into its own place.
 	starts := make([]uint32, g.index.Len()+2)
 	for _, page := range g.keyOf.Pages() {
-		for _, id := range page {
+		for _, id := range record.Slice[uint32](page) {
 			starts[id+2]++
 		}
 	}
@@ -82,8 +83,10 @@ func (g *gatherer[K, V]) finish() *Groups[K, V] {
 	}
 	values := groups.values
 	for p, page := range g.values.Pages() {
-		for i, id := range g.keyOf.Pages()[p][:len(page)] {
-			values[starts[id+1]] = page[i]
+		ids := record.Slice[uint32](g.keyOf.Pages()[p])
+		for i, v := range record.Slice[V](page) {
+			id := ids[i]
+			values[starts[id+1]] = v
 			starts[id+1]++
 		}
 	}
@@ -94,9 +97,9 @@ func (g *gatherer[K, V]) finish() *Groups[K, V] {
 // drain gives out the records in their order of arrival, and empties the gatherer.
 func (g *gatherer[K, V]) drain(out func([]Pair[K, V]) error) error {
 	defer g.reset()
-	batch := make([]Pair[K, V], spill.BatchLen[Pair[K, V]]())
-	for p, values := range g.values.Pages() {
-		for ids := g.keyOf.Pages()[p]; len(ids) > 0; {
+	batch := make([]Pair[K, V], record.BatchLen(record.TypeOf[Pair[K, V]]()))
+	for p, page := range g.values.Pages() {
+		for ids, values := record.Slice[uint32](g.keyOf.Pages()[p]), record.Slice[V](page); len(ids) > 0; {
 			n := min(len(ids), len(batch))
 			if err := table.Restore(&g.index, g.keys, batch[:n], ids[:n]); err != nil {
 				return err
@@ -136,7 +139,7 @@ type bag[K comparable, V any] struct {
 	types[K, V]
 	budget spill.Budget
 	groups *Groups[K, V]
-	sorter *spill.Sorter[Pair[K, V]]
+	sorter *spill.Sorter
 }
 
 // fill reads the input. Only a sorter applies cmp. The bag must be closed, whatever fill returns.
@@ -149,7 +152,7 @@ func (b *bag[K, V]) fill(space *spill.Space, in Input[K, V], cmp func(a, b V) in
 	b.types = g.types
 	err = in.Each(func(batch []Pair[K, V]) error {
 		if b.sorter != nil {
-			return b.sorter.Add(batch, in.Dense)
+			return b.sorter.Add(record.Of(batch), in.Dense)
 		}
 		if err := g.add(batch, in.Dense); err != nil {
 			return err
@@ -159,7 +162,7 @@ func (b *bag[K, V]) fill(space *spill.Space, in Input[K, V], cmp func(a, b V) in
 		}
 		defer b.budget.Free()
 		b.sorter = b.newSorter(space, cmp)
-		return g.drain(func(batch []Pair[K, V]) error { return b.sorter.Add(batch, true) })
+		return g.drain(func(batch []Pair[K, V]) error { return b.sorter.Add(record.Of(batch), true) })
 	})
 	if err == nil && b.sorter == nil {
 		b.groups = g.finish()

@@ -3,6 +3,7 @@ package keyed
 import (
 	"slices"
 
+	"github.com/iskra-go/iskra/internal/record"
 	"github.com/iskra-go/iskra/internal/spill"
 	"github.com/iskra-go/iskra/internal/table"
 )
@@ -17,7 +18,7 @@ func Group[K comparable, V any](space *spill.Space, in Input[K, V], out func([]P
 	if b.groups != nil {
 		return b.groups.each(b.keys, out)
 	}
-	groups, err := newStream(b.sorter)
+	groups, err := newStream[K, V](b.sorter)
 	if err != nil {
 		return err
 	}
@@ -32,10 +33,10 @@ func Group[K comparable, V any](space *spill.Space, in Input[K, V], out func([]P
 	batches, read := newBatcher(out), groups.read
 	err = groups.each(func() error {
 		values = nil
-		if err := spill.Drain(read, gather); err != nil {
+		if err := drain(read, gather); err != nil {
 			return err
 		}
-		size := int64(len(values))*table.SizeOf[V]() + b.values.Size(values)
+		size := int64(len(values))*table.SizeOf[V]() + b.values.Size(record.Of(values))
 		return batches.add(Pair[K, []V]{groups.key, slices.Clip(values)}, size)
 	})
 	if err != nil {
@@ -78,7 +79,7 @@ func Stream[K comparable, V any](space *spill.Space, in Input[K, V], cmp func(a,
 			return nil
 		})
 	}
-	groups, err := newStream(b.sorter)
+	groups, err := newStream[K, V](b.sorter)
 	if err != nil {
 		return err
 	}

@@ -1,6 +1,7 @@
 package keyed
 
 import (
+	"github.com/iskra-go/iskra/internal/record"
 	"github.com/iskra-go/iskra/internal/spill"
 	"github.com/iskra-go/iskra/internal/table"
 )
@@ -113,7 +114,7 @@ type results[K comparable, L, R, U any] struct {
 }
 
 func (j Join[K, L, R, U]) results(out func([]Pair[K, U]) error) *results[K, L, R, U] {
-	return &results[K, L, R, U]{make: j.Make, out: out, limit: spill.BatchLen[Pair[K, U]]()}
+	return &results[K, L, R, U]{make: j.Make, out: out, limit: record.BatchLen(record.TypeOf[Pair[K, U]]())}
 }
 
 func (r *results[K, L, R, U]) add(key K, left *L, right *R) error {

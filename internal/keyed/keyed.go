@@ -8,6 +8,7 @@ package keyed
 
 import (
 	"github.com/iskra-go/iskra/internal/codec"
+	"github.com/iskra-go/iskra/internal/record"
 	"github.com/iskra-go/iskra/internal/spill"
 	"github.com/iskra-go/iskra/internal/table"
 )
@@ -29,31 +30,32 @@ type Input[K comparable, V any] struct {
 // types holds what the algorithms need to know about a kind of pair.
 type types[K comparable, V any] struct {
 	keys   *table.Keys[K]
-	values *codec.Codec[V]
-	pairs  *codec.Codec[Pair[K, V]]
+	values *codec.Untyped
+	pairs  *codec.Untyped
 }
 
 func typesOf[K comparable, V any]() (t types[K, V], err error) {
 	if t.keys, err = table.NewKeys[K](); err != nil {
 		return t, err
 	}
-	if t.values, err = codec.For[V](); err != nil {
+	if t.values, err = codec.Of(record.TypeOf[V]()); err != nil {
 		return t, err
 	}
-	t.pairs, err = codec.For[Pair[K, V]]()
+	t.pairs, err = codec.Of(record.TypeOf[Pair[K, V]]())
 	return t, err
 }
 
 // newSorter makes a sorter that brings equal keys together, with their values in cmp's order if that is not nil.
-func (t types[K, V]) newSorter(space *spill.Space, cmp func(a, b V) int) *spill.Sorter[Pair[K, V]] {
+func (t types[K, V]) newSorter(space *spill.Space, cmp func(a, b V) int) *spill.Sorter {
 	keys, _ := table.NewKeys[K]() // typesOf has tried it
-	order := spill.Order[Pair[K, V]]{Prefixes: func(dst []uint64, records []Pair[K, V]) error {
-		err := table.Load(keys, records)
+	order := spill.Order{Prefixes: func(dst []uint64, records record.Batch) error {
+		err := table.Load(keys, record.Slice[Pair[K, V]](records))
 		copy(dst, keys.Hashes())
 		return err
 	}}
 	if cmp != nil || !keys.HashIsKey() {
-		order.Tie = func(a, b *Pair[K, V]) int {
+		order.Tie = func(first, second record.Ref) int {
+			a, b := record.Ptr[Pair[K, V]](first), record.Ptr[Pair[K, V]](second)
 			if c := keys.Compare(a.Key, b.Key); c != 0 || cmp == nil {
 				return c
 			}
@@ -65,7 +67,7 @@ func (t types[K, V]) newSorter(space *spill.Space, cmp func(a, b V) int) *spill.
 
 // eachKey gives out every key of an index, in batches, after fill has set the values from the keys' numbers.
 func eachKey[K comparable, V any](x *table.Index[K], keys *table.Keys[K], fill func(batch []Pair[K, V], first int), out func([]Pair[K, V]) error) error {
-	batch := make([]Pair[K, V], min(x.Len(), spill.BatchLen[Pair[K, V]]()))
+	batch := make([]Pair[K, V], min(x.Len(), record.BatchLen(record.TypeOf[Pair[K, V]]())))
 	ids := make([]uint32, len(batch))
 	for first := 0; first < x.Len(); first += len(batch) {
 		batch = batch[:min(len(batch), x.Len()-first)]
@@ -92,12 +94,12 @@ type batcher[T any] struct {
 }
 
 func newBatcher[T any](out func([]T) error) *batcher[T] {
-	return &batcher[T]{out: out, limit: spill.BatchLen[T]()}
+	return &batcher[T]{out: out, limit: record.BatchLen(record.TypeOf[T]())}
 }
 
 // add adds a record that points to so many bytes of its own.
-func (b *batcher[T]) add(record T, size int64) error {
-	b.batch, b.size = append(b.batch, record), b.size+size
+func (b *batcher[T]) add(v T, size int64) error {
+	b.batch, b.size = append(b.batch, v), b.size+size
 	if len(b.batch) < b.limit && b.size < 256<<10 {
 		return nil
 	}
@@ -111,4 +113,17 @@ func (b *batcher[T]) flush() error {
 	}
 	defer clear(batch)
 	return b.out(batch)
+}
+
+// drain is [spill.Drain] for slices.
+func drain[T any](next func() ([]T, error), f func([]T) error) error {
+	for {
+		batch, err := next()
+		if err != nil || len(batch) == 0 {
+			return err
+		}
+		if err := f(batch); err != nil {
+			return err
+		}
+	}
 }

@@ -1,6 +1,9 @@
 package keyed
 
-import "github.com/iskra-go/iskra/internal/spill"
+import (
+	"github.com/iskra-go/iskra/internal/record"
+	"github.com/iskra-go/iskra/internal/spill"
+)
 
 // sortMerge joins an input to one that did not fit in memory.
 func (j Join[K, L, R, U]) sortMerge(space *spill.Space, left Input[K, L], right *bag[K, R], out func([]Pair[K, U]) error) error {
@@ -10,15 +13,15 @@ func (j Join[K, L, R, U]) sortMerge(space *spill.Space, left Input[K, L], right 
 	}
 	sorter := leftTypes.newSorter(space, nil)
 	defer sorter.Close()
-	if err := left.Each(func(batch []Pair[K, L]) error { return sorter.Add(batch, left.Dense) }); err != nil {
+	if err := left.Each(func(batch []Pair[K, L]) error { return sorter.Add(record.Of(batch), left.Dense) }); err != nil {
 		return err
 	}
 	m := merger[K, L, R, U]{Join: j, results: j.results(out), rest: spill.NewBuffer(space, right.pairs)}
 	defer m.rest.Reset()
-	if m.left, err = newStream(sorter); err != nil {
+	if m.left, err = newStream[K, L](sorter); err != nil {
 		return err
 	}
-	if m.right, err = newStream(right.sorter); err != nil {
+	if m.right, err = newStream[K, R](right.sorter); err != nil {
 		return err
 	}
 	return m.run()
@@ -31,7 +34,7 @@ type merger[K comparable, L, R, U any] struct {
 	results *results[K, L, R, U]
 	// The right side's records for the current key: the first batch, and any others, which may spill.
 	first []Pair[K, R]
-	rest  *spill.Buffer[Pair[K, R]]
+	rest  *spill.Buffer
 }
 
 func (m *merger[K, L, R, U]) run() error {
@@ -77,14 +80,14 @@ func (m *merger[K, L, R, U]) match() error {
 	}
 	m.first = append(m.first[:0], first...)
 	defer m.rest.Reset()
-	if err := spill.Drain(m.right.read, m.rest.Append); err != nil {
+	if err := drain(m.right.read, func(rights []Pair[K, R]) error { return m.rest.Append(record.Of(rights)) }); err != nil {
 		return err
 	}
-	return spill.Drain(m.left.read, func(lefts []Pair[K, L]) error {
+	return drain(m.left.read, func(lefts []Pair[K, L]) error {
 		if err := m.cross(lefts, m.first); err != nil {
 			return err
 		}
-		return m.rest.Each(func(rights []Pair[K, R]) error { return m.cross(lefts, rights) })
+		return m.rest.Each(func(rights record.Batch) error { return m.cross(lefts, record.Slice[Pair[K, R]](rights)) })
 	})
 }
 
@@ -100,7 +103,7 @@ func (m *merger[K, L, R, U]) cross(lefts []Pair[K, L], rights []Pair[K, R]) erro
 }
 
 func eachRecord[K comparable, V any](s *stream[K, V], f func(*V) error) error {
-	return spill.Drain(s.read, func(records []Pair[K, V]) error {
+	return drain(s.read, func(records []Pair[K, V]) error {
 		for i := range records {
 			if err := f(&records[i].Value); err != nil {
 				return err

@@ -2,6 +2,7 @@ package keyed
 
 import (
 	"github.com/iskra-go/iskra/internal/codec"
+	"github.com/iskra-go/iskra/internal/record"
 	"github.com/iskra-go/iskra/internal/spill"
 	"github.com/iskra-go/iskra/internal/table"
 )
@@ -28,7 +29,7 @@ type states[K comparable, V, A any] struct {
 	ids    []uint32
 
 	// States that hold pointers are measured by walking them, which is done when they may have doubled.
-	inputs   *codec.Codec[V]
+	inputs   *codec.Untyped
 	owned    []V
 	arena    codec.Arena
 	measured int64
@@ -41,7 +42,7 @@ func newStates[K comparable, V, A any](space *spill.Space, c Combiner[V, A]) (*s
 	if err != nil {
 		return nil, err
 	}
-	inputs, err := codec.For[V]()
+	inputs, err := codec.Of(record.TypeOf[V]())
 	return &states[K, V, A]{Combiner: c, types: t, inputs: inputs, budget: space.Budget(), growth: 2}, err
 }
 
@@ -81,9 +82,9 @@ func (s *states[K, V, A]) addDeep(batch []Pair[K, V], dense bool) {
 	for i := range batch {
 		s.owned[i] = batch[i].Value
 	}
-	s.added += int64(len(batch))*max(table.SizeOf[V](), 8) + s.inputs.Size(s.owned)
+	s.added += int64(len(batch))*max(table.SizeOf[V](), 8) + s.inputs.Size(record.Of(s.owned))
 	if !dense {
-		s.inputs.Clone(s.owned, &s.arena)
+		s.inputs.Clone(record.Of(s.owned), &s.arena)
 	}
 	for i, id := range s.ids[:len(batch)] {
 		if int(id) < len(s.states) {
@@ -101,9 +102,9 @@ func (s *states[K, V, A]) unmeasured() int64 { return int64(float64(s.added) * s
 
 func (s *states[K, V, A]) measure() {
 	if s.values.Aliases() {
-		s.values.Clone(s.states, &s.arena) // lets go of the values that were not kept, between those that were
+		s.values.Clone(record.Of(s.states), &s.arena) // lets go of the values that were not kept, between those that were
 	}
-	size := s.values.Size(s.states)
+	size := s.values.Size(record.Of(s.states))
 	s.growth = max(float64(size-s.measured)/float64(s.added), 1)
 	s.measured, s.added = size, 0
 }

@@ -3,13 +3,14 @@ package keyed
 import (
 	"cmp"
 
+	"github.com/iskra-go/iskra/internal/record"
 	"github.com/iskra-go/iskra/internal/spill"
 	"github.com/iskra-go/iskra/internal/table"
 )
 
 // stream reads the records of a sorter from newSorter a key at a time.
 type stream[K comparable, V any] struct {
-	next func() ([]Pair[K, V], error)
+	next func() (record.Batch, error)
 	keys *table.Keys[K]
 
 	// The current key, once advance has returned true.
@@ -22,7 +23,7 @@ type stream[K comparable, V any] struct {
 	buffer []uint64
 }
 
-func newStream[K comparable, V any](sorter *spill.Sorter[Pair[K, V]]) (*stream[K, V], error) {
+func newStream[K comparable, V any](sorter *spill.Sorter) (*stream[K, V], error) {
 	keys, err := table.NewKeys[K]()
 	if err != nil {
 		return nil, err
@@ -34,7 +35,7 @@ func newStream[K comparable, V any](sorter *spill.Sorter[Pair[K, V]]) (*stream[K
 // advance moves to the next key, past any unread records of the current one.
 func (s *stream[K, V]) advance() (bool, error) {
 	if s.started {
-		if err := spill.Drain(s.read, func([]Pair[K, V]) error { return nil }); err != nil {
+		if err := drain(s.read, func([]Pair[K, V]) error { return nil }); err != nil {
 			return false, err
 		}
 	}
@@ -59,13 +60,15 @@ func (s *stream[K, V]) read() ([]Pair[K, V], error) {
 	return records, nil
 }
 
-func (s *stream[K, V]) fill() (err error) {
+func (s *stream[K, V]) fill() error {
 	if len(s.batch) > 0 {
 		return nil
 	}
-	if s.batch, err = s.next(); err != nil {
+	batch, err := s.next()
+	if err != nil {
 		return err
 	}
+	s.batch = record.Slice[Pair[K, V]](batch)
 	if err := table.Load(s.keys, s.batch); err != nil {
 		return err
 	}

@@ -7,6 +7,7 @@ import (
 	"sync/atomic"
 
 	"github.com/iskra-go/iskra/internal/ident"
+	"github.com/iskra-go/iskra/internal/record"
 	"github.com/iskra-go/iskra/internal/site"
 )
 
@@ -16,6 +17,7 @@ import (
 type Node struct {
 	ID   ident.RDD
 	Site site.Site
+	Type record.Type
 
 	turn   chan struct{} // held while laying out or building
 	layout atomic.Pointer[Layout]
@@ -84,6 +86,8 @@ type Shuffle struct {
 	ID       ident.Shuffle
 	Reducers int
 	Site     site.Site
+	// Type is that of the records in the files.
+	Type record.Type
 	// Writer ends the map stage.
 	Writer Operator
 }
@@ -97,8 +101,8 @@ type Storage struct {
 }
 
 // New makes a node, which inherits the first error of its parents.
-func New(id ident.RDD, at site.Site, spec Spec) *Node {
-	n := &Node{ID: id, Site: at, spec: spec, turn: make(chan struct{}, 1)}
+func New(id ident.RDD, at site.Site, t record.Type, spec Spec) *Node {
+	n := &Node{ID: id, Site: at, Type: t, spec: spec, turn: make(chan struct{}, 1)}
 	for _, p := range spec.Parents {
 		n.Fail(p.Err())
 	}

@@ -4,6 +4,7 @@ import (
 	"sync"
 
 	"github.com/iskra-go/iskra/internal/ident"
+	"github.com/iskra-go/iskra/internal/record"
 	"github.com/iskra-go/iskra/internal/site"
 )
 
@@ -23,6 +24,7 @@ type Recipe struct {
 type Link struct {
 	RDD        ident.RDD
 	Site       site.Site
+	Type       record.Type
 	Partitions int
 	Op         Operator
 	Cache      Operator // nil unless persisted
@@ -31,6 +33,7 @@ type Link struct {
 
 // Input is where an operator gets records: from a shuffle or, if that is 0, from an earlier link.
 type Input struct {
+	Type    record.Type
 	Link    int
 	Shuffle ident.Shuffle
 }
@@ -102,14 +105,14 @@ func (p *planner) fill(u unplanned) {
 	for i, n := range nodes {
 		body, cache, partitions := p.body(n), n.Storage().Cache, n.Layout().Partitions
 		step := Step{RDD: n.ID, Site: n.Site, Name: n.Name(), Partitions: partitions, Persisted: cache != nil, Hosts: body.Hosts}
-		link := Link{RDD: n.ID, Site: n.Site, Partitions: partitions, Op: body.Op, Cache: cache}
+		link := Link{RDD: n.ID, Site: n.Site, Type: n.Type, Partitions: partitions, Op: body.Op, Cache: cache}
 		for _, d := range body.Deps {
 			if d.Shuffle != nil {
 				step.Shuffles = append(step.Shuffles, p.mapStage(d))
-				link.Inputs = append(link.Inputs, Input{Shuffle: d.Shuffle.ID})
+				link.Inputs = append(link.Inputs, Input{Type: d.Shuffle.Type, Shuffle: d.Shuffle.ID})
 			} else {
 				step.Narrow = append(step.Narrow, Narrow{Step: index[d.Parent], Span: d.Span})
-				link.Inputs = append(link.Inputs, Input{Link: index[d.Parent]})
+				link.Inputs = append(link.Inputs, Input{Type: d.Parent.Type, Link: index[d.Parent]})
 			}
 		}
 		index[n], s.Steps[i], code.recipe.Links[i], code.bodies[i] = i, step, link, body

@@ -4,18 +4,18 @@ import (
 	"iter"
 	"sort"
 
-	"github.com/iskra-go/iskra/internal/codec"
 	"github.com/iskra-go/iskra/internal/keyed"
+	"github.com/iskra-go/iskra/internal/record"
 	"github.com/iskra-go/iskra/internal/spill"
 )
 
 // Concat gives the partition of each of its inputs in turn.
-type Concat[T any] struct{}
+type Concat struct{}
 
 // Compute implements Operator.
-func (Concat[T]) Compute(c *Call, out func([]T) error) error {
+func (Concat) Compute(c *Call, out record.Sink) error {
 	for i := range c.link.Inputs {
-		if err := read(c, i, out); err != nil {
+		if err := c.read(i, out); err != nil {
 			return err
 		}
 	}
@@ -23,16 +23,16 @@ func (Concat[T]) Compute(c *Call, out func([]T) error) error {
 }
 
 // Union has the partitions of all its inputs. Those of input i begin at Starts[i].
-type Union[T any] struct{ Starts []int }
+type Union struct{ Starts []int }
 
 // Compute implements Operator.
-func (u Union[T]) Compute(c *Call, out func([]T) error) error {
+func (u Union) Compute(c *Call, out record.Sink) error {
 	i := sort.SearchInts(u.Starts, c.Partition+1) - 1
-	return readPartition(c, i, c.Partition-u.Starts[i], out)
+	return c.readPartition(i, c.Partition-u.Starts[i], out)
 }
 
 // Coalesce joins neighbouring partitions.
-type Coalesce[T any] struct{}
+type Coalesce struct{}
 
 // CoalesceSpan gives the partitions, out of from, that become partition p out of to.
 func CoalesceSpan(from, to, p int) (first, end int) {
@@ -40,9 +40,9 @@ func CoalesceSpan(from, to, p int) (first, end int) {
 }
 
 // Compute implements Operator.
-func (Coalesce[T]) Compute(c *Call, out func([]T) error) error {
+func (Coalesce) Compute(c *Call, out record.Sink) error {
 	for p, end := CoalesceSpan(c.partitions(0), c.link.Partitions, c.Partition); p < end; p++ {
-		if err := readPartition(c, 0, p, out); err != nil {
+		if err := c.readPartition(0, p, out); err != nil {
 			return err
 		}
 	}
@@ -53,16 +53,16 @@ func (Coalesce[T]) Compute(c *Call, out func([]T) error) error {
 type Glom[T any] struct{}
 
 // Compute implements Operator.
-func (Glom[T]) Compute(c *Call, out func([][]T) error) error {
+func (*Glom[T]) Compute(c *Call, out record.Sink) error {
 	all := []T{}
-	err := read(c, 0, func(batch []T) error {
+	err := readAs(c, 0, func(batch []T) error {
 		all = append(all, batch...)
 		return nil
 	})
 	if err != nil {
 		return err
 	}
-	return out([][]T{all})
+	return out(record.Of([][]T{all}))
 }
 
 // Maker builds a record from two others. In an outer join, either may be nil.
@@ -72,11 +72,11 @@ type Maker[L, R, U any] = Func[func(result *U, left *L, right *R)]
 type Zip[L, R, U any] struct{ Make Maker[L, R, U] }
 
 // Compute implements Operator.
-func (z Zip[L, R, U]) Compute(c *Call, out func([]U) error) error {
+func (z *Zip[L, R, U]) Compute(c *Call, out record.Sink) error {
 	// Both inputs push, so one runs as a coroutine, which is switched to once for each batch.
 	var failed error
 	next, stop := iter.Pull(func(yield func([]R) bool) {
-		failed = read(c, 1, func(batch []R) error {
+		failed = readAs(c, 1, func(batch []R) error {
 			if !yield(batch) {
 				return errEnough
 			}
@@ -88,16 +88,16 @@ func (z Zip[L, R, U]) Compute(c *Call, out func([]U) error) error {
 		return firstOf(c.refuse("partition %d of the %s RDD has fewer records than that of the other; "+
 			"zip RDDs made from one by Map, or join the results of ZipWithIndex", c.Partition, shorter), &failed)
 	}
-	build, o := z.Make.Open(&c.Scope), newOutlet(out)
+	build, o := z.Make.Open(&c.Scope), c.outlet(out)
 	var rights []R
-	err := read(c, 0, func(lefts []L) error {
+	err := readAs(c, 0, func(lefts []L) error {
 		for len(lefts) > 0 {
 			if len(rights) == 0 {
 				if rights, _ = next(); rights == nil {
 					return unequal("second")
 				}
 			}
-			dst := o.room(min(len(lefts), len(rights)))
+			dst := record.Slice[U](o.room(min(len(lefts), len(rights))))
 			for i := range dst {
 				build(&dst[i], &lefts[i], &rights[i])
 			}
@@ -124,26 +124,26 @@ func (z Zip[L, R, U]) Compute(c *Call, out func([]U) error) error {
 type Cartesian[L, R, U any] struct{ Make Maker[L, R, U] }
 
 // Compute implements Operator.
-func (x Cartesian[L, R, U]) Compute(c *Call, out func([]U) error) error {
-	rights := spill.NewBuffer(&c.space, must(codec.For[R]()))
+func (x *Cartesian[L, R, U]) Compute(c *Call, out record.Sink) error {
+	rights := spill.NewBuffer(&c.space, c.inputCodec(1))
 	defer rights.Reset()
-	if err := readPartition(c, 1, c.Partition%c.partitions(1), rights.Append); err != nil {
+	if err := c.readPartition(1, c.Partition%c.partitions(1), rights.Append); err != nil {
 		return err
 	}
-	build, o := x.Make.Open(&c.Scope), newOutlet(out)
+	build, o := x.Make.Open(&c.Scope), c.outlet(out)
 	var left *L
-	pair := func(batch []R) error {
-		for i := range batch {
-			build(&o.room(1)[0], left, &batch[i])
+	pair := func(batch record.Batch) error {
+		for i := range batch.Len() {
+			build(record.Ptr[U](o.room(1).At(0)), left, record.Ptr[R](batch.At(i)))
 			if err := o.advance(1); err != nil {
 				return err
 			}
 		}
 		return nil
 	}
-	return readPartition(c, 0, c.Partition/c.partitions(1), func(lefts []L) error {
-		for i := range lefts {
-			left = &lefts[i]
+	return c.readPartition(0, c.Partition/c.partitions(1), func(lefts record.Batch) error {
+		for i := range lefts.Len() {
+			left = record.Ptr[L](lefts.At(i))
 			if err := rights.Each(pair); err != nil {
 				return err
 			}
@@ -156,22 +156,20 @@ func (x Cartesian[L, R, U]) Compute(c *Call, out func([]U) error) error {
 type ZipWithIndex[T any] struct{ Starts []int64 }
 
 // Compute implements Operator.
-func (z ZipWithIndex[T]) Compute(c *Call, out func([]keyed.Pair[int64, T]) error) error {
+func (z *ZipWithIndex[T]) Compute(c *Call, out record.Sink) error {
 	start, end := z.Starts[c.Partition], z.Starts[c.Partition+1]
 	changed := func() error {
 		return c.refuse("partition %d had %d records when they were counted, and has another number now, so the indexes "+
 			"would be wrong; make the input deterministic, or Checkpoint it first", c.Partition, end-start)
 	}
-	at, o := start, newOutlet(out)
-	err := read(c, 0, func(batch []T) error {
+	at, o := start, c.outlet(out)
+	emit := emitter[keyed.Pair[int64, T]](o)
+	err := readAs(c, 0, func(batch []T) error {
 		if at+int64(len(batch)) > end {
 			return changed()
 		}
 		for i := range batch {
-			o.room(1)[0] = keyed.Pair[int64, T]{Key: at, Value: batch[i]}
-			if err := o.advance(1); err != nil {
-				return err
-			}
+			emit(keyed.Pair[int64, T]{Key: at, Value: batch[i]})
 			at++
 		}
 		return o.flush()

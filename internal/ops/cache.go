@@ -3,22 +3,20 @@ package ops
 import (
 	"errors"
 	"io"
-	"slices"
 
 	"github.com/iskra-go/iskra/internal/block"
 	"github.com/iskra-go/iskra/internal/codec"
 	"github.com/iskra-go/iskra/internal/ident"
-	"github.com/iskra-go/iskra/internal/spill"
-	"github.com/iskra-go/iskra/internal/table"
+	"github.com/iskra-go/iskra/internal/record"
 	"github.com/iskra-go/iskra/internal/task"
 )
 
 // Cache stands in front of a persisted RDD's operator. It reads the partition from the block
 // manager if that has it, and otherwise stores the records as the operator makes them.
-type Cache[T any] struct{ Level block.Level }
+type Cache struct{ Level block.Level }
 
 // Compute implements Operator.
-func (k Cache[T]) Compute(c *Call, out func([]T) error) error {
+func (k Cache) Compute(c *Call, out record.Sink) error {
 	id := ident.Block{RDD: c.link.RDD, Partition: c.Partition}
 	r, err := c.task.Env.Blocks.Open(c.Ctx, id)
 	if err != nil {
@@ -34,9 +32,9 @@ func (k Cache[T]) Compute(c *Call, out func([]T) error) error {
 	return k.fill(c, id, out)
 }
 
-func serve[T any](c *Call, id ident.Block, r *block.Reader, out func([]T) error) (started bool, err error) {
+func serve(c *Call, id ident.Block, r *block.Reader, out record.Sink) (started bool, err error) {
 	defer r.Close()
-	d := newDecoder(out)
+	d := newDecoder(c.link.Type, out)
 	for {
 		chunk, frame, err := r.Next()
 		if err != nil && !errors.Is(err, io.EOF) {
@@ -56,7 +54,7 @@ func serve[T any](c *Call, id ident.Block, r *block.Reader, out func([]T) error)
 			err = d.frame(frame)
 		default:
 			if err = d.flush(); err == nil {
-				err = chunk.(*cached[T]).each(out)
+				err = chunk.(*cached).each(out)
 			}
 		}
 		if err != nil {
@@ -67,32 +65,34 @@ func serve[T any](c *Call, id ident.Block, r *block.Reader, out func([]T) error)
 
 // replay adds the accumulator updates that were stored with a block. The task that computed it may
 // have failed later, and the driver counts a partition once however often it hears of it.
-func replay(c *Call, meta []byte) (err error) {
-	if len(meta) > 0 {
-		c.task.Updates, err = DecodeAll(c.task.Updates, meta)
+func replay(c *Call, meta []byte) error {
+	if len(meta) == 0 {
+		return nil
 	}
+	updates, err := Decode(record.TypeOf[task.Update](), meta)
+	c.task.Updates = append(c.task.Updates, record.Slice[task.Update](updates)...)
 	return err
 }
 
-func (k Cache[T]) fill(c *Call, id ident.Block, out func([]T) error) error {
-	w := filler[T]{codec: must(codec.For[T]()), block: c.task.Env.Blocks.Create(id, k.Level)}
+func (k Cache) fill(c *Call, id ident.Block, out record.Sink) error {
+	w := filler{codec: must(codec.Of(c.link.Type)), block: c.task.Env.Blocks.Create(id, k.Level), records: record.Buffer{Type: c.link.Type}}
 	defer w.block.Abort()
 	before := len(c.task.Updates)
 	inner := c.call(c.link, c.Partition)
 	err := inner.complete(func() error {
-		return c.link.Op.(untyped).compute(inner, erase(func(batch []T) error {
+		return c.link.Op.(Operator).Compute(inner, func(batch record.Batch) error {
 			if err := w.add(batch); err != nil {
 				return err
 			}
 			return out(batch)
-		}))
+		})
 	})
 	if err == nil {
 		err = w.flush()
 	}
 	var meta []byte
 	if updates := c.task.Updates[before:]; err == nil && len(updates) > 0 {
-		meta, err = EncodeAll(nil, updates)
+		meta, err = Encode(nil, record.TypeOf[task.Update](), record.Of(updates))
 	}
 	if err != nil {
 		return err
@@ -102,23 +102,22 @@ func (k Cache[T]) fill(c *Call, id ident.Block, out func([]T) error) error {
 }
 
 // filler gathers batches into the chunks or frames of a block.
-type filler[T any] struct {
-	codec  *codec.Codec[T]
+type filler struct {
+	codec  *codec.Untyped
 	block  *block.Writer
 	digest ident.Digest
 
-	records []T
+	records record.Buffer
 	size    int64
 	arena   codec.Arena
 	frame   []byte
 }
 
-func (f *filler[T]) add(batch []T) (err error) {
+func (f *filler) add(batch record.Batch) (err error) {
 	f.digest += f.codec.Digest(batch, nil)
 	if f.block.WantsValues() {
-		f.records = append(f.records, batch...)
-		f.codec.Clone(f.records[len(f.records)-len(batch):], &f.arena)
-		f.size += int64(len(batch))*max(table.SizeOf[T](), 1) + f.codec.Size(batch)
+		f.codec.Clone(f.records.Append(batch), &f.arena)
+		f.size += int64(batch.Len())*max(record.Size(f.codec.Type), 1) + f.codec.Size(batch)
 	} else if f.frame, err = f.codec.Append(f.frame, batch); err != nil {
 		return err
 	}
@@ -128,11 +127,12 @@ func (f *filler[T]) add(batch []T) (err error) {
 	return f.flush()
 }
 
-func (f *filler[T]) flush() error {
-	if len(f.records) > 0 {
-		chunk := &cached[T]{codec: f.codec, records: append(make([]T, 0, len(f.records)), f.records...), size: f.size}
-		clear(f.records)
-		f.records, f.size = f.records[:0], 0
+func (f *filler) flush() error {
+	if records := f.records.Records(); records.Len() > 0 {
+		chunk := &cached{codec: f.codec, records: f.codec.Type.Make(records.Len()), size: f.size}
+		f.codec.Type.Copy(chunk.records, records)
+		f.records.Truncate(0)
+		f.size = 0
 		if err := f.block.AppendChunk(chunk); err != nil {
 			return err
 		}
@@ -145,19 +145,19 @@ func (f *filler[T]) flush() error {
 }
 
 // cached is a [block.Chunk].
-type cached[T any] struct {
-	codec   *codec.Codec[T]
-	records []T
+type cached struct {
+	codec   *codec.Untyped
+	records record.Batch
 	size    int64
 }
 
-func (k *cached[T]) Size() int64 { return k.size }
+func (k *cached) Size() int64 { return k.size }
 
-func (k *cached[T]) Encode(dst []byte) ([]byte, error) { return k.codec.Append(dst, k.records) }
+func (k *cached) Encode(dst []byte) ([]byte, error) { return k.codec.Append(dst, k.records) }
 
-func (k *cached[T]) each(out func([]T) error) error {
-	for batch := range slices.Chunk(k.records, spill.BatchLen[T]()) {
-		if err := out(batch); err != nil {
+func (k *cached) each(out record.Sink) error {
+	for at, n := 0, record.BatchLen(k.codec.Type); at < k.records.Len(); at += n {
+		if err := out(k.records.Cut(at, min(at+n, k.records.Len()))); err != nil {
 			return err
 		}
 	}

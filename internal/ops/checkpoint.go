@@ -4,21 +4,21 @@ import (
 	"fmt"
 
 	"github.com/iskra-go/iskra/internal/checkpoint"
-	"github.com/iskra-go/iskra/internal/codec"
+	"github.com/iskra-go/iskra/internal/record"
 	"github.com/iskra-go/iskra/internal/task"
 	"github.com/iskra-go/iskra/internal/vfs"
 )
 
 // Save writes a partition to a file in Dir, and gives its [checkpoint.File].
-type Save[T any] struct{ Dir string }
+type Save struct{ Dir string }
 
 // Finish implements Tail.
-func (s Save[T]) Finish(c *Call) (task.Output, error) {
-	records := must(codec.For[T]())
+func (s Save) Finish(c *Call) (task.Output, error) {
+	records := c.inputCodec(0)
 	w := must(checkpoint.Create(c.Ctx, vfs.Join(s.Dir, fmt.Sprintf("part-%05d-%d", c.Partition, c.task.ID))))
 	defer w.Abort()
 	var frame []byte
-	err := read(c, 0, func(batch []T) (err error) {
+	err := c.read(0, func(batch record.Batch) (err error) {
 		if frame, err = records.Append(frame, batch); err != nil || len(frame) < batchBytes {
 			return err
 		}
@@ -31,16 +31,15 @@ func (s Save[T]) Finish(c *Call) (task.Output, error) {
 	if err != nil {
 		return task.Output{}, err
 	}
-	file, err := w.Finish()
-	return result([]checkpoint.File{file}, err)
+	return resultOf(w.Finish())
 }
 
 // Load reads what Save wrote.
-type Load[T any] struct{ Files []checkpoint.File }
+type Load struct{ Files []checkpoint.File }
 
 // Compute implements Operator.
-func (l Load[T]) Compute(c *Call, out func([]T) error) error {
-	d := newDecoder(out)
+func (l Load) Compute(c *Call, out record.Sink) error {
+	d := newDecoder(c.link.Type, out)
 	if err := l.Files[c.Partition].Read(c.Ctx, d.frame); err != nil {
 		return err
 	}

@@ -9,7 +9,7 @@ import (
 	"github.com/iskra-go/iskra/internal/ship"
 )
 
-// Func is a function, or a struct of them, in a form that ships.
+// Func is one of the engine's functions, or a struct of them, in a form that ships.
 type Func[F any] interface {
 	// Open makes a copy for one partition. If it cannot, it unwinds to the operator's caller or to [Protect].
 	Open(*Scope) F
@@ -27,8 +27,13 @@ func DriverScope(ctx context.Context, broadcasts *broadcast.Manager) *Scope {
 	return &Scope{Scope: shared.Scope{Ctx: ctx, Broadcasts: broadcasts}, stop: new(atomic.Bool)}
 }
 
-// Captured is a function or a value of the user's.
-type Captured[F any] struct{ Value ship.Value[F] }
+// Snapshot is a function or a value of the user's, of type F.
+type Snapshot[F any] struct{ Value ship.Value[any] }
 
-// Open implements Func.
-func (f Captured[F]) Open(s *Scope) F { return must(f.Value.Open(s.Resolve)) }
+// Open makes a copy of a snapshot, in the way of [Func].
+func Open[F any](s *Scope, f Snapshot[F]) F {
+	v, _ := s.open(f.Value).(F) // only a nil interface is no F
+	return v
+}
+
+func (s *Scope) open(v ship.Value[any]) any { return must(v.Open(s.Resolve)) }

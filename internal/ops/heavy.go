@@ -5,12 +5,12 @@ import (
 	"fmt"
 	"slices"
 
-	"github.com/iskra-go/iskra/internal/keyed"
 	"github.com/iskra-go/iskra/internal/metrics"
+	"github.com/iskra-go/iskra/internal/record"
 )
 
-// heavyKeys finds the commonest keys in a sample of the records, by the space-saving algorithm.
-type heavyKeys[K comparable, V any] struct {
+// heavyKeys finds the commonest keys in a sample of pairs, by the space-saving algorithm.
+type heavyKeys[K comparable] struct {
 	counters []heavyCounter[K]
 	skip     int
 	sampled  int64
@@ -25,15 +25,15 @@ type heavyCounter[K comparable] struct {
 // heavyStride is a prime, so that it does not fall in step with keys that repeat in a cycle.
 const heavyStride = 127
 
-func (h *heavyKeys[K, V]) observe(batch []keyed.Pair[K, V], to []uint32) {
-	for ; h.skip+heavyStride <= len(batch); h.skip += heavyStride {
+func (h *heavyKeys[K]) observe(batch record.Batch, to []uint32) {
+	for ; h.skip+heavyStride <= batch.Len(); h.skip += heavyStride {
 		i := h.skip + heavyStride - 1
-		h.count(batch[i].Key, to[i])
+		h.count(*record.Ptr[K](batch.At(i)), to[i])
 	}
-	h.skip -= len(batch)
+	h.skip -= batch.Len()
 }
 
-func (h *heavyKeys[K, V]) count(key K, partition uint32) {
+func (h *heavyKeys[K]) count(key K, partition uint32) {
 	const counters = 16
 	h.sampled++
 	least := 0
@@ -54,7 +54,7 @@ func (h *heavyKeys[K, V]) count(key K, partition uint32) {
 }
 
 // report lists the keys that are sure to be a twentieth of the sample or more.
-func (h *heavyKeys[K, V]) report() []metrics.HeavyKey {
+func (h *heavyKeys[K]) report() []metrics.HeavyKey {
 	var keys []metrics.HeavyKey
 	for _, c := range h.counters {
 		if n := c.count - c.doubt; n >= 4 && 20*n >= h.sampled {
@@ -62,6 +62,10 @@ func (h *heavyKeys[K, V]) report() []metrics.HeavyKey {
 			keys = append(keys, metrics.HeavyKey{Key: text, Partition: int(c.partition), Records: n * heavyStride})
 		}
 	}
+	return heaviest(keys)
+}
+
+func heaviest(keys []metrics.HeavyKey) []metrics.HeavyKey {
 	slices.SortStableFunc(keys, func(a, b metrics.HeavyKey) int { return cmp.Compare(b.Records, a.Records) })
 	return keys[:min(len(keys), 5)]
 }

@@ -4,21 +4,25 @@ import (
 	"fmt"
 
 	"github.com/iskra-go/iskra/internal/codec"
-	"github.com/iskra-go/iskra/internal/ident"
-	"github.com/iskra-go/iskra/internal/keyed"
+	"github.com/iskra-go/iskra/internal/lineage"
+	"github.com/iskra-go/iskra/internal/record"
 	"github.com/iskra-go/iskra/internal/shuffle"
-	"github.com/iskra-go/iskra/internal/spill"
 )
 
 // read gives sink the call's own partition of one of its inputs.
-func read[T any](c *Call, input int, sink func([]T) error) error {
-	return readPartition(c, input, c.Partition, sink)
+func (c *Call) read(input int, sink record.Sink) error {
+	return c.readPartition(input, c.Partition, sink)
 }
 
-func readPartition[T any](c *Call, input, partition int, sink func([]T) error) error {
-	guarded := func(batch []T) (err error) {
+// readAs is read for a sink that knows the type.
+func readAs[T any](c *Call, input int, sink func([]T) error) error {
+	return c.read(input, func(batch record.Batch) error { return sink(record.Slice[T](batch)) })
+}
+
+func (c *Call) readPartition(input, partition int, sink record.Sink) error {
+	guarded := func(batch record.Batch) (err error) {
 		defer c.blame(&err)
-		if err := c.Ctx.Err(); err != nil || len(batch) == 0 {
+		if err := c.Ctx.Err(); err != nil || batch.Len() == 0 {
 			return err
 		}
 		c.watch()
@@ -26,14 +30,14 @@ func readPartition[T any](c *Call, input, partition int, sink func([]T) error) e
 	}
 	in := c.link.Inputs[input]
 	if in.Shuffle != 0 {
-		return readShuffle(c, in.Shuffle, partition, guarded)
+		return c.readShuffle(in, partition, guarded)
 	}
 	parent := c.call(&c.program.Links[in.Link], partition)
 	op := parent.link.Op
 	if parent.link.Cache != nil {
 		op = parent.link.Cache
 	}
-	return parent.complete(func() error { return op.(untyped).compute(parent, erase(guarded)) })
+	return parent.complete(func() error { return op.(Operator).Compute(parent, guarded) })
 }
 
 // partitions is how many partitions a narrow input has.
@@ -43,23 +47,19 @@ func (c *Call) partitions(input int) int {
 
 func (c *Call) shuffled(input int) bool { return c.link.Inputs[input].Shuffle != 0 }
 
-func keyedInput[K comparable, V any](c *Call, input int) keyed.Input[K, V] {
-	return keyed.Input[K, V]{
-		Each:  func(sink func([]keyed.Pair[K, V]) error) error { return read(c, input, sink) },
-		Dense: c.shuffled(input),
-	}
+// inputCodec is the codec of an input's records, which the driver has checked for.
+func (c *Call) inputCodec(input int) *codec.Untyped { return must(codec.Of(c.link.Inputs[input].Type)) }
+
+func (c *Call) request(in lineage.Input, partition int) shuffle.Request {
+	return shuffle.Request{Shuffle: in.Shuffle, Reduce: partition, Epoch: c.task.Epoch, Metrics: &c.task.Metrics}
 }
 
-func (c *Call) request(id ident.Shuffle, partition int) shuffle.Request {
-	return shuffle.Request{Shuffle: id, Reduce: partition, Epoch: c.task.Epoch, Metrics: &c.task.Metrics}
-}
-
-func readShuffle[T any](c *Call, id ident.Shuffle, partition int, sink func([]T) error) error {
-	d := newDecoder(func(batch []T) error {
-		c.task.Metrics.ShuffleReadRecords += int64(len(batch))
+func (c *Call) readShuffle(in lineage.Input, partition int, sink record.Sink) error {
+	d := newDecoder(in.Type, func(batch record.Batch) error {
+		c.task.Metrics.ShuffleReadRecords += int64(batch.Len())
 		return sink(batch)
 	})
-	request := c.request(id, partition)
+	request := c.request(in, partition)
 	request.Keep = d.codec.Aliases()
 	if err := c.task.Env.Shuffles.Read(c.Ctx, request, d.frame); err != nil {
 		return err
@@ -71,45 +71,55 @@ func readShuffle[T any](c *Call, id ident.Shuffle, partition int, sink func([]T)
 const batchBytes = 256 << 10
 
 // decoder turns frames into batches. A batch may span frames, since those of a wide shuffle are tiny.
-type decoder[T any] struct {
-	codec *codec.Codec[T]
-	out   func([]T) error
-	batch []T
+type decoder struct {
+	codec *codec.Untyped
+	out   record.Sink
+	batch record.Batch
+	most  int // the length that the batch grows to
 	n     int
 	bytes int
 }
 
-func newDecoder[T any](out func([]T) error) *decoder[T] {
-	return &decoder[T]{codec: must(codec.For[T]()), out: out}
+func newDecoder(t record.Type, out record.Sink) *decoder {
+	return &decoder{codec: must(codec.Of(t)), out: out, most: record.BatchLen(t)}
 }
 
-func (d *decoder[T]) frame(frame []byte) error {
+func (d *decoder) frame(frame []byte) error {
 	for len(frame) > 0 {
-		if d.batch == nil {
-			d.batch = make([]T, min(32, spill.BatchLen[T]()))
+		if d.batch.Len() == 0 {
+			d.batch = d.codec.Type.Make(min(32, d.most))
 		}
-		n, rest, err := d.codec.Decode(d.batch[d.n:], frame)
+		n, rest, err := d.codec.Decode(d.batch.From(d.n), frame)
 		if err != nil {
 			return fmt.Errorf("decoding records: %w", err)
 		}
 		d.n, d.bytes, frame = d.n+n, d.bytes+len(frame)-len(rest), rest
-		full := d.n == len(d.batch)
+		full := d.n == d.batch.Len()
 		if full || d.bytes >= batchBytes {
 			if err := d.flush(); err != nil {
 				return err
 			}
 		}
-		if full && len(d.batch) < spill.BatchLen[T]() {
-			d.batch = make([]T, min(4*len(d.batch), spill.BatchLen[T]()))
+		if full && d.batch.Len() < d.most {
+			d.batch = d.codec.Type.Make(min(4*d.batch.Len(), d.most))
 		}
 	}
 	return nil
 }
 
-func (d *decoder[T]) flush() error {
+func (d *decoder) flush() error {
 	n := d.n
 	if d.n, d.bytes = 0, 0; n == 0 {
 		return nil
 	}
-	return d.out(d.batch[:n])
+	return d.out(d.batch.Cut(0, n))
+}
+
+// decodeFrame gives out the records of a single frame.
+func decodeFrame(t record.Type, frame []byte, out record.Sink) error {
+	d := newDecoder(t, out)
+	if err := d.frame(frame); err != nil {
+		return err
+	}
+	return d.flush()
 }

@@ -5,6 +5,7 @@ import (
 
 	"github.com/iskra-go/iskra/internal/codec"
 	"github.com/iskra-go/iskra/internal/ident"
+	"github.com/iskra-go/iskra/internal/record"
 	"github.com/iskra-go/iskra/internal/shuffle"
 	"github.com/iskra-go/iskra/internal/spill"
 	"github.com/iskra-go/iskra/internal/table"
@@ -13,10 +14,10 @@ import (
 
 // mapOutput encodes records into a buffer for each reducer, and writes a buffer out as a frame when
 // it is full. So records are sorted by partition in one pass, and nothing has to be merged.
-type mapOutput[T any] struct {
+type mapOutput struct {
 	call      *Call
-	codec     *codec.Codec[T]
-	route     Route[T]
+	codec     *codec.Untyped
+	route     Route
 	file      *shuffle.Writer
 	budget    spill.Budget
 	frameSize int
@@ -31,8 +32,8 @@ type buffers struct {
 
 var bufferPool = sync.Pool{New: func() any { return new(buffers) }}
 
-func newMapOutput[T any](c *Call, route Func[Route[T]]) *mapOutput[T] {
-	m := &mapOutput[T]{call: c, codec: must(codec.For[T]()), route: route.Open(&c.Scope), budget: c.space.Budget()}
+func newMapOutput(c *Call, t record.Type, route Func[Route]) *mapOutput {
+	m := &mapOutput{call: c, codec: must(codec.Of(t)), route: route.Open(&c.Scope), budget: c.space.Budget()}
 	n := c.program.Reducers
 	m.frameSize = int(min(max(c.task.Memory.Share()/8/int64(n), 256), 64<<10))
 	m.file = must(c.task.Env.Shuffles.Create(c.program.Shuffle, c.Partition, c.task.ID, n))
@@ -42,16 +43,16 @@ func newMapOutput[T any](c *Call, route Func[Route[T]]) *mapOutput[T] {
 }
 
 // write adds a batch, and leaves its partitions in m.to.
-func (m *mapOutput[T]) write(batch []T) error {
-	m.to = table.Resize(m.to, len(batch))
+func (m *mapOutput) write(batch record.Batch) error {
+	m.to = table.Resize(m.to, batch.Len())
 	if err := m.route(m.to, batch); err != nil {
 		return err
 	}
 	if err := m.codec.Scatter(m.frames, batch, m.to); err != nil {
 		return err
 	}
-	m.call.task.Metrics.ShuffleWriteRecords += int64(len(batch))
-	if len(m.frames) <= len(batch) {
+	m.call.task.Metrics.ShuffleWriteRecords += int64(batch.Len())
+	if len(m.frames) <= batch.Len() {
 		return m.flushAll(m.frameSize)
 	}
 	for _, reduce := range m.to {
@@ -64,7 +65,7 @@ func (m *mapOutput[T]) write(batch []T) error {
 	return nil
 }
 
-func (m *mapOutput[T]) flushAll(atLeast int) error {
+func (m *mapOutput) flushAll(atLeast int) error {
 	for reduce, frame := range m.frames {
 		if len(frame) >= atLeast {
 			if err := m.flush(reduce); err != nil {
@@ -75,7 +76,7 @@ func (m *mapOutput[T]) flushAll(atLeast int) error {
 	return nil
 }
 
-func (m *mapOutput[T]) flush(reduce int) error {
+func (m *mapOutput) flush(reduce int) error {
 	frame := m.frames[reduce]
 	if len(frame) >= m.frameSize {
 		m.budget.Hold(int64(len(m.frames) * m.frameSize * 3 / 2))
@@ -86,7 +87,7 @@ func (m *mapOutput[T]) flush(reduce int) error {
 	return m.file.Append(reduce, frame)
 }
 
-func (m *mapOutput[T]) commit(digest ident.Digest) (task.Output, error) {
+func (m *mapOutput) commit(digest ident.Digest) (task.Output, error) {
 	if err := m.flushAll(1); err != nil {
 		return task.Output{}, err
 	}
@@ -96,7 +97,7 @@ func (m *mapOutput[T]) commit(digest ident.Digest) (task.Output, error) {
 	return task.Output{Map: status}, err
 }
 
-func (m *mapOutput[T]) close() {
+func (m *mapOutput) close() {
 	m.file.Abort()
 	m.budget.Free()
 }

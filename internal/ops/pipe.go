@@ -11,7 +11,7 @@ import (
 	"sync"
 	"time"
 
-	"github.com/iskra-go/iskra/internal/spill"
+	"github.com/iskra-go/iskra/internal/record"
 )
 
 // maxPipeLine is the longest line that a command may print.
@@ -22,7 +22,7 @@ type Pipe struct{ Argv []string }
 
 // Compute implements Operator. Goroutines move the bytes, and the operators on
 // both sides stay on the task's own goroutine.
-func (p Pipe) Compute(c *Call, out func([]string) error) error {
+func (p Pipe) Compute(c *Call, out record.Sink) error {
 	ctx, kill := context.WithCancel(c.Ctx)
 	defer kill()
 	cmd, stderr := exec.CommandContext(ctx, p.Argv[0], p.Argv[1:]...), new(tail)
@@ -52,7 +52,7 @@ type pipeline struct {
 	input   chan []byte
 	output  chan []string // closed at the end of the command's output
 	scanErr error         // set before that
-	out     func([]string) error
+	out     record.Sink
 }
 
 func (p *pipeline) run(c *Call) error {
@@ -68,7 +68,7 @@ func (p *pipeline) run(c *Call) error {
 			case lines, ok := <-output:
 				var err error
 				if ok {
-					err = p.out(lines)
+					err = p.out(record.Of(lines))
 				} else {
 					output, err = nil, p.scanErr
 				}
@@ -81,7 +81,7 @@ func (p *pipeline) run(c *Call) error {
 	}
 	err := func() error {
 		defer close(p.input)
-		return read(c, 0, func(lines []string) error { return step(p.input, []byte(strings.Join(lines, "\n")+"\n")) })
+		return readAs(c, 0, func(lines []string) error { return step(p.input, []byte(strings.Join(lines, "\n")+"\n")) })
 	}()
 	if err != nil {
 		return err
@@ -103,7 +103,7 @@ func (p *pipeline) scan(ctx context.Context, stdout io.Reader) {
 	s.Buffer(make([]byte, 64<<10), maxPipeLine)
 	for more := true; more; {
 		var lines []string
-		for size := 0; len(lines) < spill.BatchLen[string]() && size < batchBytes; size += len(s.Bytes()) {
+		for size := 0; len(lines) < record.BatchLen(record.TypeOf[string]()) && size < batchBytes; size += len(s.Bytes()) {
 			if more = s.Scan(); !more {
 				break
 			}

@@ -1,11 +1,11 @@
-// Package ops holds the typed operators that compute partitions.
+// Package ops holds the operators that compute partitions.
 //
 // A stage's operators are fused: each asks its input to push batches at it, and pushes its own at
 // whoever asked. A batch is valid only during the call that passes it, and must not be changed.
 //
-// Operators are generic structs and never closures, because only then does the shipper see their
-// real types. They are immutable and shared by an executor's tasks. The user's functions are in them
-// as snapshots ([Func]), of which each task opens its own copy.
+// Operators are structs and never closures, because only then does the shipper see their real types.
+// They are generic only where they call the user's code or look at keys. They are immutable and shared
+// by an executor's tasks. The user's functions are in them as a [Snapshot], of which each task opens its own copy.
 package ops
 
 import (
@@ -13,15 +13,16 @@ import (
 	"sync/atomic"
 
 	"github.com/iskra-go/iskra/internal/lineage"
+	"github.com/iskra-go/iskra/internal/record"
 	"github.com/iskra-go/iskra/internal/shared"
 	"github.com/iskra-go/iskra/internal/ship"
 	"github.com/iskra-go/iskra/internal/spill"
 	"github.com/iskra-go/iskra/internal/task"
 )
 
-// Operator computes the partitions of an RDD of T.
-type Operator[T any] interface {
-	Compute(c *Call, out func([]T) error) error
+// Operator computes the partitions of an RDD.
+type Operator interface {
+	Compute(c *Call, out record.Sink) error
 }
 
 // Tail ends a stage. Its only input is the stage's last RDD.
@@ -31,7 +32,8 @@ type Tail interface {
 
 // Ship encodes a stage for the executors.
 func Ship(r *lineage.Recipe) ([]byte, error) {
-	tail := lineage.Link{Site: r.Site, Inputs: []lineage.Input{{Link: len(r.Links) - 1}}}
+	last := len(r.Links) - 1
+	tail := lineage.Link{Site: r.Site, Inputs: []lineage.Input{{Type: r.Links[last].Type, Link: last}}}
 	return ship.Marshal[task.Program](&program{Recipe: *r, tail: tail})
 }
 

@@ -4,7 +4,7 @@ import (
 	"math/bits"
 
 	"github.com/iskra-go/iskra/internal/broadcast"
-	"github.com/iskra-go/iskra/internal/spill"
+	"github.com/iskra-go/iskra/internal/record"
 )
 
 // Cut says where part i of n starts, when length items are cut as Spark cuts them.
@@ -21,14 +21,14 @@ type Range struct {
 }
 
 // Compute implements Operator.
-func (r Range) Compute(c *Call, out func([]int) error) error {
+func (r Range) Compute(c *Call, out record.Sink) error {
 	at, end := Cut(r.Length, c.Partition, c.link.Partitions), Cut(r.Length, c.Partition+1, c.link.Partitions)
-	for batch := make([]int, min(end-at, uint64(spill.BatchLen[int]()))); at < end; at += uint64(len(batch)) {
+	for batch := make([]int, min(end-at, uint64(record.BatchLen(c.link.Type)))); at < end; at += uint64(len(batch)) {
 		batch = batch[:min(end-at, uint64(len(batch)))]
 		for i := range batch {
 			batch[i] = r.Start + int(at) + i
 		}
-		if err := out(batch); err != nil {
+		if err := out(record.Of(batch)); err != nil {
 			return err
 		}
 	}
@@ -36,30 +36,26 @@ func (r Range) Compute(c *Call, out func([]int) error) error {
 }
 
 // Inline holds a few encoded records in the stage's code.
-type Inline[T any] struct {
+type Inline struct {
 	Data []byte
 	// Partition p is Data[Bounds[p]:Bounds[p+1]]. It is nil if there is no data.
 	Bounds []uint32
 }
 
 // Compute implements Operator.
-func (s Inline[T]) Compute(c *Call, out func([]T) error) error {
+func (s Inline) Compute(c *Call, out record.Sink) error {
 	if s.Bounds == nil {
 		return nil
 	}
-	d := newDecoder(out)
-	if err := d.frame(s.Data[s.Bounds[c.Partition]:s.Bounds[c.Partition+1]]); err != nil {
-		return err
-	}
-	return d.flush()
+	return decodeFrame(c.link.Type, s.Data[s.Bounds[c.Partition]:s.Bounds[c.Partition+1]], out)
 }
 
 // Fetched gets each partition's encoded records from the driver.
-type Fetched[T any] struct{ Frames [][]broadcast.Ref }
+type Fetched struct{ Frames [][]broadcast.Ref }
 
 // Compute implements Operator.
-func (s Fetched[T]) Compute(c *Call, out func([]T) error) error {
-	d := newDecoder(out)
+func (s Fetched) Compute(c *Call, out record.Sink) error {
+	d := newDecoder(c.link.Type, out)
 	for _, ref := range s.Frames[c.Partition] {
 		frame, err := c.Broadcasts.Bytes(c.Ctx, ref)
 		if err == nil {
@@ -73,13 +69,14 @@ func (s Fetched[T]) Compute(c *Call, out func([]T) error) error {
 }
 
 // Splits reads one split for each partition.
-type Splits[S, T any] struct {
-	Splits []Captured[S]
-	Read   Func[func(*Call, S, func(T) bool) error]
+type Splits[H, S, T any] struct {
+	Task   Handle[H]
+	Read   Snapshot[func(H, S, func(T) bool) error]
+	Splits []Snapshot[S]
 }
 
 // Compute implements Operator.
-func (s Splits[S, T]) Compute(c *Call, out func([]T) error) error {
-	o := newOutlet(out)
-	return o.end(s.Read.Open(&c.Scope)(c, s.Splits[c.Partition].Open(&c.Scope), o.yielder()))
+func (s *Splits[H, S, T]) Compute(c *Call, out record.Sink) error {
+	o := c.outlet(out)
+	return o.end(Open(&c.Scope, s.Read)(s.Task(c), Open(&c.Scope, s.Splits[c.Partition]), yielder[T](o)))
 }

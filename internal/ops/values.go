@@ -3,22 +3,37 @@ package ops
 import (
 	"encoding/binary"
 	"errors"
-	"slices"
 
 	"github.com/iskra-go/iskra/internal/codec"
+	"github.com/iskra-go/iskra/internal/record"
+	"github.com/iskra-go/iskra/internal/task"
 )
 
-// The results of tasks are a count of records followed by the records.
+// The result of a task is a list: a count of records, followed by the records.
 
 var errShortResult = errors.New("a task's result is cut short")
 
-// EncodeAll appends a list of records.
-func EncodeAll[T any](dst []byte, records []T) ([]byte, error) {
-	c, err := codec.For[T]()
+// Encode appends a list of records.
+func Encode(dst []byte, t record.Type, records record.Batch) ([]byte, error) {
+	c, err := codec.Of(t)
 	if err != nil {
 		return nil, err
 	}
-	return c.Append(binary.LittleEndian.AppendUint64(dst, uint64(len(records))), records)
+	return c.Append(binary.LittleEndian.AppendUint64(dst, uint64(records.Len())), records)
+}
+
+// result is the output of a task that has come to these records, or to an error.
+func result(c *codec.Untyped, records record.Batch, err error) (task.Output, error) {
+	if err != nil {
+		return task.Output{}, err
+	}
+	value, err := Encode(make([]byte, 0, 16), c.Type, records)
+	return task.Output{Value: value}, err
+}
+
+// resultOf is result for one value.
+func resultOf[T any](v T, err error) (task.Output, error) {
+	return result(must(codec.Of(record.TypeOf[T]())), record.Of([]T{v}), err)
 }
 
 // Len gives the number of records in a list.
@@ -27,37 +42,29 @@ func Len(list []byte) int { return int(binary.LittleEndian.Uint64(list)) }
 // Records gives the encoded records of a list.
 func Records(list []byte) []byte { return list[8:] }
 
-// DecodeAll appends the records of a list to dst. Their strings share its memory.
-func DecodeAll[T any](dst []T, list []byte) ([]T, error) {
-	c, err := codec.For[T]()
+// Decode gives the records of some lists. Their strings share the lists' memory.
+func Decode(t record.Type, lists ...[]byte) (record.Batch, error) {
+	c, err := codec.Of(t)
 	if err != nil {
-		return nil, err
+		return record.Batch{}, err
 	}
-	if len(list) < 8 || Len(list) > len(list) {
-		return nil, errShortResult
+	total := 0
+	for _, list := range lists {
+		if len(list) < 8 || uint(Len(list)) > uint(len(list)) {
+			return record.Batch{}, errShortResult
+		}
+		total += Len(list)
 	}
-	at, end := len(dst), len(dst)+Len(list)
-	dst = slices.Grow(dst, end-at)[:end]
-	for rest := Records(list); at < end; {
-		var n int
-		if n, rest, err = c.Decode(dst[at:], rest); err != nil {
-			return nil, err
-		} else if n == 0 {
-			return nil, errShortResult
+	all, at := t.Make(total), 0
+	for _, list := range lists {
+		n, _, err := c.Decode(all.Cut(at, at+Len(list)), Records(list))
+		if err == nil && n < Len(list) {
+			err = errShortResult
+		}
+		if err != nil {
+			return record.Batch{}, err
 		}
 		at += n
 	}
-	return dst, nil
-}
-
-// DecodeOne gives the record of a list of one.
-func DecodeOne[T any](list []byte) (v T, err error) {
-	all, err := DecodeAll[T](nil, list)
-	if err != nil {
-		return v, err
-	}
-	if len(all) != 1 {
-		return v, errShortResult
-	}
-	return all[0], nil
+	return all, nil
 }

@@ -3,13 +3,14 @@ package plan
 import (
 	"context"
 	"errors"
-	"iter"
 	"math"
+	"slices"
 
 	"github.com/iskra-go/iskra/internal/driver"
 	"github.com/iskra-go/iskra/internal/keyed"
 	"github.com/iskra-go/iskra/internal/lineage"
 	"github.com/iskra-go/iskra/internal/ops"
+	"github.com/iskra-go/iskra/internal/record"
 )
 
 // NumPartitions lays out the call's RDD.
@@ -23,19 +24,47 @@ func NumPartitions(ctx context.Context, c *Call) (int, error) {
 	return c.inputs[0].Layout().Partitions, nil
 }
 
-// Gather runs a tail on every partition, and gives all the records of type U that it returns, in order.
-func Gather[U any](ctx context.Context, c *Call, tail ops.Tail) ([]U, error) {
-	Encodable[U](c, "send to the driver")
+const toDriver = "send to the driver"
+
+// Gather runs a tail on every partition, and gives all the records of type t that it returns, in order.
+func Gather(ctx context.Context, c *Call, t record.Type, tail ops.Tail) (record.Batch, error) {
+	c.encodable(t, toDriver)
 	n, err := c.ready(ctx)
 	if err != nil {
-		return nil, err
+		return record.Batch{}, err
 	}
-	return decodeAll[U](c.planner.gather(ctx, c.site, n, tail, driver.Job{}))
+	return c.planner.collect(ctx, c.site, n, t, tail, driver.Job{})
 }
 
-// RunJob runs a tail on some partitions, and hands over each result as it comes.
-func RunJob[U any](ctx context.Context, c *Call, partitions []int, tail ops.Tail, handle func(partition int, result U)) error {
-	Encodable[U](c, "send to the driver")
+// Fold gives a copy of the fold's zero, if it has one, and then the partitions' states.
+func Fold(ctx context.Context, c *Call, fold ops.Fold) (record.Batch, error) {
+	c.encodable(fold.State, toDriver)
+	n, err := c.ready(ctx)
+	if err != nil {
+		return record.Batch{}, err
+	}
+	lists, err := c.planner.gather(ctx, c.site, n, fold, driver.Job{})
+	if err != nil {
+		return record.Batch{}, err
+	}
+	if fold.Zero != nil {
+		lists = slices.Insert(lists, 0, fold.Zero)
+	}
+	return ops.Decode(fold.State, lists...)
+}
+
+// Foreach runs a tail on every partition, for its effects.
+func Foreach(ctx context.Context, c *Call, tail ops.Tail) error {
+	n, err := c.ready(ctx)
+	if err != nil {
+		return err
+	}
+	return c.planner.run(ctx, c.site, n, tail, driver.Job{Streamed: true})
+}
+
+// RunJob runs a tail on some partitions, and hands over each result, of type t, as it comes.
+func RunJob(ctx context.Context, c *Call, partitions []int, t record.Type, tail ops.Tail, handle func(partition int, result record.Ref)) error {
+	c.encodable(t, toDriver)
 	n, err := c.ready(ctx)
 	if err != nil {
 		return err
@@ -54,83 +83,34 @@ func RunJob[U any](ctx context.Context, c *Call, partitions []int, tail ops.Tail
 		seen[p] = true
 	}
 	return c.planner.run(ctx, c.site, n, tail, driver.Job{Partitions: partitions, Streamed: true, Result: func(index int, value []byte) error {
-		result, err := ops.DecodeOne[U](value)
-		if err != nil || handle == nil {
-			return err
+		result, err := ops.Decode(t, value)
+		if err == nil {
+			handle(partitions[index], result.At(0))
 		}
-		return c.protect(func() error {
-			handle(partitions[index], result)
-			return nil
-		})
+		return err
 	}})
 }
 
-// Reduce folds each partition and then their results, in order. It reports false if there is no record.
-func Reduce[T any](ctx context.Context, c *Call, f func(T, T) T) (result T, ok bool, err error) {
-	states, err := Gather[T](ctx, c, ops.Fold[T, T]{Combiner: ops.Reducing[T]{F: CapturePure(c, "combiner", f)}})
-	if err != nil || len(states) == 0 {
-		return result, false, err
-	}
-	result, err = mergeAll(c, states[0], states[1:], f)
-	return result, true, err
-}
-
-// Aggregate folds each partition from a copy of zero, and then their results from another.
-func Aggregate[T, A any](ctx context.Context, c *Call, zero A, add func(A, T) A, merge func(A, A) A) (result A, err error) {
-	combiner := Aggregating(c, zero, add, merge)
-	states, err := Gather[A](ctx, c, ops.Fold[T, A]{Combiner: combiner, Empty: combiner.Zero})
-	if err != nil {
-		return result, err
-	}
-	if result, err = ops.DecodeOne[A](combiner.Zero); err != nil {
-		return result, err
-	}
-	return mergeAll(c, result, states, merge)
-}
-
-func mergeAll[A any](c *Call, sum A, states []A, merge func(A, A) A) (A, error) {
-	err := c.protect(func() error {
-		for _, state := range states {
-			sum = merge(sum, state)
-		}
-		return nil
-	})
-	return sum, err
-}
-
 // Least gives the first n records in an order.
-func Least[T any](ctx context.Context, c *Call, n int, ranking ops.Func[ops.Ranking[T]]) ([]T, error) {
-	if c.count(n); n == 0 {
-		return []T{}, c.err
+func Least(ctx context.Context, c *Call, n int, ranking ops.Func[ops.Ranking]) (best record.Batch, _ error) {
+	c.count(n)
+	if c.encodableInput(0, toDriver); n == 0 {
+		return best, c.err
 	}
-	best, err := Gather[T](ctx, c, ops.Top[T]{N: n, Ranking: ranking})
+	node, err := c.ready(ctx)
 	if err != nil {
-		return nil, err
+		return best, err
 	}
-	err = c.protect(func() error {
-		best = ops.Least(best, n, ranking.Open(c.planner.scope(ctx)))
-		return nil
+	top := ops.Top{N: n, Ranking: ranking}
+	results, err := c.planner.gather(ctx, c.site, node, top, driver.Job{})
+	if err != nil {
+		return best, err
+	}
+	err = c.Protect(func() (err error) {
+		best, err = top.Merge(c.planner.scope(ctx), node.Type, results)
+		return err
 	})
-	if err != nil {
-		return nil, err
-	}
-	return best, nil
-}
-
-// TakeSample gives each record a random number, and takes the n records with the least.
-func TakeSample[T any](ctx context.Context, c *Call, n int, seed uint64) ([]T, error) {
-	type ticket = keyed.Pair[uint64, T]
-	Encodable[T](c, "send to the driver")
-	c.inputs = []*lineage.Node{Apply[T, ticket](c, ChangesKeys, ops.Lottery[T]{Seed: seed})}
-	drawn, err := Least[ticket](ctx, c, n, ops.Compared[ticket]{Compare: ops.KeyOrder[T]{}})
-	if err != nil {
-		return nil, err
-	}
-	sample := make([]T, len(drawn))
-	for i, t := range drawn {
-		sample[i] = t.Value
-	}
-	return sample, nil
+	return best, err
 }
 
 func (c *Call) count(n int) {
@@ -141,55 +121,46 @@ func (c *Call) count(n int) {
 
 // Take gives the first n records. Its jobs are a series: if one finds that the data under an earlier
 // one has changed, it starts again.
-func Take[T any](ctx context.Context, c *Call, n int) ([]T, error) {
+func Take(ctx context.Context, c *Call, n int) (record.Batch, error) {
 	c.count(n)
-	Encodable[T](c, "send to the driver")
+	c.encodableInput(0, toDriver)
 	node, err := c.ready(ctx)
 	if err != nil {
-		return nil, err
+		return record.Batch{}, err
 	}
 	for attempt := 1; ; attempt++ {
-		records, err := take[T](ctx, c, node, n)
+		records, err := take(ctx, c, node, n)
 		if !errors.Is(err, driver.ErrRolledBack) || attempt >= c.planner.conf.StageMaxAttempts {
 			return records, err
 		}
 	}
 }
 
-func take[T any](ctx context.Context, c *Call, node *lineage.Node, n int) ([]T, error) {
-	records, series, total := []T{}, new(driver.Series), node.Layout().Partitions
-	for first, end := 0, 1; first < total && len(records) < n; {
+func take(ctx context.Context, c *Call, node *lineage.Node, n int) (record.Batch, error) {
+	records, series, total := record.Buffer{Type: node.Type}, new(driver.Series), node.Layout().Partitions
+	for first, end, have := 0, 1, 0; first < total && have < n; {
 		job := driver.Job{Partitions: span(first, end), Local: true, Series: series}
-		more, err := decodeAll[T](c.planner.gather(ctx, c.site, node, ops.Collect[T]{Limit: n - len(records)}, job))
+		more, err := c.planner.collect(ctx, c.site, node, node.Type, ops.Collect{Limit: n - have}, job)
 		if err != nil {
-			return nil, err
+			return record.Batch{}, err
 		}
-		records = append(records, more[:min(len(more), n-len(records))]...)
+		have += records.Append(more.Cut(0, min(more.Len(), n-have))).Len()
 		// The next job covers half as many partitions again as seem to be needed, and at most four times those read.
-		needed := 1.5 * float64(n-len(records)) * float64(end) / float64(max(len(records), 1))
-		if len(records) == 0 {
-			needed = math.Inf(1)
+		next := 4 * float64(end)
+		if have > 0 {
+			next = min(next, math.Ceil(1.5*float64(n-have)*float64(end)/float64(have)))
 		}
-		first, end = end, min(end+int(min(math.Ceil(needed), 4*float64(end))), total)
+		first, end = end, min(end+int(next), total)
 	}
-	return records, nil
+	return records.Records(), nil
 }
 
 // window is the most partitions that All holds.
 const window = 4
 
-// All yields the records in order, running a job for each few partitions.
-func All[T any](ctx context.Context, c *Call) iter.Seq2[T, error] {
-	Encodable[T](c, "send to the driver")
-	return func(yield func(T, error) bool) {
-		var zero T
-		if err := stream(ctx, c, func(v T) bool { return yield(v, nil) }); err != nil {
-			yield(zero, err)
-		}
-	}
-}
-
-func stream[T any](ctx context.Context, c *Call, yield func(T) bool) error {
+// Stream yields the records in order, running a job for each few partitions.
+func Stream(ctx context.Context, c *Call, yield func(record.Ref) bool) error {
+	c.encodableInput(0, toDriver)
 	node, err := c.ready(ctx)
 	if err != nil {
 		return err
@@ -198,17 +169,17 @@ func stream[T any](ctx context.Context, c *Call, yield func(T) bool) error {
 	// The first job has one partition, since a loop may want only a few records.
 	for first, end := 0, 1; first < total; first, end = end, min(end+min(window, c.planner.Driver.Parallelism()), total) {
 		job := driver.Job{Partitions: span(first, end), Streamed: true, Series: series}
-		lists, err := c.planner.gather(ctx, c.site, node, ops.Collect[T]{}, job)
+		lists, err := c.planner.gather(ctx, c.site, node, ops.Collect{}, job)
 		if err != nil {
 			return err
 		}
 		for i := range lists {
-			records, err := decodeAll[T](lists[i:i+1], nil)
-			if err != nil {
+			records, err := ops.Decode(node.Type, lists[i])
+			if lists[i] = nil; err != nil {
 				return err
 			}
-			for _, v := range records {
-				if err := ctx.Err(); err != nil || !yield(v) {
+			for r := range records.Len() {
+				if err := ctx.Err(); err != nil || !yield(records.At(r)) {
 					return err
 				}
 			}
@@ -219,16 +190,17 @@ func stream[T any](ctx context.Context, c *Call, yield func(T) bool) error {
 
 // Lookup gives the values of a key, from its partition alone if the RDD has a partitioner.
 func Lookup[K comparable, V any](ctx context.Context, c *Call, key K) ([]V, error) {
-	Keyable[K, V](c)
-	matching := Apply[keyed.Pair[K, V], V](c, ChangesKeys, ops.Matching[K, V]{Key: Capture(c, key)})
+	keyable[K](c)
+	c.encodable(record.TypeOf[V](), toDriver)
+	matching := c.Node(record.TypeOf[V](), Apply(ChangesKeys, &ops.Matching[K, V]{Key: Capture(c, key)}))
 	if err := lineage.Build(ctx, matching); err != nil {
 		return nil, err
 	}
 	job := driver.Job{Local: true}
 	if p, ok := c.inputs[0].Layout().Placement.(*Placement[K]); ok {
 		to := make([]uint32, 1)
-		err := c.protect(func() error {
-			if err := routePairs[K, struct{}](p).Open(c.planner.scope(ctx))(to, []keyed.Pair[K, struct{}]{{Key: key}}); err != nil {
+		err := c.Protect(func() error {
+			if err := routePairs[K, struct{}](p).Open(c.planner.scope(ctx))(to, record.Of([]keyed.Pair[K, struct{}]{{Key: key}})); err != nil {
 				return c.site.Errorf("%w", err)
 			}
 			return nil
@@ -238,5 +210,6 @@ func Lookup[K comparable, V any](ctx context.Context, c *Call, key K) ([]V, erro
 		}
 		job.Partitions = []int{int(to[0])}
 	}
-	return decodeAll[V](c.planner.gather(ctx, c.site, matching, ops.Collect[V]{}, job))
+	values, err := c.planner.collect(ctx, c.site, matching, matching.Type, ops.Collect{}, job)
+	return record.Slice[V](values), err
 }

@@ -10,6 +10,7 @@ import (
 	"github.com/iskra-go/iskra/internal/ident"
 	"github.com/iskra-go/iskra/internal/lineage"
 	"github.com/iskra-go/iskra/internal/ops"
+	"github.com/iskra-go/iskra/internal/record"
 	"github.com/iskra-go/iskra/internal/ship"
 	"github.com/iskra-go/iskra/internal/site"
 )
@@ -64,56 +65,66 @@ func (c *Call) Fail(format string, args ...any) {
 func (c *Call) Err() error { return c.err }
 
 // Capture copies a function or a value of the user's for the tasks.
-func Capture[F any](c *Call, f F) ops.Func[F] { return capture(c, f) }
+func Capture[F any](c *Call, f F) ops.Snapshot[F] { return ops.Snapshot[F]{Value: c.capture(f)} }
 
-func capture[F any](c *Call, f F) (captured ops.Captured[F]) {
-	if v := reflect.ValueOf(&f).Elem(); v.Kind() == reflect.Func && v.IsNil() {
+// CapturePure is Capture for a function that the engine calls as often as it sees fit, such as a comparator.
+func CapturePure[F any](c *Call, role string, f F) ops.Snapshot[F] {
+	return ops.Snapshot[F]{Value: c.capturePure(role, f)}
+}
+
+func (c *Call) capture(f any) (snapshot ship.Value[any]) {
+	if v := reflect.ValueOf(f); v.Kind() == reflect.Func && v.IsNil() {
 		c.Fail("the function is nil")
 	}
 	if c.err != nil {
-		return captured
+		return snapshot
 	}
-	var err error
-	if captured.Value, err = ship.Capture(f); err != nil {
+	snapshot, err := ship.Capture(f)
+	if err != nil {
 		c.Fail("%w", err)
-		return captured
+		return snapshot
 	}
-	accumulates, err := c.planner.Shared.Inspect(captured.Value.Handles())
+	accumulates, err := c.planner.Shared.Inspect(snapshot.Handles())
 	if c.accumulates = c.accumulates || accumulates; err != nil {
 		c.Fail("%w", err)
 	}
-	if size := captured.Value.Size(); size > largeCapture {
+	if size := snapshot.Size(); size > largeCapture {
 		c.planner.log.Warn("a function captures a large value, which every task copies; share it with NewBroadcast",
 			"at", c.site.String(), "size", human.Bytes(int64(size)))
 	}
-	return captured
+	return snapshot
 }
 
-// CapturePure is Capture for a function that the engine calls as often as it sees fit, such as a comparator.
-func CapturePure[F any](c *Call, role string, f F) ops.Func[F] {
+func (c *Call) capturePure(role string, f any) ship.Value[any] {
 	before := c.accumulates
 	c.accumulates = false
-	captured := capture(c, f)
+	snapshot := c.capture(f)
 	if c.accumulates {
 		c.Fail("the %s captures an accumulator, but how often it is called depends on spills and retries; add to the accumulator in a Map instead", role)
 	}
 	c.accumulates = before
-	return captured
+	return snapshot
 }
 
-// Encodable checks that records of type T can leave a task. verb says what for.
-func Encodable[T any](c *Call, verb string) {
-	if _, err := codec.For[T](); err != nil {
-		c.Fail("cannot %s %w", verb, err)
+// encodable checks that records of a type can leave a task. verb says what for.
+func (c *Call) encodable(t record.Type, verb string) {
+	if _, err := codec.Of(t); err != nil {
+		c.Fail("cannot %s: %w", verb, err)
 	}
 }
 
-// Keyable checks that K can be hashed alike in every process, and that V can be shuffled with it.
-func Keyable[K comparable, V any](c *Call) {
+// encodableInput is encodable for the records of an input.
+func (c *Call) encodableInput(i int, verb string) {
+	if c.err == nil {
+		c.encodable(c.inputs[i].Type, verb)
+	}
+}
+
+// keyable checks that K can be hashed alike in every process.
+func keyable[K comparable](c *Call) {
 	if _, err := codec.KeyFor[K](); err != nil {
-		c.Fail("cannot use as a key %w", err)
+		c.Fail("%w", err)
 	}
-	Encodable[V](c, "shuffle")
 }
 
 // Partitions checks a number of partitions.
@@ -132,23 +143,20 @@ func (c *Call) orDefault(n int) int {
 	return c.Partitions(n)
 }
 
-// node makes the call's RDD.
-func (c *Call) node(spec lineage.Spec) *lineage.Node {
-	spec.Parents = c.inputs
+// Node makes the call's RDD.
+func (c *Call) Node(t record.Type, spec lineage.Spec) *lineage.Node {
 	if c.err != nil {
-		n := lineage.New(0, c.site, lineage.Spec{})
+		n := lineage.New(0, c.site, t, lineage.Spec{})
 		n.Fail(c.err)
 		return n
 	}
-	n := lineage.New(ident.RDD(c.planner.lastRDD.Add(1)), c.site, spec)
+	spec.Parents = c.inputs
+	n := lineage.New(ident.RDD(c.planner.lastRDD.Add(1)), c.site, t, spec)
 	if c.accumulates {
 		c.planner.Shared.Watch(n)
 	}
 	return n
 }
-
-// Failed is the RDD of a call that has a mistake.
-func (c *Call) Failed() *lineage.Node { return c.node(lineage.Spec{}) }
 
 // ready builds the RDD of an action.
 func (c *Call) ready(ctx context.Context) (*lineage.Node, error) {
@@ -158,8 +166,8 @@ func (c *Call) ready(ctx context.Context) (*lineage.Node, error) {
 	return c.inputs[0], lineage.Build(ctx, c.inputs[0])
 }
 
-// protect runs the user's code in the driver.
-func (c *Call) protect(f func() error) error {
+// Protect runs the user's code in the driver.
+func (c *Call) Protect(f func() error) error {
 	var own error
 	if err := ops.Protect(func() error { own = f(); return nil }); err != nil {
 		return c.site.Errorf("in the driver: %w", err)

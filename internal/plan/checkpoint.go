@@ -13,13 +13,14 @@ import (
 	"github.com/iskra-go/iskra/internal/driver"
 	"github.com/iskra-go/iskra/internal/lineage"
 	"github.com/iskra-go/iskra/internal/ops"
+	"github.com/iskra-go/iskra/internal/record"
 	"github.com/iskra-go/iskra/internal/vfs"
 )
 
 // Checkpoint has the next action that needs the call's RDD save it first. Spark saves after the
 // action, which computes the RDD twice and may store other records than the action saw.
-func Checkpoint[T any](c *Call) *lineage.Node {
-	Encodable[T](c, "checkpoint")
+func Checkpoint(c *Call) {
+	c.encodableInput(0, "checkpoint")
 	var root string
 	if c.err == nil {
 		var err error
@@ -28,17 +29,16 @@ func Checkpoint[T any](c *Call) *lineage.Node {
 		}
 	}
 	n, p, at := c.marked(), c.planner, c.site
-	if c.err != nil {
-		return n
+	if n == nil {
+		return
 	}
 	n.Checkpoint(func(ctx context.Context, n *lineage.Node) (*lineage.Body, error) {
 		dir := vfs.Join(root, fmt.Sprintf("rdd-%d", n.ID))
 		p.checkpoints.use(root)
 		runtime.AddCleanup(n, p.checkpoints.remove, dir)
-		files, err := decodeAll[checkpoint.File](p.gather(ctx, at, n, ops.Save[T]{Dir: dir}, driver.Job{}))
-		return &lineage.Body{Op: ops.Erase[T](ops.Load[T]{Files: files})}, err
+		files, err := p.collect(ctx, at, n, record.TypeOf[checkpoint.File](), ops.Save{Dir: dir}, driver.Job{})
+		return &lineage.Body{Op: ops.Load{Files: record.Slice[checkpoint.File](files)}}, err
 	})
-	return n
 }
 
 // checkpointRoot is the directory of this application's checkpoints.

@@ -5,9 +5,9 @@ import (
 	"slices"
 
 	"github.com/iskra-go/iskra/internal/driver"
-	"github.com/iskra-go/iskra/internal/keyed"
 	"github.com/iskra-go/iskra/internal/lineage"
 	"github.com/iskra-go/iskra/internal/ops"
+	"github.com/iskra-go/iskra/internal/record"
 )
 
 // Effect is what an operator does to the placing of keys.
@@ -27,36 +27,36 @@ func (e Effect) lay(_ context.Context, in []lineage.Layout) (lineage.Layout, err
 }
 
 // oneToOne is the body of an operator whose partitions read those with the same index.
-func oneToOne[T any](op ops.Operator[T], parents []*lineage.Node) *lineage.Body {
-	body := &lineage.Body{Op: ops.Erase(op), Deps: make([]lineage.Dep, len(parents))}
+func oneToOne(op ops.Operator, parents []*lineage.Node) *lineage.Body {
+	body := &lineage.Body{Op: op, Deps: make([]lineage.Dep, len(parents))}
 	for i, p := range parents {
 		body.Deps[i].Parent = p
 	}
 	return body
 }
 
-func buildOneToOne[T any](op ops.Operator[T]) func(context.Context, *lineage.Node) (*lineage.Body, error) {
+func buildOneToOne(op ops.Operator) func(context.Context, *lineage.Node) (*lineage.Body, error) {
 	return func(_ context.Context, n *lineage.Node) (*lineage.Body, error) { return oneToOne(op, n.Parents()), nil }
 }
 
 // Narrow computes each partition from the same partition of one input.
-func Narrow[T any](c *Call, e Effect, op ops.Operator[T]) *lineage.Node {
-	return c.node(lineage.Spec{Lay: e.lay, Build: buildOneToOne(op)})
+func Narrow(e Effect, op ops.Operator) lineage.Spec {
+	return lineage.Spec{Lay: e.lay, Build: buildOneToOne(op)}
 }
 
 // Apply is Narrow for a kernel.
-func Apply[T, U any](c *Call, e Effect, kernel ops.Func[ops.Kernel[T, U]]) *lineage.Node {
-	return Narrow[U](c, e, ops.Apply[T, U]{Kernel: kernel})
+func Apply(e Effect, kernel ops.Func[ops.Kernel]) lineage.Spec {
+	return Narrow(e, ops.Apply{Kernel: kernel})
 }
 
 // Zip computes each partition from the same partition of two inputs.
-func Zip[T any](c *Call, op ops.Operator[T]) *lineage.Node {
-	return c.node(lineage.Spec{Build: buildOneToOne(op), Lay: func(ctx context.Context, in []lineage.Layout) (lineage.Layout, error) {
+func Zip(c *Call, op ops.Operator) lineage.Spec {
+	return lineage.Spec{Build: buildOneToOne(op), Lay: func(ctx context.Context, in []lineage.Layout) (lineage.Layout, error) {
 		if a, b := in[0].Partitions, in[1].Partitions; a != b {
 			return lineage.Layout{}, c.site.Errorf("the RDDs have %d and %d partitions; give them the same number", a, b)
 		}
 		return ChangesKeys.lay(ctx, in)
-	}})
+	}}
 }
 
 func (c *Call) layout(partitions int) (lineage.Layout, error) {
@@ -67,8 +67,8 @@ func (c *Call) layout(partitions int) (lineage.Layout, error) {
 }
 
 // Union has the partitions of all its inputs. If they share a partitioner, it joins their partitions and keeps that.
-func Union[T any](c *Call) *lineage.Node {
-	return c.node(lineage.Spec{
+func Union(c *Call) lineage.Spec {
+	return lineage.Spec{
 		Lay: func(ctx context.Context, in []lineage.Layout) (lineage.Layout, error) {
 			if !slices.ContainsFunc(in, func(l lineage.Layout) bool { return !placedAs(l, in[0].Placement) }) {
 				return KeepsKeys.lay(ctx, in)
@@ -82,10 +82,10 @@ func Union[T any](c *Call) *lineage.Node {
 		Build: func(_ context.Context, n *lineage.Node) (*lineage.Body, error) {
 			parents := n.Parents()
 			if n.Layout().Placement != nil {
-				return oneToOne[T](ops.Concat[T]{}, parents), nil
+				return oneToOne(ops.Concat{}, parents), nil
 			}
 			starts, next := make([]int, len(parents)), 0
-			body := oneToOne[T](ops.Union[T]{Starts: starts}, parents)
+			body := oneToOne(ops.Union{Starts: starts}, parents)
 			for i, parent := range parents {
 				start, end := next, next+parent.Layout().Partitions
 				starts[i], next = start, end
@@ -98,13 +98,13 @@ func Union[T any](c *Call) *lineage.Node {
 			}
 			return body, nil
 		},
-	})
+	}
 }
 
 // Coalesce joins neighbouring partitions until there are at most so many.
-func Coalesce[T any](c *Call, partitions int) *lineage.Node {
+func Coalesce(c *Call, partitions int) lineage.Spec {
 	c.Partitions(partitions)
-	return c.node(lineage.Spec{
+	return lineage.Spec{
 		Lay: func(ctx context.Context, in []lineage.Layout) (lineage.Layout, error) {
 			if in[0].Partitions <= partitions {
 				return KeepsKeys.lay(ctx, in)
@@ -112,48 +112,49 @@ func Coalesce[T any](c *Call, partitions int) *lineage.Node {
 			return c.layout(partitions)
 		},
 		Build: func(_ context.Context, n *lineage.Node) (*lineage.Body, error) {
-			body := oneToOne[T](ops.Coalesce[T]{}, n.Parents())
+			body := oneToOne(ops.Coalesce{}, n.Parents())
 			from, to := n.Parents()[0].Layout().Partitions, n.Layout().Partitions
 			body.Deps[0].Span = func(p int) (int, int) { return ops.CoalesceSpan(from, to, p) }
 			return body, nil
 		},
-	})
+	}
 }
 
 // Cartesian has a partition for each pair of its inputs' partitions.
-func Cartesian[L, R, U any](c *Call, pair ops.Maker[L, R, U]) *lineage.Node {
-	Encodable[R](c, "buffer")
-	return c.node(lineage.Spec{
+func Cartesian(c *Call, op ops.Operator) lineage.Spec {
+	c.encodableInput(1, "buffer")
+	return lineage.Spec{
 		Lay: func(_ context.Context, in []lineage.Layout) (lineage.Layout, error) {
 			return c.layout(in[0].Partitions * in[1].Partitions)
 		},
 		Build: func(_ context.Context, n *lineage.Node) (*lineage.Body, error) {
-			body := oneToOne[U](ops.Cartesian[L, R, U]{Make: pair}, n.Parents())
+			body := oneToOne(op, n.Parents())
 			width := n.Parents()[1].Layout().Partitions
 			body.Deps[0].Span = func(p int) (int, int) { return p / width, p/width + 1 }
 			body.Deps[1].Span = func(p int) (int, int) { return p % width, p%width + 1 }
 			return body, nil
 		},
-	})
+	}
 }
 
 // ZipWithIndex counts its input's partitions in a job of its own.
-func ZipWithIndex[T any](c *Call) *lineage.Node {
-	return c.node(lineage.Spec{Lay: ChangesKeys.lay, Build: func(ctx context.Context, n *lineage.Node) (*lineage.Body, error) {
-		counts, err := decodeAll[int64](c.planner.gather(ctx, c.site, n.Parents()[0], ops.Count[T]{}, driver.Job{}))
-		starts := make([]int64, len(counts)+1)
-		for i, count := range counts {
+func ZipWithIndex[T any](c *Call) lineage.Spec {
+	return lineage.Spec{Lay: ChangesKeys.lay, Build: func(ctx context.Context, n *lineage.Node) (*lineage.Body, error) {
+		counts, err := c.planner.collect(ctx, c.site, n.Parents()[0], record.TypeOf[int64](), ops.Count{}, driver.Job{})
+		starts := make([]int64, counts.Len()+1)
+		for i, count := range record.Slice[int64](counts) {
 			starts[i+1] = starts[i] + count
 		}
-		return oneToOne[keyed.Pair[int64, T]](ops.ZipWithIndex[T]{Starts: starts}, n.Parents()), err
-	}})
+		return oneToOne(&ops.ZipWithIndex[T]{Starts: starts}, n.Parents()), err
+	}}
 }
 
 // BroadcastJoin collects its second input in a job of its own, and from then on does without it.
-func BroadcastJoin[K comparable, L, R, U any](c *Call, join ops.Join[K, L, R, U]) *lineage.Node {
-	Keyable[K, R](c)
-	return c.node(lineage.Spec{Lay: KeepsKeys.lay, Build: func(ctx context.Context, n *lineage.Node) (*lineage.Body, error) {
-		lists, err := c.planner.gather(ctx, c.site, n.Parents()[1], ops.Collect[keyed.Pair[K, R]]{}, driver.Job{})
+func BroadcastJoin[K comparable, L, R, U any](c *Call, join *ops.Join[K, L, R, U]) lineage.Spec {
+	keyable[K](c)
+	c.encodableInput(1, "broadcast")
+	return lineage.Spec{Lay: KeepsKeys.lay, Build: func(ctx context.Context, n *lineage.Node) (*lineage.Body, error) {
+		lists, err := c.planner.gather(ctx, c.site, n.Parents()[1], ops.Collect{}, driver.Job{})
 		if err != nil {
 			return nil, err
 		}
@@ -164,8 +165,8 @@ func BroadcastJoin[K comparable, L, R, U any](c *Call, join ops.Join[K, L, R, U]
 		if err != nil {
 			return nil, c.site.Errorf("%w", err)
 		}
-		body := oneToOne[keyed.Pair[K, U]](ops.BroadcastJoin[K, L, R, U]{Join: join, Small: small.Ref}, n.Parents()[:1])
+		body := oneToOne(&ops.BroadcastJoin[K, L, R, U]{Join: *join, Small: small.Ref}, n.Parents()[:1])
 		body.Keep = small
 		return body, nil
-	}})
+	}}
 }

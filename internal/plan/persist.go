@@ -13,29 +13,30 @@ import (
 // maxReplicas bounds the copies of a block.
 const maxReplicas = 32
 
-// marked returns the call's RDD, after giving it the call's mistake.
+// marked gives the call's RDD the call's mistake, and returns it unless there is one.
 func (c *Call) marked() *lineage.Node {
-	if len(c.inputs) == 0 {
-		return c.Failed()
+	if c.err == nil {
+		return c.inputs[0]
 	}
-	c.inputs[0].Fail(c.err)
-	return c.inputs[0]
+	if len(c.inputs) > 0 {
+		c.inputs[0].Fail(c.err)
+	}
+	return nil
 }
 
 // Persist has later jobs keep the partitions of the call's RDD, until it is unpersisted or unreachable.
-func Persist[T any](c *Call, level block.Level) *lineage.Node {
+func Persist(c *Call, level block.Level) {
 	if !level.Memory && !level.Disk {
 		c.Fail("the storage level has nowhere to keep records; set Memory, Disk or both")
 	}
 	if level.Replicas < 0 || level.Replicas > maxReplicas {
 		c.Fail("the storage level asks for %d replicas; it may have up to %d", level.Replicas, maxReplicas)
 	}
-	Encodable[T](c, "persist")
+	c.encodableInput(0, "persist")
 	n := c.marked()
-	if c.err == nil && n.SetStorage(lineage.Storage{Cache: ops.Erase[T](ops.Cache[T]{Level: level}), Level: describe(level)}).Cache == nil {
+	if n != nil && n.SetStorage(lineage.Storage{Cache: ops.Cache{Level: level}, Level: describe(level)}).Cache == nil {
 		runtime.AddCleanup(n, c.planner.Driver.ReleaseRDD, n.ID)
 	}
-	return n
 }
 
 // Unpersist drops n's blocks, and keeps no more.

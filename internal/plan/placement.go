@@ -8,6 +8,7 @@ import (
 	"github.com/iskra-go/iskra/internal/keyed"
 	"github.com/iskra-go/iskra/internal/lineage"
 	"github.com/iskra-go/iskra/internal/ops"
+	"github.com/iskra-go/iskra/internal/record"
 	"github.com/iskra-go/iskra/internal/ship"
 )
 
@@ -19,7 +20,7 @@ type Placement[K comparable] struct {
 }
 
 type custom[K comparable] struct {
-	route ops.Func[ops.Route[K]]
+	route ops.Func[ops.Route]
 	// The user's partitioner, as a copy and as bytes. Either may show that two are equal:
 	// functions are never deeply equal, and maps are encoded in any order.
 	value   ops.Partitioner[K]
@@ -41,12 +42,12 @@ func Custom[K comparable](c *Call, p ops.Partitioner[K]) *Placement[K] {
 		return nil
 	}
 	placement := &Placement[K]{custom: new(custom[K])}
-	c.err = c.protect(func() (err error) {
-		placement.partitions, placement.custom.value = p.NumPartitions(), captured.Open(c.planner.scope(context.Background()))
-		placement.custom.encoded, err = ship.Marshal(p)
+	c.err = c.Protect(func() (err error) {
+		placement.partitions, placement.custom.value = p.NumPartitions(), ops.Open(c.planner.scope(context.Background()), captured)
+		placement.custom.encoded, err = ship.Marshal[any](p)
 		return err
 	})
-	placement.custom.route = ops.ByPartitioner[K]{Partitioner: captured, Partitions: c.Partitions(placement.partitions)}
+	placement.custom.route = &ops.ByPartitioner[K]{Partitioner: captured, Partitions: c.Partitions(placement.partitions)}
 	return placement
 }
 
@@ -67,11 +68,15 @@ func (p *Placement[K]) Same(other lineage.Placement) bool {
 func placedAs(l lineage.Layout, p lineage.Placement) bool { return p != nil && p.Same(l.Placement) }
 
 // routePairs is the route of pairs with p's keys.
-func routePairs[K comparable, V any](p *Placement[K]) ops.Func[ops.Route[keyed.Pair[K, V]]] {
+func routePairs[K comparable, V any](p *Placement[K]) ops.Func[ops.Route] {
 	if p.custom == nil {
-		return ops.ByHash[keyed.Pair[K, V], K]{Partitions: p.partitions}
+		return &ops.ByHash[keyed.Pair[K, V], K]{Partitions: p.partitions}
 	}
-	return ops.ByKey[keyed.Pair[K, V], K]{Key: ops.Keys[K, V]{}, Route: p.custom.route}
+	return ops.ByKey{Key: pairKeys[K, V](), Route: p.custom.route}
+}
+
+func pairKeys[K, V any]() ops.Keyer {
+	return ops.Keyer{Type: record.TypeOf[K](), Kernel: new(ops.Keys[K, V])}
 }
 
 // choose picks the placement of a keyed operation that names none: that of the widest input that

@@ -15,6 +15,7 @@ import (
 	"github.com/iskra-go/iskra/internal/driver"
 	"github.com/iskra-go/iskra/internal/lineage"
 	"github.com/iskra-go/iskra/internal/ops"
+	"github.com/iskra-go/iskra/internal/record"
 	"github.com/iskra-go/iskra/internal/shared"
 	"github.com/iskra-go/iskra/internal/site"
 )
@@ -96,23 +97,13 @@ func (p *Planner) gather(ctx context.Context, at site.Site, n *lineage.Node, tai
 	return results, p.run(ctx, at, n, tail, job)
 }
 
-// decodeAll joins the lists of records that tasks returned.
-func decodeAll[T any](lists [][]byte, err error) ([]T, error) {
+// collect is gather for a tail whose results are lists of records.
+func (p *Planner) collect(ctx context.Context, at site.Site, n *lineage.Node, t record.Type, tail ops.Tail, job driver.Job) (record.Batch, error) {
+	lists, err := p.gather(ctx, at, n, tail, job)
 	if err != nil {
-		return nil, err
+		return record.Batch{}, err
 	}
-	n := 0
-	for _, list := range lists {
-		n += ops.Len(list)
-	}
-	all := make([]T, 0, n)
-	for i, list := range lists {
-		if all, err = ops.DecodeAll(all, list); err != nil {
-			return nil, err
-		}
-		lists[i] = nil
-	}
-	return all, nil
+	return ops.Decode(t, lists...)
 }
 
 func span(first, end int) []int {

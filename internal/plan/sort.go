@@ -5,7 +5,6 @@ import (
 
 	"github.com/iskra-go/iskra/internal/codec"
 	"github.com/iskra-go/iskra/internal/driver"
-	"github.com/iskra-go/iskra/internal/keyed"
 	"github.com/iskra-go/iskra/internal/lineage"
 	"github.com/iskra-go/iskra/internal/ops"
 )
@@ -17,33 +16,33 @@ type SortOptions struct {
 }
 
 // Natural is the order of a type that has one.
-func Natural[K any](c *Call) ops.Func[ops.Ranking[K]] {
+func Natural[K any](c *Call) ops.Func[ops.Ranking] {
 	if _, err := codec.OrderFor[K](); err != nil {
-		c.Fail("cannot sort by %w", err)
+		c.Fail("%w", err)
 	}
-	return ops.Natural[K]{}
+	return new(ops.Natural[K])
 }
 
 // Sort sorts across partitions.
-func Sort[T, K any](c *Call, op ops.Sort[T, K], o SortOptions) *lineage.Node {
-	return sort(c, op, o, func(int) lineage.Placement { return nil }, func(*lineage.Node, ops.ByRange[K]) {})
+func Sort(c *Call, op ops.Sort, o SortOptions) lineage.Spec {
+	return sort(c, op, o, func(int) lineage.Placement { return nil }, func(*lineage.Node, ops.ByRange) {})
 }
 
 // SortByKey is Sort for pairs, whose ranges become their partitioner.
-func SortByKey[K comparable, V any](c *Call, o SortOptions) *lineage.Node {
-	op := ops.Sort[keyed.Pair[K, V], K]{Key: ops.Keys[K, V]{}, Ranking: Natural[K](c)}
+func SortByKey[K comparable, V any](c *Call, o SortOptions) lineage.Spec {
+	op := ops.Sort{Key: pairKeys[K, V](), Ranking: Natural[K](c)}
 	place := func(n int) lineage.Placement { return &Placement[K]{partitions: n, custom: new(custom[K])} }
-	return sort(c, op, o, place, func(n *lineage.Node, route ops.ByRange[K]) {
+	return sort(c, op, o, place, func(n *lineage.Node, route ops.ByRange) {
 		n.Layout().Placement.(*Placement[K]).custom.route = route
 	})
 }
 
-func sort[T, K any](c *Call, op ops.Sort[T, K], o SortOptions, place func(partitions int) lineage.Placement, sampled func(*lineage.Node, ops.ByRange[K])) *lineage.Node {
-	Encodable[T](c, "shuffle")
+func sort(c *Call, op ops.Sort, o SortOptions, place func(partitions int) lineage.Placement, sampled func(*lineage.Node, ops.ByRange)) lineage.Spec {
+	c.encodableInput(0, "shuffle")
 	if o.Descending {
-		op.Ranking = ops.Reversed[K]{Ranking: op.Ranking}
+		op.Ranking = ops.Reversed{Ranking: op.Ranking}
 	}
-	return c.node(lineage.Spec{
+	return lineage.Spec{
 		Lay: func(_ context.Context, in []lineage.Layout) (lineage.Layout, error) {
 			n := o.Partitions
 			if n == 0 {
@@ -56,28 +55,28 @@ func sort[T, K any](c *Call, op ops.Sort[T, K], o SortOptions, place func(partit
 			if err != nil {
 				return nil, err
 			}
-			route := ops.ByRange[K]{Ranking: op.Ranking, Bounds: bounds}
+			route := ops.ByRange{Ranking: op.Ranking, Type: op.Key.Type, Bounds: bounds}
 			sampled(n, route)
-			body := oneToOne[T](op, n.Parents())
-			body.Deps[0].Shuffle = c.planner.shuffle(n, ops.Write[T]{Route: ops.ByKey[T, K]{Key: op.Key, Route: route}})
+			body := oneToOne(op, n.Parents())
+			body.Deps[0].Shuffle = c.planner.shuffle(n, n.Type, ops.Write{Route: ops.ByKey{Key: op.Key, Route: route}})
 			return body, nil
 		},
-	})
+	}
 }
 
 // sampleBounds chooses the ranges of a sort, in a job of its own. They are chosen once, so reruns agree on them.
-func sampleBounds[T, K any](ctx context.Context, c *Call, n *lineage.Node, op ops.Sort[T, K]) (bounds []byte, err error) {
+func sampleBounds(ctx context.Context, c *Call, n *lineage.Node, op ops.Sort) (bounds []byte, err error) {
 	const perRange, most = 200, 500_000
 	parent, ranges := n.Parents()[0], n.Layout().Partitions
 	var samples [][]byte
 	if ranges > 1 {
 		size := min(perRange*ranges, most)/max(parent.Layout().Partitions, 1) + 1
-		if samples, err = c.planner.gather(ctx, c.site, parent, ops.SampleKeys[T, K]{Key: op.Key, Size: size}, driver.Job{}); err != nil {
+		if samples, err = c.planner.gather(ctx, c.site, parent, ops.SampleKeys{Key: op.Key, Size: size}, driver.Job{}); err != nil {
 			return nil, err
 		}
 	}
-	err = c.protect(func() (err error) {
-		bounds, err = ops.Bounds(samples, op.Ranking.Open(c.planner.scope(ctx)), ranges)
+	err = c.Protect(func() (err error) {
+		bounds, err = ops.Bounds(samples, op.Key.Type, op.Ranking.Open(c.planner.scope(ctx)), ranges)
 		return err
 	})
 	return bounds, err

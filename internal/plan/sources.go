@@ -9,23 +9,23 @@ import (
 	"github.com/iskra-go/iskra/internal/codec"
 	"github.com/iskra-go/iskra/internal/lineage"
 	"github.com/iskra-go/iskra/internal/ops"
+	"github.com/iskra-go/iskra/internal/record"
 	"github.com/iskra-go/iskra/internal/shared"
-	"github.com/iskra-go/iskra/internal/table"
 )
 
-func (c *Call) source(partitions int, body *lineage.Body) *lineage.Node {
-	return c.node(lineage.Spec{
+func (c *Call) source(partitions int, body *lineage.Body) lineage.Spec {
+	return lineage.Spec{
 		Lay: func(context.Context, []lineage.Layout) (lineage.Layout, error) {
 			return lineage.Layout{Partitions: partitions}, nil
 		},
 		Build: func(context.Context, *lineage.Node) (*lineage.Body, error) { return body, nil },
-	})
+	}
 }
 
 // Range is the integers from start up to end.
-func Range(c *Call, start, end, partitions int) *lineage.Node {
+func Range(c *Call, start, end, partitions int) lineage.Spec {
 	op := ops.Range{Start: start, Length: uint64(max(start, end)) - uint64(start)}
-	return c.source(c.orDefault(partitions), &lineage.Body{Op: ops.Erase[int](op)})
+	return c.source(c.orDefault(partitions), &lineage.Body{Op: op})
 }
 
 const (
@@ -36,30 +36,30 @@ const (
 )
 
 // Parallelize is a copy of items.
-func Parallelize[T any](c *Call, items []T, partitions int) *lineage.Node {
+func Parallelize(c *Call, t record.Type, items record.Batch, partitions int) lineage.Spec {
 	n := c.orDefault(partitions)
-	if Encodable[T](c, "distribute"); c.err != nil {
-		return c.Failed()
+	if c.encodable(t, "distribute"); c.err != nil {
+		return lineage.Spec{}
 	}
-	records, _ := codec.For[T]()
-	slice := func(p int) []T {
-		return items[ops.Cut(uint64(len(items)), p, n):ops.Cut(uint64(len(items)), p+1, n)]
+	records, _ := codec.Of(t)
+	slice := func(p int) record.Batch {
+		return items.Cut(int(ops.Cut(uint64(items.Len()), p, n)), int(ops.Cut(uint64(items.Len()), p+1, n)))
 	}
-	body := &lineage.Body{Op: ops.Erase[T](ops.Inline[T]{})}
+	body := &lineage.Body{Op: ops.Inline{}}
 	var err error
-	if size := int64(len(items))*max(table.SizeOf[T](), 1) + records.Size(items); size > inlineLimit {
+	if size := int64(items.Len())*max(record.Size(t), 1) + records.Size(items); size > inlineLimit {
 		body, err = fetched(c.planner.Shared, records, n, slice)
 	} else if size > 0 {
 		body, err = inline(records, n, slice)
 	}
 	if err != nil {
-		c.Fail("cannot distribute %w", err)
+		c.Fail("cannot distribute: %w", err)
 	}
 	return c.source(n, body)
 }
 
-func inline[T any](records *codec.Codec[T], n int, slice func(p int) []T) (_ *lineage.Body, err error) {
-	op := ops.Inline[T]{Bounds: make([]uint32, n+1)}
+func inline(records *codec.Untyped, n int, slice func(p int) record.Batch) (_ *lineage.Body, err error) {
+	op := ops.Inline{Bounds: make([]uint32, n+1)}
 	for p := range n {
 		if op.Data, err = records.Append(op.Data, slice(p)); err != nil {
 			return nil, err
@@ -67,20 +67,20 @@ func inline[T any](records *codec.Codec[T], n int, slice func(p int) []T) (_ *li
 		op.Bounds[p+1] = uint32(len(op.Data))
 	}
 	op.Data = slices.Clip(op.Data)
-	return &lineage.Body{Op: ops.Erase[T](op)}, nil
+	return &lineage.Body{Op: op}, nil
 }
 
-func fetched[T any](registry *shared.Registry, records *codec.Codec[T], n int, slice func(p int) []T) (_ *lineage.Body, err error) {
-	op := ops.Fetched[T]{Frames: make([][]broadcast.Ref, n)}
+func fetched(registry *shared.Registry, records *codec.Untyped, n int, slice func(p int) record.Batch) (_ *lineage.Body, err error) {
+	op := ops.Fetched{Frames: make([][]broadcast.Ref, n)}
 	var keep []*shared.Published
 	var frame []byte
 	for p := range n {
-		for items := slice(p); len(items) > 0; {
-			step := min(len(items), 32)
-			if frame, err = records.Append(frame, items[:step]); err != nil {
+		for items := slice(p); items.Len() > 0; {
+			step := min(items.Len(), 32)
+			if frame, err = records.Append(frame, items.Cut(0, step)); err != nil {
 				return nil, err
 			}
-			if items = items[step:]; len(items) > 0 && len(frame) < frameLimit {
+			if items = items.From(step); items.Len() > 0 && len(frame) < frameLimit {
 				continue
 			}
 			published, err := registry.Publish(slices.Clone(frame))
@@ -90,17 +90,17 @@ func fetched[T any](registry *shared.Registry, records *codec.Codec[T], n int, s
 			op.Frames[p], keep, frame = append(op.Frames[p], published.Ref), append(keep, published), frame[:0]
 		}
 	}
-	return &lineage.Body{Op: ops.Erase[T](op), Keep: keep}, nil
+	return &lineage.Body{Op: op, Keep: keep}, nil
 }
 
 // Lister gives the splits of a source, and for each the hosts that it prefers.
 type Lister[S any] func(context.Context) (splits []S, hosts [][]string, err error)
 
 // FromSplits has a partition for each split.
-func FromSplits[S, T any](c *Call, list Lister[S], read ops.Func[func(*ops.Call, S, func(T) bool) error]) *lineage.Node {
+func FromSplits[H, S, T any](c *Call, list Lister[S], op *ops.Splits[H, S, T]) lineage.Spec {
 	var body *lineage.Body
 	c.accumulates = true // a split may hold an accumulator, and the splits are not known yet
-	return c.node(lineage.Spec{
+	return lineage.Spec{
 		Lists: true,
 		Lay: func(ctx context.Context, _ []lineage.Layout) (lineage.Layout, error) {
 			splits, hosts, err := list(ctx)
@@ -109,15 +109,15 @@ func FromSplits[S, T any](c *Call, list Lister[S], read ops.Func[func(*ops.Call,
 			}
 			listing := Call{planner: c.planner, site: c.site}
 			listing.Partitions(max(len(splits), 1))
-			op := ops.Splits[S, T]{Splits: make([]ops.Captured[S], len(splits)), Read: read}
+			op.Splits = make([]ops.Snapshot[S], len(splits))
 			for i, split := range splits {
-				op.Splits[i] = capture(&listing, split)
+				op.Splits[i] = Capture(&listing, split)
 			}
-			if body = (&lineage.Body{Op: ops.Erase[T](op)}); slices.ContainsFunc(hosts, func(h []string) bool { return len(h) > 0 }) {
+			if body = (&lineage.Body{Op: op}); slices.ContainsFunc(hosts, func(h []string) bool { return len(h) > 0 }) {
 				body.Hosts = hosts
 			}
 			return lineage.Layout{Partitions: len(splits)}, listing.err
 		},
 		Build: func(context.Context, *lineage.Node) (*lineage.Body, error) { return body, nil },
-	})
+	}
 }

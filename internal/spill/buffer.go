@@ -1,23 +1,26 @@
 package spill
 
-import "github.com/iskra-go/iskra/internal/codec"
+import (
+	"github.com/iskra-go/iskra/internal/codec"
+	"github.com/iskra-go/iskra/internal/record"
+)
 
 // Buffer is a sequence of records that is written once and then read any number of times.
-type Buffer[T any] struct {
+type Buffer struct {
 	space  *Space
 	budget Budget
-	list   List[T]
-	run    *run[T] // all of the records, once they have outgrown the budget
+	list   List
+	run    *run // all of the records, once they have outgrown the budget
 	sealed bool
 }
 
 // NewBuffer makes an empty buffer, which must be reset after use.
-func NewBuffer[T any](space *Space, c *codec.Codec[T]) *Buffer[T] {
-	return &Buffer[T]{space: space, budget: space.Budget(), list: NewList(c)}
+func NewBuffer(space *Space, c *codec.Untyped) *Buffer {
+	return &Buffer{space: space, budget: space.Budget(), list: NewList(c)}
 }
 
 // Append adds records.
-func (b *Buffer[T]) Append(records []T) (err error) {
+func (b *Buffer) Append(records record.Batch) (err error) {
 	if b.run != nil {
 		return b.run.write(records)
 	}
@@ -27,10 +30,8 @@ func (b *Buffer[T]) Append(records []T) (err error) {
 	if b.run, err = newRun(b.space, b.list.codec); err != nil {
 		return err
 	}
-	for _, page := range b.list.Pages() {
-		if err := b.run.write(page); err != nil {
-			return err
-		}
+	if err := b.list.Each(b.run.write); err != nil {
+		return err
 	}
 	b.list.Reset()
 	b.budget.Free()
@@ -38,14 +39,9 @@ func (b *Buffer[T]) Append(records []T) (err error) {
 }
 
 // Each gives f the records, a batch at a time.
-func (b *Buffer[T]) Each(f func([]T) error) error {
+func (b *Buffer) Each(f record.Sink) error {
 	if b.run == nil {
-		for _, page := range b.list.Pages() {
-			if err := f(page); err != nil {
-				return err
-			}
-		}
-		return nil
+		return b.list.Each(f)
 	}
 	if !b.sealed {
 		if err := b.run.finish(); err != nil {
@@ -62,7 +58,7 @@ func (b *Buffer[T]) Each(f func([]T) error) error {
 }
 
 // Reset empties the buffer, and frees its memory and file.
-func (b *Buffer[T]) Reset() {
+func (b *Buffer) Reset() {
 	if b.run != nil {
 		b.run.file.Close()
 	}
@@ -72,10 +68,10 @@ func (b *Buffer[T]) Reset() {
 }
 
 // Drain gives f each batch that next returns, up to the empty one.
-func Drain[T any](next func() ([]T, error), f func([]T) error) error {
+func Drain(next func() (record.Batch, error), f record.Sink) error {
 	for {
 		batch, err := next()
-		if err != nil || len(batch) == 0 {
+		if err != nil || batch.Len() == 0 {
 			return err
 		}
 		if err := f(batch); err != nil {

@@ -1,33 +1,38 @@
 package spill
 
-import "github.com/iskra-go/iskra/internal/table"
+import (
+	"github.com/iskra-go/iskra/internal/record"
+	"github.com/iskra-go/iskra/internal/table"
+)
 
 // merge reads sorted runs as one. Of equal records, those of the earlier run come first.
-type merge[T any] struct {
-	order   Order[T]
-	readers []*runReader[T]
-	heap    []*head[T] // of the runs that have records left
-	batch   []T
+type merge struct {
+	order   Order
+	readers []*runReader
+	heap    []*head // of the runs that have records left
+	kind    record.Type
+	batch   record.Batch
+	picked  []record.Ref
 }
 
 // head is the unread part of a run's current batch.
-type head[T any] struct {
+type head struct {
 	run      int
 	prefix   uint64 // of records[at]
 	at       int
-	records  []T
+	records  record.Batch
 	prefixes []uint64
 }
 
-func (m *merge[T]) open(runs []*run[T]) error {
-	m.batch = make([]T, 0, BatchLen[T]())
+func (m *merge) open(runs []*run) error {
+	m.batch = m.kind.Make(record.BatchLen(m.kind))
 	for i, r := range runs {
 		reader, err := r.open()
 		if err != nil {
 			return err
 		}
 		m.readers = append(m.readers, reader)
-		h := &head[T]{run: i}
+		h := &head{run: i}
 		if more, err := m.refill(h); err != nil {
 			return err
 		} else if more {
@@ -40,36 +45,42 @@ func (m *merge[T]) open(runs []*run[T]) error {
 	return nil
 }
 
-func (m *merge[T]) refill(h *head[T]) (more bool, err error) {
-	if h.records, err = m.readers[h.run].next(); len(h.records) == 0 {
+func (m *merge) refill(h *head) (more bool, err error) {
+	if h.records, err = m.readers[h.run].next(); h.records.Len() == 0 {
 		return false, err
 	}
-	h.prefixes = table.Resize(h.prefixes, len(h.records))
+	h.prefixes = table.Resize(h.prefixes, h.records.Len())
 	err = m.order.Prefixes(h.prefixes, h.records)
 	h.at, h.prefix = 0, h.prefixes[0]
 	return true, err
 }
 
-func (m *merge[T]) next() ([]T, error) {
-	m.batch = m.batch[:0]
-	// A batch ends after a few refills, since its records keep their frames in memory.
-	for refills := 0; len(m.heap) > 0 && len(m.batch) < cap(m.batch) && refills < 4; {
+// next ends a batch where a run's does, since the refill overwrites the records that were picked from it.
+func (m *merge) next() (record.Batch, error) {
+	m.picked = m.picked[:0]
+	for len(m.heap) > 0 && len(m.picked) < m.batch.Len() {
 		h := m.heap[0]
-		m.batch = append(m.batch, h.records[h.at])
-		if h.at++; h.at < len(h.records) {
-			h.prefix = h.prefixes[h.at]
-		} else if more, err := m.refill(h); err != nil {
-			return nil, err
-		} else if refills++; !more {
+		m.picked = append(m.picked, h.records.At(h.at))
+		if h.at++; h.at == h.records.Len() {
+			break
+		}
+		h.prefix = h.prefixes[h.at]
+		m.sink(0)
+	}
+	m.kind.Gather(m.batch, m.picked)
+	if len(m.heap) > 0 && m.heap[0].at == m.heap[0].records.Len() {
+		if more, err := m.refill(m.heap[0]); err != nil {
+			return record.Batch{}, err
+		} else if !more {
 			m.heap[0] = m.heap[len(m.heap)-1]
 			m.heap = m.heap[:len(m.heap)-1]
 		}
 		m.sink(0)
 	}
-	return m.batch, nil
+	return m.batch.Cut(0, len(m.picked)), nil
 }
 
-func (m *merge[T]) sink(i int) {
+func (m *merge) sink(i int) {
 	for heap := m.heap; 2*i+1 < len(heap); {
 		child := 2*i + 1
 		if child+1 < len(heap) && m.before(heap[child+1], heap[child]) {
@@ -82,19 +93,19 @@ func (m *merge[T]) sink(i int) {
 	}
 }
 
-func (m *merge[T]) before(a, b *head[T]) bool {
+func (m *merge) before(a, b *head) bool {
 	if a.prefix != b.prefix {
 		return a.prefix < b.prefix
 	}
 	if m.order.Tie != nil {
-		if c := m.order.Tie(&a.records[a.at], &b.records[b.at]); c != 0 {
+		if c := m.order.Tie(a.records.At(a.at), b.records.At(b.at)); c != 0 {
 			return c < 0
 		}
 	}
 	return a.run < b.run
 }
 
-func (m *merge[T]) close() {
+func (m *merge) close() {
 	for _, r := range m.readers {
 		r.file.Close()
 	}

@@ -5,15 +5,16 @@ import (
 	"slices"
 
 	"github.com/iskra-go/iskra/internal/codec"
+	"github.com/iskra-go/iskra/internal/record"
 	"github.com/iskra-go/iskra/internal/table"
 )
 
 // Order orders records by a prefix, and those with the same prefix by a function.
-type Order[T any] struct {
+type Order struct {
 	// Prefixes stores each record's prefix in dst.
-	Prefixes func(dst []uint64, records []T) error
+	Prefixes func(dst []uint64, records record.Batch) error
 	// Tie may be nil, if records with the same prefix are equal.
-	Tie func(a, b *T) int
+	Tie func(a, b record.Ref) int
 }
 
 const (
@@ -26,30 +27,30 @@ const (
 )
 
 // Sorter is a stable sort of more records than memory holds.
-type Sorter[T any] struct {
+type Sorter struct {
 	space    *Space
-	order    Order[T]
+	order    Order
 	budget   Budget
-	records  List[T]
-	prefixes List[uint64]
+	records  List
+	prefixes List
 	scratch  []uint64
-	runs     []*run[T]
-	merge    *merge[T]
+	runs     []*run
+	merge    *merge
 }
 
 // NewSorter makes an empty sorter, which must be closed.
-func NewSorter[T any](space *Space, c *codec.Codec[T], order Order[T]) *Sorter[T] {
-	words, _ := codec.For[uint64]() // every number has a codec
-	return &Sorter[T]{space: space, order: order, budget: space.Budget(), records: NewList(c), prefixes: NewList(words)}
+func NewSorter(space *Space, c *codec.Untyped, order Order) *Sorter {
+	words, _ := codec.Of(record.TypeOf[uint64]()) // every number has a codec
+	return &Sorter{space: space, order: order, budget: space.Budget(), records: NewList(c), prefixes: NewList(words)}
 }
 
 // Add adds records. See [List.Append] for dense.
-func (s *Sorter[T]) Add(records []T, dense bool) error {
-	s.scratch = table.Resize(s.scratch, len(records))
+func (s *Sorter) Add(records record.Batch, dense bool) error {
+	s.scratch = table.Resize(s.scratch, records.Len())
 	if err := s.order.Prefixes(s.scratch, records); err != nil {
 		return err
 	}
-	s.prefixes.Append(s.scratch, true)
+	s.prefixes.Append(record.Of(s.scratch), true)
 	s.records.Append(records, dense)
 	if n := s.records.Len(); s.budget.Hold(s.records.Size()+s.prefixes.Size()+entryCost*int64(n)) && n < maxRecords {
 		return nil
@@ -58,7 +59,7 @@ func (s *Sorter[T]) Add(records []T, dense bool) error {
 }
 
 // Spill moves the records that are in memory to disk.
-func (s *Sorter[T]) Spill() error {
+func (s *Sorter) Spill() error {
 	if s.records.Len() == 0 {
 		return nil
 	}
@@ -70,7 +71,7 @@ func (s *Sorter[T]) Spill() error {
 	return nil
 }
 
-func (s *Sorter[T]) writeRun(next func() ([]T, error)) error {
+func (s *Sorter) writeRun(next func() (record.Batch, error)) error {
 	r, err := newRun(s.space, s.records.codec)
 	if err != nil {
 		return err
@@ -84,7 +85,7 @@ func (s *Sorter[T]) writeRun(next func() ([]T, error)) error {
 
 // Sorted ends the adding. Each call of next gives the next records, which are valid
 // until the call after, or none at the end.
-func (s *Sorter[T]) Sorted() (next func() ([]T, error), err error) {
+func (s *Sorter) Sorted() (next func() (record.Batch, error), err error) {
 	if len(s.runs) == 0 {
 		return s.sortInMemory(), nil
 	}
@@ -104,13 +105,13 @@ func (s *Sorter[T]) Sorted() (next func() ([]T, error), err error) {
 			return nil, err
 		}
 	}
-	s.merge = &merge[T]{order: s.order}
+	s.merge = &merge{order: s.order, kind: s.records.codec.Type}
 	return s.merge.next, s.merge.open(s.runs)
 }
 
 // mergeRuns replaces some runs by one.
-func (s *Sorter[T]) mergeRuns(from, to int) error {
-	m := &merge[T]{order: s.order}
+func (s *Sorter) mergeRuns(from, to int) error {
+	m := &merge{order: s.order, kind: s.records.codec.Type}
 	defer m.close()
 	if err := m.open(s.runs[from:to]); err != nil {
 		return err
@@ -127,10 +128,10 @@ func (s *Sorter[T]) mergeRuns(from, to int) error {
 	return nil
 }
 
-func (s *Sorter[T]) sortInMemory() (next func() ([]T, error)) {
+func (s *Sorter) sortInMemory() (next func() (record.Batch, error)) {
 	entries := make([]entry, 0, s.records.Len())
 	for _, page := range s.prefixes.Pages() {
-		for _, prefix := range page {
+		for _, prefix := range record.Slice[uint64](page) {
 			entries = append(entries, entry{prefix, uint32(len(entries))})
 		}
 	}
@@ -139,18 +140,21 @@ func (s *Sorter[T]) sortInMemory() (next func() ([]T, error)) {
 	if s.order.Tie != nil {
 		s.breakTies(entries)
 	}
-	batch := make([]T, min(BatchLen[T](), len(entries)))
-	return func() ([]T, error) {
-		batch = batch[:min(len(batch), len(entries))]
-		for i := range batch {
-			batch[i] = *s.records.At(entries[i].index)
+	t := s.records.codec.Type
+	refs := make([]record.Ref, min(record.BatchLen(t), len(entries)))
+	batch := t.Make(len(refs))
+	return func() (record.Batch, error) {
+		refs = refs[:min(len(refs), len(entries))]
+		for i := range refs {
+			refs[i] = s.records.At(entries[i].index)
 		}
-		entries = entries[len(batch):]
-		return batch, s.space.Ctx.Err()
+		t.Gather(batch, refs)
+		entries = entries[len(refs):]
+		return batch.Cut(0, len(refs)), s.space.Ctx.Err()
 	}
 }
 
-func (s *Sorter[T]) breakTies(entries []entry) {
+func (s *Sorter) breakTies(entries []entry) {
 	compare := func(a, b entry) int {
 		if c := s.order.Tie(s.records.At(a.index), s.records.At(b.index)); c != 0 {
 			return c
@@ -169,7 +173,7 @@ func (s *Sorter[T]) breakTies(entries []entry) {
 }
 
 // Close frees the sorter's memory and files.
-func (s *Sorter[T]) Close() {
+func (s *Sorter) Close() {
 	if s.merge != nil {
 		s.merge.close()
 	}
