@@ -24,13 +24,20 @@ func Of(t record.Type) (*Untyped, error) {
 	if c, ok := untyped.Load(t.Reflect()); ok {
 		return c.(*Untyped), nil
 	}
+	c, err := compile(t)
+	if err != nil {
+		return nil, err
+	}
+	untyped.Store(t.Reflect(), c)
+	return c, nil
+}
+
+func compile(t record.Type) (*Untyped, *TypeError) {
 	p, err := planFor(t.Reflect())
 	if err != nil {
 		return nil, err
 	}
-	c := &Untyped{Type: t, plan: p, flat: p.flat && p.size > 0, oneString: oneStringOf(p)}
-	untyped.Store(t.Reflect(), c)
-	return c, nil
+	return &Untyped{Type: t, plan: p, flat: p.flat && p.size > 0, oneString: oneStringOf(p)}, nil
 }
 
 func (c *Untyped) at(records record.Batch, i int) unsafe.Pointer {

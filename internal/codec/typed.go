@@ -7,7 +7,7 @@ import (
 	"github.com/iskra-go/iskra/internal/record"
 )
 
-// compiled holds each *Key and *Order under its own type.
+// compiled holds each *Codec, *Key and *Order under its own type.
 var compiled sync.Map
 
 func cached[C any](compile func() (*C, *TypeError)) (*C, error) {
@@ -28,11 +28,10 @@ type Codec[T any] struct{ *Untyped }
 
 // For returns the codec of T, or a [*TypeError].
 func For[T any]() (*Codec[T], error) {
-	c, err := Of(record.TypeOf[T]())
-	if err != nil {
-		return nil, err
-	}
-	return &Codec[T]{c}, nil
+	return cached(func() (*Codec[T], *TypeError) {
+		c, err := compile(record.TypeOf[T]())
+		return &Codec[T]{c}, err
+	})
 }
 
 // Append is [Untyped.Append].
