@@ -57,22 +57,23 @@ func run() error {
 			return v.Device[0] != 0
 		}).Named("visits").Cache()
 
-	reports := iskra.InPool(ctx, "reports")
-	report(iskra.Describe(reports, "Visits by country"), byCountry(app, visits))
-	report(iskra.Describe(reports, "Popular pages"), popularPages(visits))
-	report(iskra.Describe(reports, "Account numbers"), iskra.Map(visits, accountNumber))
-	report(iskra.Describe(iskra.InPool(ctx, "exports"), "Export to the warehouse"), export(visits))
+	job := func(pool, label string) context.Context { return iskra.Describe(iskra.InPool(ctx, pool), label) }
+	report(byCountry(app, visits).Count(job("reports", "Visits by country")))
+	report(popularPages(visits).Count(job("reports", "Popular pages")))
+	report(iskra.Map(visits, accountNumber).Count(job("reports", "Account numbers")))
+	report(export(visits).Count(job("exports", "Export to the warehouse")))
 	fmt.Println("The UI stays up until Ctrl-C.")
 	<-ctx.Done()
 	return nil
 }
 
-func report[T any](ctx context.Context, r iskra.RDD[T]) {
-	if n, err := r.Count(ctx); err != nil {
-		fmt.Println("failed:", err)
-	} else {
-		fmt.Println(n, "records")
+func report(n int64, err error) {
+	if err != nil {
+		first, _, _ := strings.Cut(err.Error(), "\n") // the UI has the stack
+		fmt.Println("failed:", first)
+		return
 	}
+	fmt.Println(n, "records")
 }
 
 // makeVisit gives six visits in ten to those who have not signed in.

@@ -42,7 +42,7 @@ func TestGraphMergesExecutorsAndBlamesTheCallerOfTheLibrary(t *testing.T) {
 		Executors: 2,
 		Root: &Box{Name: "all", Origin: Engine, CPU: 130, Children: []*Box{
 			{Name: frames[0].Function, Origin: Engine, CPU: 130, Children: []*Box{
-				{Name: "main.slow", Origin: User, CPU: 80, Children: []*Box{{Name: "crypto/sha256.Sum256", Origin: Standard, CPU: 60}}},
+				{Name: "main.slow", Origin: User, CPU: 80, Children: []*Box{{Name: "crypto/sha256.Sum256", Origin: Library, CPU: 60}}},
 				{Name: "myjob/parse.Line", Origin: User, CPU: 40},
 			}},
 		}},

@@ -22,9 +22,9 @@ const (
 type Origin string
 
 const (
-	User     Origin = "user" // the program and its libraries
-	Engine   Origin = "engine"
-	Standard Origin = "go"
+	User    Origin = "user" // the program, and libraries of its own choosing
+	Engine  Origin = "engine"
+	Library Origin = "library" // Go's, and those that the engine uses
 )
 
 // Graph is a flame graph and its most costly functions. Times are in milliseconds.
@@ -42,7 +42,7 @@ type Box struct {
 	Children []*Box  `json:"children,omitempty"` // widest first
 }
 
-// Function is where time went. Time in the standard library counts for the function that
+// Function is where time went. Time in a [Library] counts for the function that
 // called it, since that is the one that somebody can change.
 type Function struct {
 	Name   string  `json:"name"`
@@ -99,7 +99,7 @@ func (s Snapshot) top() []Function {
 	byFrame := make([]time.Duration, len(s.frames))
 	for i, n := range s.nodes {
 		blamed[i] = n.frame
-		if n.parent != root && originOf(s.frames[n.frame]) == Standard {
+		if n.parent != root && originOf(s.frames[n.frame]) == Library {
 			blamed[i] = blamed[n.parent]
 		}
 		byFrame[blamed[i]] += n.self
@@ -130,16 +130,23 @@ func originOf(f event.Frame) Origin {
 		}
 		return Engine
 	}
+	for prefix := range strings.FieldsSeq(engineLibraries) {
+		if strings.HasPrefix(name, prefix) {
+			return Library
+		}
+	}
 	// A module's path need not have a dot, so the lack of one does not prove a package standard.
 	first := name
 	if i := strings.IndexAny(name, "./"); i >= 0 {
 		first = name[:i]
 	}
 	if first == name || strings.Contains(standardRoots, " "+first+" ") {
-		return Standard
+		return Library
 	}
 	return User
 }
+
+const engineLibraries = "github.com/zeebo/ github.com/klauspost/ github.com/parquet-go/ github.com/aws/ google.golang.org/ golang.org/x/"
 
 const standardRoots = " archive bufio bytes cmp compress container context crypto database debug embed encoding errors" +
 	" expvar flag fmt go hash html image index internal io iter log maps math mime net os path plugin reflect regexp" +

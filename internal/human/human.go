@@ -20,6 +20,8 @@ func Bytes(n int64) string {
 // Duration gives, for example, "0.4 ms", "12 s" or "3 min 20 s".
 func Duration(d time.Duration) string {
 	switch s := int64(d.Round(time.Second).Seconds()); {
+	case d > 0 && d < 100*time.Microsecond:
+		return Number(d.Seconds()*1e6) + " µs"
 	case d < time.Second:
 		return Number(d.Seconds()*1000) + " ms"
 	case s < 60:
@@ -38,6 +40,15 @@ func Count[N int | int64](n N) string {
 		s = s[:i] + "," + s[i:]
 	}
 	return s
+}
+
+// About gives an estimate to two figures, as in "1,200,000".
+func About[N int | int64](n N) string {
+	unit := N(1)
+	for n/unit >= 100 {
+		unit *= 10
+	}
+	return Count((n + unit/2) / unit * unit)
 }
 
 // Number gives one decimal below 10, and none from there up.

@@ -182,8 +182,8 @@ func TestHistoryShowsWhatTheLiveUIDid(t *testing.T) {
 
 	// The log has wall-clock times, and the live UI measures durations by the monotonic clock.
 	type facts []struct {
-		JobID, StageID, NumTasks, NumCompleteTasks, NumSkippedStages, ShuffleReadBytes, NumCachedPartitions int
-		Name, Status, Value                                                                                 string
+		JobID, StageID, NumTasks, NumCompleteTasks, NumSkippedStages, ShuffleReadBytes, ShuffleWriteBytes, NumCachedPartitions int
+		Name, Status, Value                                                                                                    string
 	}
 	read := func(w watched) map[string]facts {
 		all := map[string]facts{}
@@ -201,6 +201,9 @@ func TestHistoryShowsWhatTheLiveUIDid(t *testing.T) {
 	}, func() string { return fmt.Sprintf("the live UI has %+v", want) })
 	if job, total := want["/jobs"][1], want["/accumulators"]; job.NumTasks != 7 || job.Status != "SUCCEEDED" || total[0].Value != "1000" {
 		t.Errorf("the live UI has %+v", want)
+	}
+	if stages := want["/stages"]; stages[len(stages)-1].ShuffleWriteBytes == 0 || stages[len(stages)-2].ShuffleReadBytes == 0 {
+		t.Errorf("the shuffle is not measured in %+v", stages)
 	}
 	if err := live.Close(); err != nil {
 		t.Fatal(err)

@@ -82,6 +82,7 @@ func TestBrowserTour(t *testing.T) {
 func followSkewAndFailure(b browser, prefix string) {
 	b.click("#jobs a", "Visits by country")
 	b.see("#graph a", "LeftJoin", "tour.go:", "cached")
+	b.see("#graph .edge", "MiB")
 	b.shoot(prefix + "job")
 	b.click("#graph a", "visits")
 	b.see("#profile tbody tr:first-child", "main.fingerprint")
@@ -97,14 +98,14 @@ func followSkewAndFailure(b browser, prefix string) {
 	b.click("#tasks th button", "Partition")
 	b.see("#tasks tbody tr:first-child td:first-child", "23")
 	b.click("#tasks button", "Next")
-	b.see("#tasks footer", "16 to 24")
+	b.see("#tasks footer", "11 to 20")
 
 	b.click("nav a", "jobs")
 	b.click("#jobs a", "Account numbers")
-	b.see(".error", "index out of range")
+	b.see(".error", "Map at tour.go", "index out of range")
 	b.shoot(prefix + "job-failed")
 	b.click("#stages a", "Count")
-	b.see("#failures details[open]", "main.accountNumber")
+	b.see("#failures details[open] .mine", "main.accountNumber")
 	b.shoot(prefix + "stage-failed")
 }
 

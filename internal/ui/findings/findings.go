@@ -32,6 +32,8 @@ type Finding struct {
 	Title  string `json:"title"`
 	Detail string `json:"detail"`
 	Advice string `json:"advice"`
+	// Partition is the one to blame, if one is.
+	Partition *int `json:"partitionId,omitempty"`
 	// Keys are the heavy keys of a skewed partition, heaviest first.
 	Keys []metrics.HeavyKey `json:"keys,omitempty"`
 }

@@ -32,7 +32,7 @@ func each(s *Stage, change func(*Task)) {
 }
 
 func TestRules(t *testing.T) {
-	hotKeys := []metrics.HeavyKey{{Key: `"elsewhere"`, Partition: 2, Records: 2e6}, {Key: `"guest"`, Partition: 3, Records: 900_000}}
+	hotKeys := []metrics.HeavyKey{{Key: "elsewhere", Partition: 2, Records: 2e6}, {Key: "guest", Partition: 3, Records: 900_000}}
 	slowOdd := func(t *Task) { t.Time *= time.Duration(1 + 3*(t.Partition%2)) }
 	for name, c := range map[string]struct {
 		partitions int

@@ -49,11 +49,12 @@ func skewBy(s Stage, size func(Task) int64, floor int64, show func(int64) string
 		return nil
 	}
 	f := &Finding{
-		Kind:  Skew,
+		Kind: Skew, Partition: new(hot.Partition),
 		Title: fmt.Sprintf("Partition %d is skewed", hot.Partition),
 		Detail: fmt.Sprintf("It read %s and took %s, where the median task read %s and took %s.",
 			show(size(hot)), human.Duration(hot.Time), show(usual), human.Duration(usualTime)),
-		Advice: "No single key stands out, so many keys share this partition. Use more partitions, or a partitioner that spreads them.",
+		Advice: "No single key is a twentieth of the shuffle, so try more partitions, or a partitioner that spreads the keys. " +
+			"If the skew stays, CountByKey on a Sample shows which keys cause it.",
 	}
 	if !s.Shuffled {
 		f.Advice = "One input is far larger than the rest, and a gzip file cannot be split. Split the file, or call Repartition after reading."
@@ -71,7 +72,7 @@ func skewInProgress(s Stage) *Finding {
 			continue
 		}
 		f := &Finding{
-			Kind:  Skew,
+			Kind: Skew, Partition: new(t.Partition),
 			Title: fmt.Sprintf("Partition %d is skewed", t.Partition),
 			Detail: fmt.Sprintf("It is still running after %s, where the median task read %s records and took %s.",
 				human.Duration(t.Time), human.Count(usual), human.Duration(median(s.Tasks, timeOf))),
@@ -99,7 +100,7 @@ func blame(f *Finding, keys []metrics.HeavyKey) {
 		return
 	}
 	f.Keys = keys
-	f.Detail += fmt.Sprintf(" The key %s alone has about %s records.", keys[0].Key, human.Count(keys[0].Records))
+	f.Detail += fmt.Sprintf(" The key %q alone has about %s records.", keys[0].Key, human.About(keys[0].Records))
 	f.Advice = "More partitions will not help, since one key stays together. Filter the key out if it is a placeholder; " +
 		"combine with ReduceByKey rather than GroupByKey; broadcast the small side of a join; or add a salt to the key."
 }
@@ -148,11 +149,11 @@ func straggler(s Stage) *Finding {
 		return nil
 	}
 	return &Finding{
-		Kind:  Straggler,
+		Kind: Straggler, Partition: new(slow.Partition),
 		Title: fmt.Sprintf("Partition %d holds the stage up", slow.Partition),
-		Detail: fmt.Sprintf("It has taken %s on executor %s, against a median of %s, with no sign of more data.",
+		Detail: fmt.Sprintf("It has taken %s on executor %s, against a median of %s.",
 			human.Duration(slow.Time), slow.Executor, human.Duration(usual)),
-		Advice: "Some of its records may be costly, or it may be waiting for something. The CPU profile and the executor's goroutines " +
+		Advice: "It may have more records or costlier ones, or be waiting for something. The CPU profile and the executor's goroutines " +
 			"show which. Repartition spreads costly records, and speculation gets round a stuck task.",
 	}
 }

@@ -64,7 +64,7 @@ func tooMany(s Stage) *Finding {
 		Title: "Too many partitions",
 		Detail: fmt.Sprintf("The median of %s tasks ran for %s, so scheduling them is a large part of the cost.",
 			human.Count(s.Partitions), human.Duration(median(s.Tasks, timeOf))),
-		Advice: fmt.Sprintf("Ask for about %s partitions %s, or merge them with Coalesce.", human.Count(enough), countAt(s)),
+		Advice: fmt.Sprintf("Ask for about %s partitions %s, or merge them with Coalesce.", human.About(enough), countAt(s)),
 	}
 }
 

@@ -123,7 +123,8 @@ type Stage struct {
 	ID          ident.Stage `json:"stageId"`
 	Attempt     int         `json:"attemptId"` // the latest
 	Name        string      `json:"name"`
-	Site        site.Site   `json:"site"`
+	Site        site.Site   `json:"site"` // the shuffle or the action in which it ends
+	FirstSite   site.Site   `json:"firstSite,omitzero"`
 	Description string      `json:"description,omitempty"`
 	Pool        string      `json:"schedulingPool"`
 	Status      string      `json:"status"`
@@ -244,6 +245,9 @@ func (st *stage) notRun(awaited bool) Stage {
 	v := Stage{
 		ID: st.info.Stage, Name: st.info.Site.String(), Site: st.info.Site, Description: st.label, Pool: st.pool,
 		Status: "SKIPPED", Tasks: st.info.Partitions, Findings: []findings.Finding{},
+	}
+	if len(st.info.Steps) > 0 {
+		v.FirstSite = st.info.Steps[0].Site
 	}
 	if awaited {
 		v.Status = "PENDING"

@@ -4,9 +4,9 @@ import { h, hideTip, showTip } from "../lib/dom.js";
 import { duration, percent, shortFunction } from "../lib/format.js";
 import { legend } from "../lib/widgets.js";
 
-const row = 21, narrowest = 0.15; // per cent
+const row = 21, narrowest = 0.6; // per cent
 
-export const flameLegend = () => legend(["your code", "user"], ["Go's library", "go"], ["iskra", "engine"]);
+export const flameLegend = () => legend(["your code", "user"], ["libraries", "library"], ["iskra", "engine"]);
 
 // fold skips an engine function that only passes its time on to another, of which every task has many.
 function fold(box) {

@@ -6,19 +6,21 @@ import { legend, toneOf } from "../lib/widgets.js";
 
 const width = 1000; // of the drawing, which is stretched to fit
 
-export function timelineLegend({ executors }) {
+export function timelineLegend({ executors }, blamed) {
   const bars = executors.flatMap((x) => x.lanes.flat());
   const has = (status) => bars.some((b) => b.status === status);
-  return legend(has("SUCCESS") && ["succeeded", "good"], bars.some((b) => b.shuffleFetchWaitTime) && ["waiting for shuffle data", "warn"],
+  return legend(has("SUCCESS") && ["succeeded", "good"], blamed != null && has("SUCCESS") && [`partition ${blamed}`, "warn"],
+    bars.some((b) => b.shuffleFetchWaitTime) && ["waiting for shuffle data", "wait"],
     has("RUNNING") && ["running", "busy"], has("FAILED") && ["failed", "bad"], has("KILLED") && ["cancelled", "quiet"]);
 }
 
-export function timeline({ duration: span, executors }) {
+// blamed is a partition that a finding names.
+export function timeline({ duration: span, executors }, blamed) {
   span = Math.max(span, 0.001);
   const lane = Math.max(3, Math.min(20, Math.floor(420 / sum(executors, (x) => x.lanes.length))));
   const marks = ticks(span);
   return h("div.timeline",
-    executors.map((x) => [h("div.who", h("strong", `executor ${x.executorId}`), h("span.faint", x.host)), band(x.lanes, span, lane, marks)]),
+    executors.map((x) => [h("div.who", h("strong", `executor ${x.executorId}`), h("span.faint", x.host)), band(x.lanes, span, lane, marks, blamed)]),
     h("div"),
     h("div.axis", marks.map((t) => h("span", { style: `left:${(100 * t) / span}%` }, t ? duration(t) : "0"))));
 }
@@ -32,15 +34,16 @@ function ticks(span) {
 }
 
 // band draws all the bars of one colour as one path, which stays quick with thousands of them.
-function band(lanes, span, lane, marks) {
+function band(lanes, span, lane, marks, blamed) {
   const x = (ms) => (width * ms) / span, height = lanes.length * lane;
-  const paths = new Map(["quiet", "good", "warn", "busy", "bad"].map((tone) => [tone, []]));
+  const paths = new Map(["quiet", "good", "warn", "wait", "busy", "bad"].map((tone) => [tone, []]));
   lanes.forEach((bars, row) => {
-    const box = (start, w) => `M${x(start).toFixed(1)} ${row * lane + 1}h${w.toFixed(1)}v${lane - (lane > 6 ? 2 : 1)}h-${w.toFixed(1)}z`;
+    const box = (start, w) => `M${x(start).toFixed(1)} ${row * lane + 1}h${w.toFixed(1)}v${lane - Math.ceil(lane / 7)}h-${w.toFixed(1)}z`;
     for (const b of bars) {
       const w = x(b.end - b.start), wait = Math.min(w, x(b.shuffleFetchWaitTime ?? 0));
-      paths.get(toneOf(b.status)).push(box(b.start, w > 4 ? w - 1 : Math.max(w, 0.8)));
-      if (wait > 0.5) paths.get("warn").push(box(b.start, wait));
+      const tone = b.partitionId === blamed && b.status === "SUCCESS" ? "warn" : toneOf(b.status);
+      paths.get(tone).push(box(b.start, w > 6 ? w - 1.5 : Math.max(w, 0.8)));
+      if (wait > 0.5) paths.get("wait").push(box(b.start, wait));
     }
   });
   const onmousemove = (event) => {

@@ -35,5 +35,9 @@ export const sum = (items, of) => items.reduce((total, item) => total + of(item)
 export const most = (items, of) => items.reduce((top, item) => Math.max(top, of(item)), 0);
 export const clip = (text, n) => (text.length > n ? `${text.slice(0, n - 1)}…` : text);
 
+// isMine tells the user's functions from Go's and the engine's, by a symbol.
+export const isMine = (name) => /^(main\.|[^/(]+\.[^/(]+\/)/.test(name) &&
+  !/^(github\.com\/iskra-go\/iskra[./]|google\.golang\.org\/|golang\.org\/)/.test(name);
+
 // shortFunction drops the directories from a Go symbol.
 export const shortFunction = (name) => name.replace(/\[.*\]/, "[…]").replace(/^.*\//, "");

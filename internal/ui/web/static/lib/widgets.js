@@ -18,6 +18,7 @@ export const none = () => h("span.faint", "–");
 export const orNone = (n, format = count) => (n ? format(n) : none());
 export const failures = (n) => (n ? h("span.alarm", count(n)) : none());
 export const source = (site) => h("code.site", place(site));
+export const arrow = () => h("span.arrow", "→");
 export const empty = (title, ...text) => h("div.empty", h("strong", title), h("p", text));
 export const notice = (tone, ...text) => h(`div.notice.${tone}`, { role: "status" }, text);
 export const button = (label, onclick, props) => h("button", { type: "button", onclick, ...props }, label);

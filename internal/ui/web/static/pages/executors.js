@@ -1,6 +1,6 @@
 import { sparkline } from "../charts/sparkline.js";
 import { h } from "../lib/dom.js";
-import { bytes, count, duration, plural, shortFunction, sum, when } from "../lib/format.js";
+import { bytes, count, duration, isMine, plural, shortFunction, sum, when } from "../lib/format.js";
 import {
   badge, button, card, empty, facts, failures, figure, gauge, heading, legend, longTable, notice, orNone, tiles,
 } from "../lib/widgets.js";
@@ -26,8 +26,8 @@ export async function executorsPage(view) {
     card("executors", "All executors", legend(["cached", "good"], ["reserved by tasks", "busy"], ["other heap", "quiet"]),
       all.length === 0 ? empty("No executors", "None has registered. On a cluster, the master's page shows whether there is room for one.")
         : longTable(view, "executors", [
-          { head: "Executor", cell: (x) => h("a.id", { href: view.link("executors", x.id) }, x.id) },
-          { head: "Host", kind: "wide", cell: (x) => [x.host, x.removeReason && h("div.reason.sub", x.removeReason)] },
+          { head: "Executor", cell: (x) => h("a", { href: view.link("executors", x.id) }, `executor ${x.id}`) },
+          { head: "Host", kind: all.some((x) => x.removeReason) && "wide", cell: (x) => [x.host, x.removeReason && h("div.reason.sub", x.removeReason)] },
           { head: "Status", cell: (x) => badge(stateOf(x, app)) },
           { head: "Busy", kind: "num", cell: (x) => `${Math.min(x.activeTasks, x.totalCores)} / ${x.totalCores}` },
           { head: "Memory", cell: (x) => x.isActive && memory(x) },
@@ -79,10 +79,11 @@ function logCard(view, shown, log) {
 function goroutineCard(view, dump) {
   const again = button("Dump again", () => view.set({ dump: null }));
   if (dump.error) return card("goroutines", "Goroutines", again, notice("bad", dump.error));
-  const telling = (g) => (g.stack?.find((f) => !/^(runtime|internal|sync|syscall|time|net|os|io|bufio|crypto)[./]/.test(f.function)) ?? g.stack?.[0])?.function ?? "";
+  const telling = (g) => (g.stack?.find((f) => isMine(f.function)) ??
+    g.stack?.find((f) => !/^(runtime|internal|sync|syscall|time|net|os|io|bufio|crypto)[./]/.test(f.function)) ?? g.stack?.[0])?.function ?? "";
   return card("goroutines", ["Goroutines", h("span.sub", `${count(sum(dump, (g) => g.count))}, grouped by stack`)], again,
     dump.map((g, i) => h("details.goroutine", { open: i === 0 && g.stageId != null },
       h("summary", h("span.id", `${g.count} ×`), h("code", shortFunction(telling(g))),
         g.stageId != null && h("a.flag.busy", { href: view.link("stages", g.stageId) }, `stage ${g.stageId}`)),
-      h("pre", g.stack?.map((f) => [shortFunction(f.function), h("span.faint", `  ${f.file}:${f.line}\n`)])))));
+      h("pre", g.stack?.map((f) => [h(isMine(f.function) ? "span.mine" : "span", shortFunction(f.function)), h("span.faint", `  ${f.file}:${f.line}\n`)])))));
 }

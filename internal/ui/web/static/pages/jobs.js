@@ -17,7 +17,7 @@ export async function jobsPage(view) {
       ["Jobs", count(all), outcomes || (all ? "all succeeded" : "")],
       ["Tasks done", count(app.numCompleteTasks), app.numFailedTasks ? `${count(app.numFailedTasks)} failed` : "none failed"],
       app.live && ["Cores busy", `${Math.min(app.numActiveTasks, app.totalCores)} / ${app.totalCores}`, `on ${plural(app.numExecutors, "executor")}`],
-      ["Input", bytes(app.inputBytes), plural(app.inputRecords, "record")],
+      app.inputBytes > 0 && ["Input", bytes(app.inputBytes), plural(app.inputRecords, "record")],
       ["Shuffled", bytes(app.shuffleWriteBytes), app.diskBytesSpilled ? `${bytes(app.diskBytesSpilled)} spilled` : "nothing spilled"]),
     findingsOf(view, stages),
     card("jobs", "All jobs", jobs.length < all && `the latest ${count(jobs.length)}`,
@@ -52,7 +52,7 @@ function findingsOf(view, stages) {
   for (const stage of stages.toSorted((a, b) => b.duration - a.duration)) {
     for (const f of stage.findings) {
       const key = f.kind === "recomputed" ? f.advice : `${f.kind} ${stage.name}`;
-      if (!found.has(key)) found.set(key, finding(f, h("a", { href: view.link("stages", stage.stageId) }, `stage ${stage.stageId} · ${stage.name}`)));
+      if (!found.has(key)) found.set(key, finding(f, h("a", { href: view.link("stages", stage.stageId) }, `Open stage ${stage.stageId}${stage.description ? ` of ${stage.description}` : ""}`)));
     }
   }
   const shown = view.state.allFindings ? found.size : 3;
@@ -73,10 +73,13 @@ export async function jobPage(view) {
       ["Duration", duration(job.duration), `${duration(total("executorRunTime"))} in tasks`],
       ["Stages", `${job.numCompletedStages} / ${stages.length - job.numSkippedStages}`, `${job.numSkippedStages || "none"} skipped`],
       ["Tasks", `${count(job.numCompletedTasks)} / ${count(job.numTasks)}`, `${job.numFailedTasks || "none"} failed`],
-      ["Input", bytes(total("inputBytes")), plural(total("inputRecords"), "record")],
-      ["Shuffled", bytes(total("shuffleWriteBytes")), plural(total("shuffleWriteRecords"), "record")]),
-    card("graph", "Stage graph", "each arrow is a shuffle", stageGraph(stages, (s) => view.link("stages", s.stageId))),
+      total("inputBytes") > 0 && ["Input", bytes(total("inputBytes")), plural(total("inputRecords"), "record")],
+      ["Shuffled", bytes(total("shuffleWriteBytes")), plural(total("shuffleWriteRecords"), "record")],
+      total("outputBytes") > 0 && ["Output", bytes(total("outputBytes")), plural(total("outputRecords"), "record")]),
     findingsOf(view, stages),
-    card("stages", "Stages", "", stageTable(view, stages)),
+    stages.length === 0 ? h("section.card", empty("No stages", "The job ran in the driver, or had no partitions.")) : [
+      card("graph", "Stage graph", stages.length > 1 && "each arrow is a shuffle", stageGraph(stages, (s) => view.link("stages", s.stageId))),
+      card("stages", "Stages", "", stageTable(view, stages)),
+    ],
   ];
 }

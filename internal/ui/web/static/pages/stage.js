@@ -1,37 +1,38 @@
 import { flameGraph, flameLegend } from "../charts/flame.js";
 import { timeline, timelineLegend } from "../charts/timeline.js";
 import { h } from "../lib/dom.js";
-import { bytes, count, duration, percent, plural, shortFunction, when } from "../lib/format.js";
+import { bytes, count, duration, isMine, most, percent, plural, shortFunction, when } from "../lib/format.js";
 import {
-  badge, button, card, empty, facts, failures, figure, finding, gauge, heading, notice, orNone, source, table, tiles,
+  arrow, badge, button, card, empty, facts, failures, figure, finding, gauge, heading, none, notice, orNone, source, table, tiles,
 } from "../lib/widgets.js";
 
-const pageSize = 15;
-const localities = { NO_PREF: "no preference", PROCESS_LOCAL: "process", NODE_LOCAL: "host", RACK_LOCAL: "rack", ANY: "remote" };
+const pageSize = 10;
+const localities = { PROCESS_LOCAL: "same process", NODE_LOCAL: "same host", RACK_LOCAL: "same rack", ANY: "remote" };
 
 export async function stagePage(view) {
   const path = `/stages/${encodeURIComponent(view.id)}`;
-  const { sortBy = "-duration", offset = 0, status = "" } = view.state;
+  const { sortBy = "-executorRunTime", offset = 0, status = "" } = view.state;
   const [stage, bars, flame, tasks] = await Promise.all([
     view.get(path), view.get(`${path}/timeline`), view.get(`${path}/flamegraph`),
     view.get(`${path}/taskList?${new URLSearchParams({ sortBy, offset, status, length: pageSize + 1 })}`),
   ]);
   const jobs = (stage.jobIds ?? []).slice(-5).map((id) => h("a", { href: view.link("jobs", id) }, `job ${id}`));
-  const head = heading([h("span.faint", `Stage ${stage.stageId} `), stage.site.op, badge(stage.status)],
-    facts(source(stage.site), ...jobs, stage.description, stage.submissionTime && `started ${when(stage.submissionTime)}`,
+  const head = heading([h("span.faint", `Stage ${stage.stageId} `), stage.firstSite && [stage.firstSite.op, arrow()], stage.site.op, badge(stage.status)],
+    facts(...jobs, stage.description, stage.submissionTime && `started ${when(stage.submissionTime)}`,
       stage.attemptId > 0 && `attempt ${stage.attemptId + 1}`));
   if (!stage.submissionTime) {
     return [head, steps(stage), h("section.card", stage.status === "PENDING"
       ? empty("Not started", "It is waiting for the stages that it reads.")
       : empty("Not run", "Its output was there already, or its job ended first."))];
   }
+  const blamed = stage.findings.find((f) => f.partitionId != null)?.partitionId;
   return [
     head, steps(stage), totals(stage),
     h("div.findings", stage.findings.map((f) => finding(f))),
     h("div.caveats", stage.numForgottenTasks > 0 && notice("quiet",
       `${plural(stage.numForgottenTasks, "task")} are left out of the timeline and the list, to keep within ui.retained-tasks.`)),
     h("div", (stage.failures.length > 0 || stage.failureReason) && failureCard(view, stage)),
-    card("timeline", "Timeline", timelineLegend(bars), bars.executors.length ? timeline(bars) : empty("No tasks to draw")),
+    card("timeline", "Timeline", timelineLegend(bars, blamed), bars.executors.length ? timeline(bars, blamed) : empty("No tasks to draw")),
     h("div.columns", quantileCard(stage), executorCard(view, stage)),
     profileCard(view, stage, flame, path),
     taskCard(view, stage, tasks, { sortBy, offset, status }),
@@ -41,6 +42,7 @@ export async function stagePage(view) {
 function steps(stage) {
   const chips = (stage.steps ?? []).map((s) => h("li", s.name || s.site.op, " ", source(s.site), s.persisted && h("span.flag.good", "cached")));
   if (stage.numOmittedSteps) chips.splice(chips.length / 2, 0, h("li", `${count(stage.numOmittedSteps)} more`));
+  chips.push(h("li", stage.site.op, " ", source(stage.site)));
   return h("ol.steps", { "aria-label": "Steps" }, chips);
 }
 
@@ -52,7 +54,7 @@ const totals = (s) => tiles(
   s.readsShuffleIds && ["Shuffle read", bytes(s.shuffleReadBytes), `${percent(s.shuffleRemoteBytesRead, s.shuffleReadBytes)} over the network`],
   s.shuffleId && ["Shuffle write", bytes(s.shuffleWriteBytes), plural(s.shuffleWriteRecords, "record")],
   s.outputBytes > 0 && ["Output", bytes(s.outputBytes), plural(s.outputRecords, "record")],
-  ["Spill", bytes(s.diskBytesSpilled), `${bytes(s.peakExecutionMemory)} at most in memory`]);
+  ["Spill", bytes(s.diskBytesSpilled), s.peakExecutionMemory > 0 && `a task held up to ${bytes(s.peakExecutionMemory)}`]);
 
 function failureCard(view, stage) {
   const kinds = { fetchFailed: "could not fetch", lost: "lost with the executor" };
@@ -61,8 +63,11 @@ function failureCard(view, stage) {
     stage.failures.map((f, i) => h("div.failure",
       h("pre.error", f.errorMessage || kinds[f.kind]),
       h("p.sub", facts(plural(f.count, "task"), kinds[f.kind], `first in partition ${f.partitionId}`, ["on ", executorLink(view, f.executorId, "executor ")])),
-      f.stack && h("details", { open: i === 0 }, h("summary", "Stack"), h("pre", f.stack)))));
+      f.stack && h("details", { open: i === 0 }, h("summary", "Stack"), h("pre", stack(f.stack))))));
 }
+
+// stack picks out the user's calls. In Go's format each call takes two lines, the second indented.
+const stack = (text) => text.split(/\n(?!\t)/).map((call) => h(isMine(call) ? "span.mine" : "span.faint", `${call}\n`));
 
 const executorLink = (view, id, prefix = "") => h("a", { href: view.link("executors", id) }, prefix + id);
 
@@ -82,12 +87,14 @@ function quantileCard(stage) {
 
 function executorCard(view, stage) {
   const rows = stage.executors;
-  const near = Object.entries(stage.locality).map(([level, n]) => `${count(n)} ${localities[level]}`).join(", ");
-  return card("by-executor", "By executor", near && `locality: ${near}`, table([
-    { head: "Executor", cell: (x) => [executorLink(view, x.executorId), " ", h("span.faint", x.host)] },
+  const near = Object.entries(localities).filter(([level]) => stage.locality[level]).map(([level, words]) => `${count(stage.locality[level])} ${words}`);
+  const busiest = most(rows, (x) => x.executorRunTime);
+  return card("by-executor", "By executor", `locality: ${near.join(", ") || "no task had a preference"}`, table([
+    { head: "Executor", cell: (x) => executorLink(view, x.executorId) },
+    { head: "Host", cell: (x) => x.host },
     { head: "Tasks", kind: "num", cell: (x) => count(x.numCompleteTasks) },
     rows.some((x) => x.numFailedTasks) && { head: "Failed", kind: "num", cell: (x) => failures(x.numFailedTasks) },
-    { head: "Run time", kind: "num", cell: (x) => orNone(x.executorRunTime, duration) },
+    { head: "Run time", cell: (x) => gauge(duration(x.executorRunTime), busiest, [x.executorRunTime, "busy"]) },
     figure(rows, "Read", (x) => x.inputBytes + x.shuffleReadBytes, bytes),
     figure(rows, "Written", (x) => x.outputBytes + x.shuffleWriteBytes, bytes),
     figure(rows, "Spill", (x) => x.diskBytesSpilled, bytes),
@@ -104,15 +111,15 @@ function profileCard(view, stage, flame, path) {
   ];
   const problem = profiling?.problem && notice("bad", profiling.problem);
   if (!cpu) {
-    return card("profile", "CPU profile", controls, problem, profiling?.recording && stage.status === "ACTIVE"
-      ? empty("Recording", "Samples arrive every two seconds.")
+    return card("profile", "CPU profile", controls, problem, profiling?.recording
+      ? empty("No samples so far", "While recording, a task is sampled for each 10 ms of CPU that it uses. Samples arrive every two seconds.")
       : empty("No samples", profiling && "Record while the stage runs to see which functions take its time. ",
         "With ", h("code", "ui.profile=true"), " every stage is recorded from its start."));
   }
   return card("profile", ["CPU profile", h("span.sub", `${duration(cpu)} on ${plural(flame.executors, "executor")}`)], controls, problem,
     flameGraph(flame.root, view.state.zoom ?? [], (zoom) => view.set({ zoom })),
     table([
-      { head: "Function, with its calls into Go's library", kind: "wide", cell: (f) => h(`code.function.${f.origin}`, { title: f.name }, shortFunction(f.name)) },
+      { head: "Function, with the libraries that it calls", kind: "wide", cell: (f) => h(`code.function.${f.origin}`, { title: f.name }, shortFunction(f.name)) },
       { head: "Hottest line", cell: source },
       { head: "CPU", kind: "num", cell: (f) => duration(f.cpuTime) },
       { head: "Share", cell: (f) => gauge(percent(f.cpuTime, cpu), cpu, [f.cpuTime, f.origin === "user" ? "accent" : "quiet"]) },
@@ -128,10 +135,11 @@ function taskCard(view, stage, tasks, { sortBy, offset, status }) {
       { head: "Partition", sort: "partitionId", cell: (t) => h("span.id", t.partitionId) },
       { head: "Task", sort: "taskId", cell: (t) => [t.taskId, h("span.faint", t.speculative ? " speculative" : t.attempt > 0 && ` attempt ${t.attempt + 1}`)] },
       { head: "Status", sort: "status", cell: (t) => h("span", { title: t.errorMessage }, badge(t.status === "RUNNING" && !view.app.live ? "UNKNOWN" : t.status)) },
-      { head: "Executor", cell: (t) => [executorLink(view, t.executorId), " ", h("span.faint", t.host)] },
-      { head: "Locality", cell: (t) => localities[t.taskLocality] },
+      { head: "Executor", cell: (t) => executorLink(view, t.executorId) },
+      { head: "Host", cell: (t) => t.host },
+      { head: "Locality", cell: (t) => localities[t.taskLocality] ?? none() },
       { head: "Launched", sort: "launchTime", cell: (t) => when(t.launchTime) },
-      { head: "Duration", kind: "num", sort: "duration", cell: (t) => duration(t.duration) },
+      { head: "Run time", kind: "num", sort: "executorRunTime", cell: (t) => duration(t.taskMetrics.executorRunTime || t.duration) },
       metric("Input", "inputBytes", bytes), metric("Shuffle read", "shuffleReadBytes", bytes), metric("Records read", "shuffleReadRecords", count),
       metric("Shuffle write", "shuffleWriteBytes", bytes), metric("Output", "outputBytes", bytes), metric("Spill", "diskBytesSpilled", bytes),
     ], rows, { sortedBy: sortBy, onSort: (key) => view.set({ sortBy: key, offset: 0 }) }),

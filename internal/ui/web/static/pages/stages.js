@@ -1,6 +1,6 @@
 import { h } from "../lib/dom.js";
 import { bytes, duration, plural } from "../lib/format.js";
-import { badge, card, empty, failures, figure, heading, longTable, orNone, progress, source } from "../lib/widgets.js";
+import { arrow, badge, card, empty, failures, figure, heading, longTable, orNone, progress, source } from "../lib/widgets.js";
 
 export async function stagesPage(view) {
   const stages = await view.get("/stages");
@@ -17,8 +17,8 @@ export function stageTable(view, stages) {
   const link = (s) => ({ href: view.link("stages", s.stageId) });
   return longTable(view, "stages", [
     { head: "Stage", cell: (s) => h("a.id", link(s), s.stageId) },
-    { head: "Ends in", kind: "wide", cell: (s) => [
-      h("a", link(s), s.site.op), " ", source(s.site),
+    { head: "From and to", kind: "wide", cell: (s) => [
+      s.firstSite && [h("a", link(s), s.firstSite.op), " ", source(s.firstSite), arrow()], h("a", link(s), s.site.op), " ", source(s.site),
       s.findings.map((f) => h("a.flag", { ...link(s), title: f.title }, flags[f.kind] ?? f.kind)),
       !view.id && s.description && h("div.sub", s.description)] },
     { head: "Status", cell: (s) => [badge(s.status), s.attemptId > 0 && h("div.sub", `attempt ${s.attemptId + 1}`)] },
