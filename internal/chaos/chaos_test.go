@@ -30,10 +30,13 @@ import (
 var (
 	first = flag.Uint64("first", 1, "the first seed")
 	runs  = flag.Uint64("runs", 4, "how many seeds to run")
+	most  = flag.Int("faults", 3, "the most faults in one run")
 )
 
 const (
 	executorTimeout = 2 * time.Second
+	// retryBudget is the default of task.max-failures and of stage.max-attempts.
+	retryBudget = 4
 	// patience is reached only by a run that hangs.
 	patience = 2 * time.Minute
 )
@@ -124,7 +127,7 @@ func run(t *testing.T, c *tally, rnd *rand.Rand, j job, faults []string) {
 	}
 	t.Logf("%s, in %d partitions, persisted as %+v, with %v", j.name, s.partitions, s.level, settings)
 	sab := newSaboteur(t, rnd)
-	sab.schedule(faults, j.stages*s.partitions*momentsPerTask)
+	sab.schedule(faults, *most, j.stages*s.partitions*momentsPerTask)
 	s.app, s.saboteur = start(t, t.TempDir(), settings), sab.addr()
 	defer watch(t, c, s.app).Close()
 
@@ -155,15 +158,17 @@ func run(t *testing.T, c *tally, rnd *rand.Rand, j job, faults []string) {
 	}
 }
 
-// namedCause says which fault an error rightly blames. Three faults exhaust no budget of retries
-// unless they last, so only those that last may fail a job.
+// namedCause says which fault an error rightly blames. A job may fail only by a fault that lasts,
+// or by enough of them to use up a budget of retries.
 func namedCause(err error, struck []string) string {
 	switch {
 	case err == nil || errors.Is(err, errWrongAnswer):
-	case slices.Contains(struck, fullDisk) && strings.Contains(err.Error(), "free some space"):
+	case slices.Contains(struck, fullDisk) && strings.Contains(err.Error(), syscall.EFBIG.Error()):
 		return "the full disk"
-	case slices.Contains(struck, stall) && errors.Is(err, sched.ErrFetchFailed):
-		return "the unreachable executor"
+	case (slices.Contains(struck, stall) || len(struck) >= retryBudget) && errors.Is(err, sched.ErrFetchFailed):
+		return "the failed fetches"
+	case len(struck) >= retryBudget && errors.Is(err, sched.ErrCrashed):
+		return "the crashes"
 	}
 	return ""
 }

@@ -24,11 +24,10 @@ import (
 type fault func(s *saboteur, caller *executor) bool
 
 const (
-	fullDisk     = "full disk"
-	stall        = "stall"
-	stallControl = "stall with control"
-	reset        = "reset"
-	flipOutput   = "flip map output"
+	fullDisk   = "full disk"
+	stall      = "stall"
+	reset      = "reset"
+	flipOutput = "flip map output"
 )
 
 var faults = map[string]fault{
@@ -65,7 +64,7 @@ var faults = map[string]fault{
 	},
 	"reset with control": func(s *saboteur, _ *executor) bool { s.order = order{Reset: true, Control: true}; return true },
 	stall:                func(s *saboteur, _ *executor) bool { s.order = order{Stall: true, For: s.stallTime()}; return true },
-	stallControl: func(s *saboteur, _ *executor) bool {
+	"stall with control": func(s *saboteur, _ *executor) bool {
 		s.order = order{Stall: true, Control: true, For: s.stallTime()}
 		return true
 	},
@@ -131,11 +130,11 @@ func newSaboteur(t *testing.T, rnd *rand.Rand) *saboteur {
 
 func (s *saboteur) addr() string { return s.listener.Addr().String() }
 
-// schedule picks up to three strikes within the first moments.
-func (s *saboteur) schedule(from []string, moments int) {
+// schedule picks up to most strikes within the first moments.
+func (s *saboteur) schedule(from []string, most, moments int) {
 	s.mu.Lock()
 	defer s.mu.Unlock()
-	for range 1 + s.rnd.IntN(3) {
+	for range 1 + s.rnd.IntN(most) {
 		s.plan = append(s.plan, strike{1 + s.rnd.IntN(moments), from[s.rnd.IntN(len(from))]})
 	}
 	slices.SortStableFunc(s.plan, func(a, b strike) int { return a.at - b.at })
