@@ -5,7 +5,6 @@ import (
 	"encoding/json"
 	"fmt"
 	"io"
-	"log/slog"
 	"net/http"
 	"runtime"
 	"strings"
@@ -19,11 +18,7 @@ import (
 	"github.com/iskra-go/iskra"
 	"github.com/iskra-go/iskra/internal/expose"
 	"github.com/iskra-go/iskra/internal/flame"
-	"github.com/iskra-go/iskra/internal/ui"
 	"github.com/iskra-go/iskra/internal/ui/findings"
-	"github.com/iskra-go/iskra/internal/ui/history"
-	"github.com/iskra-go/iskra/internal/ui/status"
-	"github.com/iskra-go/iskra/internal/ui/web"
 )
 
 const twoExecutors = "local-cluster[2,1,512]"
@@ -56,22 +51,33 @@ func count[T any](t *testing.T, r iskra.RDD[T]) {
 	}
 }
 
-func fetch(t *testing.T, method, url, path string) []byte {
+func send(t *testing.T, method, address, token string) (code int, body []byte) {
 	t.Helper()
-	base, token, _ := strings.Cut(url, "/?token=")
-	r, err := http.NewRequestWithContext(t.Context(), method, base+path, nil)
+	r, err := http.NewRequestWithContext(t.Context(), method, address, nil)
 	if err != nil {
 		t.Fatal(err)
 	}
-	r.Header.Set("Authorization", "Bearer "+token)
+	if token != "" {
+		r.Header.Set("Authorization", "Bearer "+token)
+	}
 	resp, err := (&http.Transport{DisableKeepAlives: true}).RoundTrip(r)
 	if err != nil {
 		t.Fatal(err)
 	}
 	defer resp.Body.Close()
-	body, err := io.ReadAll(resp.Body)
-	if err != nil || resp.StatusCode != http.StatusOK {
-		t.Fatalf("%s %s: %s %s, %v", method, path, resp.Status, body, err)
+	if body, err = io.ReadAll(resp.Body); err != nil {
+		t.Fatal(err)
+	}
+	return resp.StatusCode, body
+}
+
+// fetch asks the server whose printed address is url.
+func fetch(t *testing.T, method, url, path string) []byte {
+	t.Helper()
+	base, token, _ := strings.Cut(url, "/?token=")
+	code, body := send(t, method, base+path, token)
+	if code != http.StatusOK {
+		t.Fatalf("%s %s: %d %s", method, path, code, body)
 	}
 	return body
 }
@@ -209,16 +215,7 @@ func TestHistoryShowsWhatTheLiveUIDid(t *testing.T) {
 		t.Fatal(err)
 	}
 
-	logs, err := history.Open(dir, status.Limits{Jobs: 10, Stages: 10, Tasks: 100})
-	if err != nil {
-		t.Fatal(err)
-	}
-	server, err := web.Listen(web.Options{Address: ":0", Routes: ui.Routes(logs), Logger: slog.Default()})
-	if err != nil {
-		t.Fatal(err)
-	}
-	defer server.Close()
-	if diff := cmp.Diff(want, read(watched{id: live.id, url: server.URL()})); diff != "" {
+	if diff := cmp.Diff(want, read(watched{id: live.id, url: serve(t, historyOf(t, dir))})); diff != "" {
 		t.Errorf("(-live +history):\n%s", diff)
 	}
 	runtime.KeepAlive(sums) // or the cleaner might drop its blocks

@@ -2,6 +2,10 @@ package e2e
 
 import (
 	"errors"
+	"net/http"
+	"net/http/httptest"
+	"net/http/httputil"
+	"net/url"
 	"path/filepath"
 	"strings"
 	"testing"
@@ -25,6 +29,9 @@ func TestBrowserTour(t *testing.T) {
 	b.see("#jobs .badge", "running", "failed", "succeeded")
 	b.see(".finding", "guest")
 	b.shoot("jobs")
+	b.click("button.theme", "")
+	b.see("html[data-theme]", "")
+	b.eval("delete document.documentElement.dataset.theme, localStorage.clear()")
 	followSkewAndFailure(b, "")
 
 	b.click("nav a", "jobs")
@@ -52,7 +59,6 @@ func TestBrowserTour(t *testing.T) {
 		b.shoot(tab[0])
 	}
 
-	// The history server reads the log of an application that is still running, and follows it.
 	history := launch(t, nil, command("iskra"), "history", "--listen", ":0", logs).await(t, uiAddress)
 	b.click("nav a", "jobs")
 	b.click("#jobs button", "Cancel")
@@ -87,6 +93,14 @@ func followSkewAndFailure(b browser, prefix string) {
 	b.click("#graph a", "visits")
 	b.see("#profile tbody tr:first-child", "main.fingerprint")
 	b.shoot(prefix + "stage-profile")
+	b.await(".flame button", "main.fingerprint", `e.dispatchEvent(new MouseEvent("mousemove"))`)
+	b.see("#tip:not([hidden])", "of the stage")
+	// Some point along the first lane has a task.
+	b.await("#timeline svg", "", `[0.1, 0.3, 0.5, 0.7].some(x => {
+		const box = e.getBoundingClientRect();
+		e.dispatchEvent(new MouseEvent("mousemove", {clientX: box.left + x * box.width, clientY: box.top + 5}));
+		return !tip.hidden && tip.textContent.includes("Partition");
+	})`)
 	b.click(".flame button", "main.fingerprint")
 	b.see(`.flame button[style*="width: 100%"]`, "main.fingerprint")
 
@@ -122,7 +136,7 @@ func TestBrowserKeepsUsersTextAsText(t *testing.T) {
 		t.Fatal("the job did not fail")
 	}
 
-	b := openBrowser(t, app.url)
+	b := openBrowser(t, behindProxy(t, app.url))
 	for _, step := range [][3]string{
 		{"nav a", "jobs", ".finding"}, {"#jobs a", markup, "h1"}, {"#stages a", "Foreach", "#failures .error"},
 		{"nav a", "storage", "td"}, {"nav a", "accumulators", "td"}, {"nav a", "settings", "td"},
@@ -133,6 +147,18 @@ func TestBrowserKeepsUsersTextAsText(t *testing.T) {
 			t.Errorf("at %s the text became markup", b.eval("location.hash"))
 		}
 	}
+}
+
+// behindProxy gives the address of a UI under a path prefix of another server.
+func behindProxy(t *testing.T, address string) string {
+	base, token, _ := strings.Cut(address, "/?token=")
+	target, err := url.Parse(base)
+	if err != nil {
+		t.Fatal(err)
+	}
+	proxy := httptest.NewServer(http.StripPrefix("/jobs/nightly", httputil.NewSingleHostReverseProxy(target)))
+	t.Cleanup(proxy.Close)
+	return proxy.URL + "/jobs/nightly/?token=" + token
 }
 
 func TestBrowserOpensAHugeStage(t *testing.T) {
@@ -167,23 +193,23 @@ func TestBrowserShowsMasterAndWorker(t *testing.T) {
 	dir := t.TempDir()
 	secret := filepath.Join(dir, "secret")
 	master := launch(t, nil, command("iskra"), "master", "--listen", "127.0.0.1:0", "--ui", ":0", "--dir", filepath.Join(dir, "m"), "--secret-file", secret)
-	url := master.await(t, `iskra://127\.0\.0\.1:\d+`)
+	masterURL := master.await(t, `iskra://127\.0\.0\.1:\d+`)
 	b := openBrowser(t, master.await(t, uiAddress))
 	b.see(".empty", "No workers")
 
 	var worker *process
 	for _, name := range []string{"w1", "w2"} {
-		worker = launch(t, nil, command("iskra"), "worker", "--master", url, "--ui", ":0", "--cores", "2", "--memory", "2GiB",
+		worker = launch(t, nil, command("iskra"), "worker", "--master", masterURL, "--ui", ":0", "--cores", "2", "--memory", "2GiB",
 			"--dir", filepath.Join(dir, name), "--secret-file", secret)
 	}
 	b.see(".tiles", "0 / 4")
 	options := []iskra.Option{iskra.WithConf("secret-file", secret), iskra.WithConf("executor.memory", "512MiB"), iskra.WithConf("executor.cores", "1")}
-	earlier := start(t, url, append(options, iskra.WithName("nightly-report"))...)
+	earlier := start(t, masterURL, append(options, iskra.WithName("nightly-report"))...)
 	count(t, iskra.Range(earlier.App, 0, 10, 2))
 	if err := earlier.Close(); err != nil {
 		t.Fatal(err)
 	}
-	app := start(t, url, append(options, iskra.WithName("sessionize"), iskra.WithConf("executor.instances", "3"))...)
+	app := start(t, masterURL, append(options, iskra.WithName("sessionize"), iskra.WithConf("executor.instances", "3"))...)
 	count(t, iskra.Range(app.App, 0, 10, 2))
 	b.see(".tiles", "3 / 4")
 	b.see("#running td", "sessionize")

@@ -19,7 +19,8 @@ import (
 
 var limits = status.Limits{Jobs: 1000, Stages: 1000, Tasks: 200_000}
 
-// The sample is a run of examples/tour. It stands for the logs that users have: never change it, and add one for each new version.
+// The sample is a run of examples/tour, less most of its failed tasks. It stands for the logs that
+// users have: never change it, and add one for each new version.
 func sample(t testing.TB) []byte {
 	log, err := os.ReadFile("testdata/v1.jsonl")
 	if err != nil {

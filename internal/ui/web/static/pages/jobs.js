@@ -74,7 +74,7 @@ export async function jobPage(view) {
       ["Stages", `${job.numCompletedStages} / ${stages.length - job.numSkippedStages}`, `${job.numSkippedStages || "none"} skipped`],
       ["Tasks", `${count(job.numCompletedTasks)} / ${count(job.numTasks)}`, `${job.numFailedTasks || "none"} failed`],
       total("inputBytes") > 0 && ["Input", bytes(total("inputBytes")), plural(total("inputRecords"), "record")],
-      ["Shuffled", bytes(total("shuffleWriteBytes")), plural(total("shuffleWriteRecords"), "record")],
+      stages.length > 1 && ["Shuffled", bytes(total("shuffleWriteBytes")), plural(total("shuffleWriteRecords"), "record")],
       total("outputBytes") > 0 && ["Output", bytes(total("outputBytes")), plural(total("outputRecords"), "record")]),
     findingsOf(view, stages),
     stages.length === 0 ? h("section.card", empty("No stages", "The job ran in the driver, or had no partitions.")) : [

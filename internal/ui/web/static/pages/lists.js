@@ -7,7 +7,7 @@ import { card, empty, gauge, heading, longTable, none, orNone, source, table } f
 export async function storagePage(view) {
   const rdds = await view.get("/storage/rdd");
   const holder = (p) => h("div", h("a", { href: view.link("executors", p.executorId) }, `executor ${p.executorId}`),
-    h("span.faint", ` ${plural(p.numBlocks, "block")}, ${bytes(p.memoryUsed + p.diskUsed)}`));
+    h("span.faint", `: ${plural(p.numBlocks, "block")}, ${bytes(p.memoryUsed + p.diskUsed)}`));
   return [
     heading("Storage", "Persisted RDDs. A partition that is not held is computed again when it is needed."),
     card("storage", "Persisted RDDs", `${bytes(sum(rdds, (r) => r.memoryUsed))} in memory, ${bytes(sum(rdds, (r) => r.diskUsed))} on disk`,
