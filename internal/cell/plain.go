@@ -166,3 +166,14 @@ func PlainTime(s string) (t time.Time, ok bool) {
 	}
 	return time.Unix(seconds, int64(nanos)).UTC(), true
 }
+
+// PlainBool reads true and false, with no branch on which it is.
+func PlainBool(s string) (value, ok bool) {
+	const lastFourOfTrue, lastFourOfFalse = 0x65757274, 0x65736c61
+	if uint(len(s)-4) > 1 {
+		return false, false
+	}
+	which := (len(s) - 4) & 1
+	last := binary.LittleEndian.Uint32([]byte(s[len(s)-4:]))
+	return which == 0, last == [2]uint32{lastFourOfTrue, lastFourOfFalse}[which] && s[0] == "tf"[which]
+}

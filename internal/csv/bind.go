@@ -1,11 +1,9 @@
 package csv
 
 import (
-	"errors"
 	"fmt"
 	"reflect"
 	"strings"
-	"time"
 	"unsafe"
 
 	"github.com/iskra-go/iskra/internal/cell"
@@ -17,27 +15,10 @@ type binder struct {
 	*dialect
 	kind         reflect.Kind // of the record
 	ragged, safe bool
-	fields       bindings        // for a struct
+	bindings     []binding       // for a struct
 	keys         []string        // for a map, one for each column
 	dirs         []format.Column // to add to a map or a slice
 	spare        []string        // to carve slices from
-}
-
-// A binding fills one field.
-type binding struct {
-	place
-	offset   uintptr
-	mark     byte // the decimal one
-	optional bool
-	typ      cell.Type
-	style    cell.Style
-}
-
-// bindings groups fields by type, so that the commonest, in their plain spellings, each have a
-// tight loop. All else is left to [cell.Type.Parse].
-type bindings struct {
-	strings, ints, floats, bools, times []binding
-	others, fromPath                    []binding
 }
 
 func newBinder(s *settings, d *dialect, record *schema, dirs []format.Column) (*binder, error) {
@@ -57,35 +38,16 @@ func newBinder(s *settings, d *dialect, record *schema, dirs []format.Column) (*
 	}
 	for i, p := range places {
 		f := binding{place: p, offset: record.fields[i].Offset, optional: record.fields[i].Has("omitempty"), typ: record.types[i], style: d.styles[i]}
-		if p.column >= 0 {
-			b.fields.add(f, d.padded || s.safe)
-		} else if p.dir != nil {
+		if p.column < 0 && p.dir == nil {
+			continue
+		} else if p.column < 0 {
 			if err := f.parse(reflect.New(record.typ).UnsafePointer(), p.dir.Value, p.dir.Null, cell.Plain); err != nil {
 				return nil, fmt.Errorf("directory %s=%s does not fit field %s: %w", p.dir.Name, p.dir.Value, record.fields[i].GoName, err)
 			}
-			b.fields.fromPath = append(b.fields.fromPath, f)
 		}
+		b.bindings = append(b.bindings, f)
 	}
 	return b, nil
-}
-
-func (b *bindings) add(f binding, alteredText bool) {
-	group := &b.others
-	switch t := f.typ; {
-	case t.Nullable:
-	case t.Kind == cell.String && !alteredText:
-		group = &b.strings
-	case t.Kind == cell.Int, t.Kind == cell.Uint:
-		group = &b.ints
-	case t.Kind == cell.Float && t.Size == 8:
-		// While the mark is unknown only whole numbers are plain. A digit, which never ends them, stands in.
-		group, f.mark = &b.floats, [...]byte{cell.UnknownMark: '0', cell.Point: '.', cell.LikelyPoint: '.', cell.Comma: ','}[f.style.Decimal]
-	case t.Kind == cell.Bool:
-		group = &b.bools
-	case t.Kind == cell.Time:
-		group = &b.times
-	}
-	*group = append(*group, f)
 }
 
 // mapKeys gives every column a name of its own.
@@ -103,28 +65,50 @@ func mapKeys(d *dialect) []string {
 	return keys
 }
 
-// fill overwrites the record at p with the scanner's latest. An error makes that a bad record.
-func (b *binder) fill(p unsafe.Pointer, s *scanner) error {
+// conform gives the scanner's latest record the file's width. An error makes it a bad record.
+func (b *binder) conform(s *scanner) error {
+	n := len(s.cells)
 	if s.fault != nil {
 		return fmt.Errorf("%s: %w", b.describe(s.faultCell), s.fault)
+	} else if !b.ragged && (n > b.width || n < b.named) {
+		return b.wrongWidth(n)
 	}
-	if n := len(s.cells); n != b.width {
-		if !b.ragged && (n > b.width || n < b.named) {
-			return b.wrongWidth(n)
-		}
-		for len(s.cells) < b.width {
-			s.cells = append(s.cells, span{})
-		}
+	for len(s.cells) < b.width {
+		s.cells = append(s.cells, 0)
 	}
-	switch b.kind {
-	case reflect.Struct:
-		return b.fillStruct(p, s)
-	case reflect.Map:
-		*(*map[string]string)(p) = b.makeMap(s)
-	default:
-		*(*[]string)(p) = b.makeSlice(s)
-	}
+	s.cells = s.cells[:b.width]
 	return nil
+}
+
+// A batch is rows of the file's width, and the records that they are to become.
+type batch struct {
+	text    string
+	cells   []span  // row after row
+	errs    []error // one for each row, set if it is a bad record
+	records unsafe.Pointer
+	size    uintptr // of a record
+}
+
+func (rows *batch) record(i int) unsafe.Pointer {
+	return unsafe.Add(rows.records, uintptr(i)*rows.size)
+}
+
+// fill overwrites the records.
+func (b *binder) fill(rows *batch) {
+	if b.kind == reflect.Struct {
+		for i := range b.bindings {
+			b.fillField(&b.bindings[i], rows)
+		}
+		return
+	}
+	for i := range rows.errs {
+		cells := b.used(rows.text, rows.cells[i*b.width:][:b.width])
+		if b.kind == reflect.Map {
+			*(*map[string]string)(rows.record(i)) = b.makeMap(rows.text, cells)
+		} else {
+			*(*[]string)(rows.record(i)) = b.makeSlice(rows.text, cells)
+		}
+	}
 }
 
 func (b *binder) wrongWidth(n int) error {
@@ -146,94 +130,18 @@ func (b *binder) describe(column int) string {
 	return fmt.Sprintf("column %d", column+1)
 }
 
-func (b *binder) fillStruct(record unsafe.Pointer, s *scanner) (err error) {
-	text, cells := s.text, s.cells
-	for i := range b.fields.strings {
-		f := &b.fields.strings[i]
-		if c := cells[f.column]; c.quoting != escaped {
-			*(*string)(unsafe.Add(record, f.offset)) = text[c.start:c.end]
-		} else {
-			*(*string)(unsafe.Add(record, f.offset)) = s.value(c)
-		}
+// used drops the cells without names that follow the last one with a value.
+func (b *binder) used(text string, cells []span) []span {
+	for len(cells) > b.named && strings.TrimSpace(cells[len(cells)-1].raw(text)) == "" {
+		cells = cells[:len(cells)-1]
 	}
-	for i := range b.fields.ints {
-		f := &b.fields.ints[i]
-		c := cells[f.column]
-		if n, ok := cell.PlainInt(text, int(c.start), int(c.end)); ok && f.typ.Holds(n) {
-			cell.StoreInteger(unsafe.Add(record, f.offset), f.typ.Size, uint64(n))
-		} else if err = b.fillField(record, f, s); err != nil {
-			return err
-		}
-	}
-	for i := range b.fields.floats {
-		f := &b.fields.floats[i]
-		c := cells[f.column]
-		if x, ok := cell.PlainFloat(text, int(c.start), int(c.end), f.mark); ok {
-			*(*float64)(unsafe.Add(record, f.offset)) = x
-		} else if err = b.fillField(record, f, s); err != nil {
-			return err
-		}
-	}
-	for i := range b.fields.bools {
-		f := &b.fields.bools[i]
-		if c := cells[f.column]; text[c.start:c.end] == "true" || text[c.start:c.end] == "false" {
-			*(*bool)(unsafe.Add(record, f.offset)) = text[c.start] == 't'
-		} else if err = b.fillField(record, f, s); err != nil {
-			return err
-		}
-	}
-	for i := range b.fields.times {
-		f := &b.fields.times[i]
-		c := cells[f.column]
-		if t, ok := cell.PlainTime(text[c.start:c.end]); ok {
-			*(*time.Time)(unsafe.Add(record, f.offset)) = t
-		} else if err = b.fillField(record, f, s); err != nil {
-			return err
-		}
-	}
-	for i := 0; i < len(b.fields.others) && err == nil; i++ {
-		err = b.fillField(record, &b.fields.others[i], s)
-	}
-	// These are parsed each time, so that records share no pointers.
-	for i := 0; i < len(b.fields.fromPath) && err == nil; i++ {
-		f := &b.fields.fromPath[i]
-		err = f.parse(record, f.dir.Value, f.dir.Null, cell.Plain)
-	}
-	return err
+	return cells
 }
 
-func (b *binder) fillField(record unsafe.Pointer, f *binding, s *scanner) error {
-	c := s.cells[f.column]
-	text := unguard(s.value(c), b.safe)
-	if err := f.parse(record, text, text == "" && c.quoting == bare, f.style); err != nil {
-		return fmt.Errorf("%s has %.100q: %w", b.describe(f.column), text, err)
-	}
-	return nil
-}
-
-func (f *binding) parse(record unsafe.Pointer, text string, null bool, style cell.Style) error {
-	p := unsafe.Add(record, f.offset)
-	err := f.typ.Parse(p, text, null, style)
-	if err != nil && f.optional && errors.Is(err, cell.ErrNull) {
-		f.typ.Clear(p)
-		return nil
-	}
-	return err
-}
-
-// used is how many of the row's cells count: those without names only up to the last that has a value.
-func (b *binder) used(s *scanner) int {
-	n := b.width
-	for n > b.named && strings.TrimSpace(s.value(s.cells[n-1])) == "" {
-		n--
-	}
-	return n
-}
-
-func (b *binder) makeMap(s *scanner) map[string]string {
-	m := make(map[string]string, b.named+len(b.dirs))
-	for i, c := range s.cells[:b.used(s)] {
-		m[b.keys[i]] = unguard(s.value(c), b.safe)
+func (b *binder) makeMap(text string, cells []span) map[string]string {
+	m := make(map[string]string, len(cells)+len(b.dirs))
+	for i, c := range cells {
+		m[b.keys[i]] = unguard(b.value(text, c), b.safe)
 	}
 	for _, dir := range b.dirs {
 		m[dir.Name] = dir.Value
@@ -244,19 +152,18 @@ func (b *binder) makeMap(s *scanner) map[string]string {
 // sliceBatch is how many strings are allocated at a time for rows that are slices.
 const sliceBatch = 256
 
-func (b *binder) makeSlice(s *scanner) []string {
-	used := b.used(s)
-	n := used + len(b.dirs)
+func (b *binder) makeSlice(text string, cells []span) []string {
+	n := len(cells) + len(b.dirs)
 	if len(b.spare) < n {
 		b.spare = make([]string, max(n, sliceBatch))
 	}
 	values := b.spare[:n:n]
 	b.spare = b.spare[n:]
-	for i, c := range s.cells[:used] {
-		values[i] = unguard(s.value(c), b.safe)
+	for i, c := range cells {
+		values[i] = unguard(b.value(text, c), b.safe)
 	}
 	for i, dir := range b.dirs {
-		values[used+i] = dir.Value
+		values[len(cells)+i] = dir.Value
 	}
 	return values
 }

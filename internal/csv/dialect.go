@@ -151,7 +151,7 @@ func (s *settings) findStyles(d *dialect, body string, final bool, record *schem
 		}
 		for i, p := range places {
 			if kind := record.types[i].Kind; p.column >= 0 && p.column < len(scan.cells) && kind != cell.String {
-				text, _ := d.encoding.decode(scan.value(scan.cells[p.column])) // one that fails proves nothing
+				text, _ := d.encoding.decode(scan.value(body, scan.cells[p.column])) // one that fails proves nothing
 				columns[i].Add(kind, text)
 			}
 		}

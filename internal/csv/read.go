@@ -2,7 +2,6 @@ package csv
 
 import (
 	"context"
-	"errors"
 	"fmt"
 	"io"
 	"unsafe"
@@ -53,7 +52,7 @@ func (r *reader[T]) Read(t *format.Task, p format.Piece, yield func(T) bool) err
 	if err != nil {
 		return err
 	}
-	return (&pass[T]{t: t, piece: p, src: src, binder: b, yield: yield}).run()
+	return newPass(t, p, src, b, yield).run()
 }
 
 func open(t *format.Task, p format.Piece) (*source, io.Closer, error) {
@@ -71,112 +70,6 @@ func open(t *format.Task, p format.Piece) (*source, io.Closer, error) {
 		src.r = fromUTF16(stream, order)
 	}
 	return src, stream, nil
-}
-
-// A pass reads the records that start in one piece.
-type pass[T any] struct {
-	t      *format.Task
-	piece  format.Piece
-	src    *source
-	binder *binder
-	yield  func(T) bool
-	// Records wait in a small batch. Copying one just after its fields were stored would stall
-	// the processor, which cannot forward several narrow stores to one wide load.
-	batch   [8]T
-	waiting int
-	scan    scanner
-	decoded scanner // for a record that had to be turned into UTF-8
-}
-
-// errStop ends a pass whose records are no longer wanted.
-var errStop = errors.New("stop")
-
-func (p *pass[T]) run() error {
-	p.scan.grammar, p.decoded.grammar = p.binder.grammar, p.binder.grammar
-	for src := p.src; src.offset < p.piece.End; {
-		err := p.emit()
-		switch {
-		case err != nil:
-		case src.final || src.offset >= p.piece.End:
-			return nil
-		case len(src.text) < maxBuffer:
-			err = src.more()
-		default:
-			if err = p.t.Bad(p.piece.File, src.offset, src.text[:overrun], format.ErrTooLong); err == nil {
-				at := p.binder.advance(atLineStart, src.text)
-				src.consume(len(src.text))
-				err = src.skipToLineStart(&p.binder.grammar, at, p.piece.End)
-			}
-		}
-		if errors.Is(err, errStop) {
-			break
-		} else if err != nil {
-			return err
-		}
-	}
-	return nil
-}
-
-// emit yields and consumes the whole records that the source holds.
-func (p *pass[T]) emit() error {
-	src, s := p.src, &p.scan
-	s.reset(src.text, src.final)
-	whole := src.text
-	if !src.final {
-		whole = wholeRunes(whole)
-	}
-	asItIs := p.binder.encoding.passes(whole)
-	own := int(min(p.piece.End-src.offset, int64(len(src.text))))
-	for s.next() && s.start < own {
-		if s.blank() {
-			continue
-		}
-		record := unsafe.Pointer(&p.batch[p.waiting])
-		var err error
-		if asItIs {
-			err = p.binder.fill(record, s)
-		} else {
-			err = p.fillDecoded(record)
-		}
-		if err == nil {
-			if p.waiting++; p.waiting < len(p.batch) {
-				continue
-			}
-		}
-		if !p.flush() {
-			return errStop
-		}
-		if err != nil {
-			if err := p.t.Bad(p.piece.File, src.offset+int64(s.start), s.record(), err); err != nil {
-				return err
-			}
-		}
-	}
-	if src.consume(s.pos); !p.flush() {
-		return errStop
-	}
-	return nil
-}
-
-func (p *pass[T]) flush() (more bool) {
-	batch := p.batch[:p.waiting]
-	p.waiting = 0
-	for i := range batch {
-		if p.t.Metrics.InputRecords++; !p.yield(batch[i]) {
-			return false
-		}
-	}
-	return true
-}
-
-func (p *pass[T]) fillDecoded(record unsafe.Pointer) error {
-	text, err := p.binder.encoding.decode(p.scan.record())
-	if err != nil {
-		return err
-	}
-	p.decoded.reset(text, true)
-	p.decoded.next()
-	return p.binder.fill(record, &p.decoded)
 }
 
 // Split settles the dialect, and cuts what follows the header.

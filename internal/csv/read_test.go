@@ -79,6 +79,7 @@ var layouts = map[string]string{
 	"sep= line":            "sep=:\r\n" + replace(",", ":"),
 	"title":                "Sales in March\n" + clean,
 	"padded title":         "Sales; March,,,,\n,,,,\n" + clean,
+	"group names":          "What,,,When,\n" + clean,
 	"export details":       "Exported by,Ann\nRows,2\n\n" + clean,
 	"empty rows":           "\n" + replace("\n", "\n\n,,,,\n  \n"),
 	"all in quotes":        strings.TrimSuffix(`"`+replace(",", `","`, "\n", "\"\n\""), `"`),
@@ -94,7 +95,6 @@ func TestAsPeopleSaveIt(t *testing.T) {
 	spellings := map[string]string{
 		"other names":   replace("city", "CITY", "net_amount", "Net Amount"),
 		"other order":   "paid,day,note,units,net_amount,city\ntrue,2026-03-04,x,1200,1234.5,Zürich\nfalse,2026-03-25,y,7,0.25,Lund",
-		"group names":   "Where,How much,,When,\n" + clean,
 		"German":        "city;net_amount;units;day;paid\nZürich;1.234,50;1.200;04.03.2026;WAHR\nLund;0,25;7;25.03.2026;FALSCH\n",
 		"French":        "city;net_amount;units;day;paid\nZ\xfcrich;1\xa0234,5;1\xa0200;04/03/2026;VRAI\nLund;0,25;7;25/03/2026;FAUX\n",
 		"American":      "city,net_amount,units,day,paid\nZürich,\"1,234.50\",\"1,200\",3/4/2026,Yes\nLund,.25,7.0,3/25/2026,No\n",

@@ -8,19 +8,32 @@ import (
 	"unsafe"
 )
 
-// A span is a cell's place in the scanner's text, inside any quotes.
-type span struct {
-	start, end uint32
-	quoting    quoting
-}
-
-type quoting uint32
+// A span is a cell's place in a text, inside any quotes: its start in the low half, and its end
+// and these flags in the high one. One word takes one store, and the scanner makes little else.
+type span uint64
 
 const (
-	bare quoting = iota
-	quoted
-	escaped // quoted, with doubled quotes inside
+	quoted  span = 1 << 62
+	escaped span = 1 << 63 // it has doubled quotes inside
 )
+
+func spanOf(start, end int) span { return span(start) | span(end)<<32 }
+
+func (c span) start() int { return int(uint32(c)) }
+func (c span) end() int   { return int(c &^ (quoted | escaped) >> 32) }
+
+// raw is the cell as text has it.
+func (c span) raw(text string) string { return text[c.start():c.end()] }
+
+// value is the text of a cell.
+func (g *grammar) value(text string, c span) string {
+	if c&escaped != 0 {
+		return strings.ReplaceAll(c.raw(text), `""`, `"`)
+	} else if g.padded && c&quoted == 0 {
+		return strings.Trim(c.raw(text), " ")
+	}
+	return c.raw(text)
+}
 
 var (
 	errAfterQuote = errors.New("text follows the cell's closing quote; a quote inside quotes must be doubled")
@@ -38,9 +51,9 @@ type scanner struct {
 
 	// The latest record:
 	start, end int
-	cells      []span
-	fault      error // of its quoting, if any, and
-	faultCell  int   // in which cell
+	cells      []span // next reuses its array, and needs 64 more than a record has
+	fault      error  // of its quoting, if any, and
+	faultCell  int    // in which cell
 }
 
 func (s *scanner) reset(text string, final bool) {
@@ -73,7 +86,7 @@ func (s *scanner) next() bool {
 	for start, from := s.start, s.start; ; {
 		var stop int
 		start, stop = s.bareCells(start, from)
-		last := span{uint32(start), uint32(stop), bare}
+		last := spanOf(start, stop)
 		if stop < len(s.text) && s.text[stop] == '"' {
 			if stop > start && (!s.padded || strings.Trim(s.text[start:stop], " ") != "") {
 				from = stop + 1 // the quote is text
@@ -126,7 +139,7 @@ func (s *scanner) bareCells(start, from int) (_, stop int) {
 		room, added := (*[64]span)(s.cells[n:n+64]), 0
 		for ends := b.separators & after & (stops ^ (stops - 1)); ends != 0; ends &= ends - 1 {
 			end := base + bits.TrailingZeros64(ends)
-			room[added&63] = span{uint32(start), uint32(end), bare}
+			room[added&63] = spanOf(start, end)
 			start, added = end+width, added+1
 		}
 		if s.cells = s.cells[:n+added]; stops != 0 {
@@ -138,13 +151,13 @@ func (s *scanner) bareCells(start, from int) (_, stop int) {
 // quotedCell scans from an opening quote, and returns the cell and the place of what ends it.
 func (s *scanner) quotedCell(open int) (_ span, end int) {
 	text, inside := s.text, closeQuote(s.text, open+1)
-	if int(inside.end) == len(text) {
+	if inside.end() == len(text) {
 		if s.final {
 			s.fault, s.faultCell = errOpenQuote, len(s.cells)
 		}
 		return inside, len(text)
 	}
-	for end = int(inside.end) + 1; end < len(text); end++ {
+	for end = inside.end() + 1; end < len(text); end++ {
 		c := text[end]
 		if s.blocks[end>>6].separators>>(end&63)&1 != 0 || isLineEnd(c) {
 			break
@@ -157,38 +170,26 @@ func (s *scanner) quotedCell(open int) (_ span, end int) {
 
 // closeQuote finds the end of quoted text, or else of all the text.
 func closeQuote(text string, start int) span {
-	inside := span{uint32(start), uint32(len(text)), quoted}
+	flags := quoted
 	for at := start; ; at += 2 {
 		n := strings.IndexByte(text[at:], '"')
 		if n < 0 {
-			return inside
+			return spanOf(start, len(text)) | flags
 		}
 		if at += n; at+1 == len(text) || text[at+1] != '"' {
-			inside.end = uint32(at)
-			return inside
+			return spanOf(start, at) | flags
 		}
-		inside.quoting = escaped
+		flags |= escaped
 	}
 }
 
 // record is the latest record as the file has it.
 func (s *scanner) record() string { return s.text[s.start:s.end] }
 
-// value is the text of a cell.
-func (s *scanner) value(c span) string {
-	text := s.text[c.start:c.end]
-	if c.quoting == escaped {
-		return strings.ReplaceAll(text, `""`, `"`)
-	} else if s.padded && c.quoting == bare {
-		return strings.Trim(text, " ")
-	}
-	return text
-}
-
 func (s *scanner) values() []string {
 	values := make([]string, len(s.cells))
 	for i, c := range s.cells {
-		values[i] = s.value(c)
+		values[i] = s.value(s.text, c)
 	}
 	return values
 }
@@ -196,10 +197,10 @@ func (s *scanner) values() []string {
 // blank reports whether the latest record is an empty row: nothing but separators and spaces.
 func (s *scanner) blank() bool {
 	for _, c := range s.cells {
-		if c.quoting != bare {
+		if c&quoted != 0 {
 			return false
 		}
-		for i := c.start; i < c.end; i++ {
+		for i := c.start(); i < c.end(); i++ {
 			if s.text[i] != ' ' && s.text[i] != '\t' {
 				return false
 			}

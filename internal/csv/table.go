@@ -120,16 +120,29 @@ func (t *table) headerByShape(text string, limit int) int {
 	}
 	widest := 0 // of the rows above
 	for i, r := range t.rows[:limit] {
-		if i > 0 && len(r.cells) >= width && filled(r) > widest && !slices.ContainsFunc(r.cells, isNumeric) {
+		if i > 0 && len(r.cells) >= width && !slices.ContainsFunc(r.cells, isNumeric) {
+			// Merged cells that name groups of columns leave gaps.
+			if gaps := countEmpty(t.rows[0].cells); i == 1 && gaps >= 2 && 2*gaps >= width && countEmpty(r.cells) == 0 {
+				return i
+			}
 			// Under a one-word header, "Doe, Jane" is a value and not two names.
 			underTitle := widest == 1 && i+1 < len(t.rows) && !strings.Contains(text[r.start:r.end], t.separator+" ")
-			if underTitle || r.afterBlank {
+			if filled(r) > widest && (underTitle || r.afterBlank) {
 				return i
 			}
 		}
 		widest = max(widest, filled(r))
 	}
 	return 0
+}
+
+func countEmpty(cells []string) (n int) {
+	for _, c := range cells {
+		if c == "" {
+			n++
+		}
+	}
+	return n
 }
 
 func isNumeric(text string) bool { return text != "" && strings.Trim(text, "0123456789+-.,:/ ") == "" }
