@@ -99,7 +99,7 @@ func (b *Bars) draw() {
 	columns, rows := b.terminal.size()
 	var lines []string
 	for i, s := range bars {
-		if i == max(1, min(maxBars, rows-2)) {
+		if i == max(1, min(maxBars, rows-3)) {
 			lines = append(lines, fit(fmt.Sprintf("and %d more", len(bars)-i), columns-1))
 			break
 		}

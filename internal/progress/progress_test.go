@@ -84,18 +84,19 @@ func TestBarsComeAndGoAroundOtherOutput(t *testing.T) {
 		time.Sleep(1600 * time.Millisecond)
 		first := "stage 0 Map at main.go:0          [====>      ]   4/10   16 MiB/s  3 s left"
 		second := "stage 1 Map at main.go:1          [>          ]   0/4    2 s so far"
-		screen.expect(t, "after two seconds", first, second)
+		screen.expect(t, "after two seconds", "", first, second)
 
 		fmt.Fprintln(bars.terminal, "a warning")
 		screen.expect(t, "after a warning", "a warning")
 		time.Sleep(refresh)
-		screen.expect(t, "a moment later", "a warning", strings.Replace(first, "16 MiB", "15 MiB", 1), second)
+		screen.expect(t, "a moment later", "a warning", "", strings.Replace(first, "16 MiB", "15 MiB", 1), second)
+		fmt.Fprintln(screen, "a task's own line")
 
 		s.Post(event.JobEnd{Outcome: event.Cancelled})
 		bars.Settle()
 		fmt.Fprintln(screen, "42")
 		time.Sleep(time.Second)
-		screen.expect(t, "after the action", "a warning", "42")
+		screen.expect(t, "after the action", "a warning", "a task's own line", "42")
 	})
 }
 
@@ -107,7 +108,7 @@ func TestManyStagesAreSummedUpAndCloseErasesThem(t *testing.T) {
 		}
 		time.Sleep(time.Second)
 		synctest.Wait()
-		if len(screen.lines) != maxBars+1 || !strings.HasPrefix(screen.lines[maxBars], "and 12 more") {
+		if len(screen.lines) != maxBars+2 || !strings.HasPrefix(screen.lines[maxBars+1], "and 12 more") {
 			t.Errorf("the screen is %q", screen.lines)
 		}
 		bars.Close()

@@ -1,9 +1,9 @@
 package progress
 
 import (
+	"fmt"
 	"io"
 	"os"
-	"strconv"
 	"strings"
 	"sync"
 
@@ -18,6 +18,18 @@ type stderr struct{}
 
 func (stderr) Write(p []byte) (int, error) { return os.Stderr.Write(p) }
 
+// Stdout is the process's standard output, which is often the same terminal.
+var Stdout io.Writer = stdout{}
+
+type stdout struct{}
+
+func (stdout) Write(p []byte) (int, error) {
+	Stderr.mu.Lock()
+	defer Stderr.mu.Unlock()
+	Stderr.erase()
+	return os.Stdout.Write(p)
+}
+
 // IsTerminal reports whether standard error is a terminal that can show bars.
 func IsTerminal() bool {
 	return term.IsTerminal(int(os.Stderr.Fd())) && os.Getenv("TERM") != "dumb" && enableEscapes(os.Stderr)
@@ -27,8 +39,8 @@ const eraseBelow = "\x1b[J"
 
 // Terminal shows bars below whatever else is written to it.
 //
-// The cursor rests at the top of the bars, and they are only ever erased downwards. So what
-// the program prints without going through here may be untidy, but is never wiped out.
+// The cursor rests on an empty line above the bars, and they are only ever erased downwards. So a
+// line that the program prints without going through here is clean, and several are never wiped out.
 type Terminal struct {
 	out io.Writer
 
@@ -41,30 +53,30 @@ type Terminal struct {
 func (t *Terminal) Write(p []byte) (int, error) {
 	t.mu.Lock()
 	defer t.mu.Unlock()
-	if t.showing {
-		t.showing = false
-		_, _ = io.WriteString(t.out, eraseBelow)
-	}
+	t.erase()
 	if len(p) > 0 {
 		t.midLine = p[len(p)-1] != '\n'
 	}
 	return t.out.Write(p)
 }
 
+func (t *Terminal) erase() {
+	if t.showing {
+		t.showing = false
+		_, _ = io.WriteString(t.out, eraseBelow) // there is nowhere to report a failure of stderr
+	}
+}
+
 func (t *Terminal) show(lines []string) {
 	t.mu.Lock()
 	defer t.mu.Unlock()
-	if t.midLine || len(lines) == 0 && !t.showing {
+	if t.midLine || len(lines) == 0 {
+		t.erase()
 		return
 	}
-	frame := eraseBelow
-	if t.showing = len(lines) > 0; t.showing {
-		frame = "\r" + strings.Join(lines, "\x1b[K\n") + eraseBelow + "\r"
-	}
-	if len(lines) > 1 {
-		frame += "\x1b[" + strconv.Itoa(len(lines)-1) + "A"
-	}
-	_, _ = io.WriteString(t.out, frame) // there is nowhere to report a failure of stderr
+	t.showing = true
+	const nextLine = "\x1b[K\n"
+	_, _ = fmt.Fprintf(t.out, "\r%s%s%s\r\x1b[%dA", nextLine, strings.Join(lines, nextLine), eraseBelow, len(lines))
 }
 
 func (t *Terminal) size() (columns, rows int) {

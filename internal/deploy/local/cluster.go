@@ -119,7 +119,7 @@ func (c *Cluster) run(id ident.Executor, ch *child, dir string) (deploy.Exit, er
 		return deploy.Exit{}, err
 	}
 	label := "[executor " + string(id) + "] "
-	stdout, stderr := &labeller{label: label, out: os.Stdout}, &labeller{label: label, out: progress.Stderr}
+	stdout, stderr := &labeller{label: label, out: progress.Stdout}, &labeller{label: label, out: progress.Stderr}
 	defer stdout.flush()
 	defer stderr.flush()
 	master := c.app.Conf.Master
