@@ -82,7 +82,7 @@ type field struct {
 	tag    tag
 }
 
-func (f field) of(v reflect.Value) reflect.Value {
+func (f *field) of(v reflect.Value) reflect.Value {
 	if len(f.index) == 1 {
 		return v.Field(f.index[0])
 	}

@@ -5,8 +5,18 @@ import (
 	"slices"
 	"time"
 
+	"github.com/klauspost/compress/s2"
 	"github.com/parquet-go/parquet-go"
+	"github.com/parquet-go/parquet-go/compress/snappy"
 )
+
+// fastSnappy replaces the library's thorough encoder, which took a third of the time of a write.
+// Whoever chooses Snappy wants speed; zstd is there for size.
+type fastSnappy struct{ snappy.Codec }
+
+func (*fastSnappy) Encode(dst, src []byte) ([]byte, error) {
+	return s2.EncodeSnappy(dst[:cap(dst)], src), nil
+}
 
 // required is n for the library, as if it could not be null.
 func (n *node) required() parquet.Node {
@@ -23,7 +33,7 @@ func (n *node) required() parquet.Node {
 	case mapKind:
 		return parquet.Map(n.Children[0].library(), n.Children[1].library())
 	case intKind:
-		return parquet.Int(n.Width)
+		return parquet.Encoded(parquet.Int(n.Width), &parquet.RLEDictionary)
 	case uintKind:
 		return parquet.Uint(n.Width)
 	case stringKind:
@@ -31,7 +41,7 @@ func (n *node) required() parquet.Node {
 	case uuidKind:
 		return parquet.UUID()
 	case dateKind:
-		return parquet.Date()
+		return parquet.Encoded(parquet.Date(), &parquet.RLEDictionary)
 	case timestampKind:
 		return parquet.TimestampAdjusted(unit, !n.Local)
 	case timeKind:

@@ -153,6 +153,12 @@ func unscaled(text string, scale int) (*big.Int, error) {
 }
 
 func (s *scalar) fromDecimal(text string) (parquet.Value, error) {
+	// The usual spelling of a number that surely fits needs no big arithmetic.
+	if whole, fraction, _ := strings.Cut(text, "."); s.Precision <= 18 && whole != "" && len(fraction) == s.Scale && len(whole) <= s.Precision-s.Scale {
+		if n, err := strconv.ParseInt(whole+fraction, 10, 64); err == nil {
+			return s.fromInteger(n)
+		}
+	}
 	n, err := unscaled(text, s.Scale)
 	if err != nil {
 		return parquet.Value{}, err

@@ -20,7 +20,7 @@ const (
 	mostRowGroup  = 64 << 20
 	// mostGroupRows lets readers split a file whose rows compress to almost nothing.
 	mostGroupRows = 1 << 20
-	// dictionaryLimit is where a column of strings gives up its dictionary, as in Spark.
+	// dictionaryLimit is where a column gives up its dictionary, as in Spark.
 	dictionaryLimit = 1 << 20
 )
 
@@ -29,7 +29,7 @@ var codecs = map[string]struct {
 	extension string
 }{
 	"none":   {&parquet.Uncompressed, ".parquet"},
-	"snappy": {&parquet.Snappy, ".snappy.parquet"},
+	"snappy": {&fastSnappy{}, ".snappy.parquet"},
 	"gzip":   {&parquet.Gzip, ".gz.parquet"},
 	"zstd":   {&parquet.Zstd, ".zstd.parquet"},
 }

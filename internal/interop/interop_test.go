@@ -80,8 +80,9 @@ func rows() (all []row) {
 
 // The peers spell their rows as JSON, through these columns and spelled's.
 const (
-	flatColumns    = "id, CAST(year AS INT) AS year, label, text, ratio, flag, MICROS(seen) AS seen"
-	parquetColumns = flatColumns + ", CAST(day AS STRING) AS day, tiny, big, half, price, debt, hex(raw) AS raw, items, scores"
+	flatColumns    = "id, CAST(year AS INT) AS year, label, text, ratio, flag, MICROS(CAST(seen AS TIMESTAMP)) AS seen"
+	parquetColumns = flatColumns + ", CAST(day AS STRING) AS day, tiny, big, half, " +
+		"CAST(price AS STRING) AS price, CAST(debt AS STRING) AS debt, hex(raw) AS raw, items, scores"
 )
 
 func (r row) spelled(kind string) any {
@@ -136,13 +137,41 @@ type dataset struct {
 	partitioned       bool
 }
 
+// large is Parquet with many pages, whose dictionaries overflow. The peers spell only a summary of it.
+var large = dataset{kind: "parquet", compression: "large"}
+
+const largeRows = 300_000
+
+func largeRow(i int) row {
+	r := row{ID: int64(i), Text: fmt.Sprint("text ", i), Price: "1.25", Debt: "0"}
+	if i%3 == 0 {
+		r.Label, r.Items = &r.Text, []item{{r.Text, new(int32(i))}, {}}
+	}
+	return r
+}
+
+// want is the JSON that a peer should give.
+func (d dataset) want() (text string) {
+	if d == large {
+		return fmt.Sprintf(`{"n": %d, "matching": %[1]d, "labels": %d, "total": "%d.00"}`, largeRows, largeRows/3, largeRows*5/4)
+	}
+	for _, r := range rows() {
+		text += string(Must(json.Marshal(r.spelled(d.kind))))
+	}
+	return text
+}
+
 func (d dataset) String() string {
 	return d.kind + "_" + d.compression + map[bool]string{true: "_partitioned"}[d.partitioned]
 }
 
 func (d dataset) columns(micros string) string {
+	if d == large {
+		return "count(DISTINCT id) AS n, count(CASE WHEN text = concat('text ', id) THEN 1 END) AS matching, " +
+			"count(CASE WHEN label = text AND items IS NOT NULL THEN 1 END) AS labels, CAST(sum(price) AS STRING) AS total"
+	}
 	columns := map[string]string{"text": "value", "csv": flatColumns, "json": flatColumns, "parquet": parquetColumns}[d.kind]
-	return strings.NewReplacer("MICROS", micros, "price, debt", "CAST(price AS STRING) AS price, CAST(debt AS STRING) AS debt").Replace(columns)
+	return strings.Replace(columns, "MICROS", micros, 1)
 }
 
 // writeAll writes every format, with every compression, and partitioned. One partition is empty.
@@ -174,7 +203,10 @@ func writeAll(t *testing.T, app *iskra.App, dir string) (datasets []dataset) {
 			datasets = append(datasets, d)
 		}
 	}
-	return datasets
+	if err := parquetio.Write(t.Context(), iskra.Map(iskra.Range(app, 0, largeRows, 1), largeRow), filepath.Join(dir, large.String())); err != nil {
+		t.Fatal(err)
+	}
+	return append(datasets, large)
 }
 
 // A peer reads each dataset in from, and spells it as JSON in the directory of the same name in to.
@@ -190,9 +222,7 @@ func duckDB(bin, from, to string, datasets []dataset) *exec.Cmd {
 			"json":    "read_json(%s, format = 'newline_delimited')",
 			"parquet": "read_parquet(%s)",
 		}[d.kind], fmt.Sprintf("'%s/%s/**/part-*'", from, d))
-		Must(0, os.Mkdir(filepath.Join(to, d.String()), 0o777))
-		script += fmt.Sprintf("COPY (SELECT %s FROM %s) TO '%s/%s/rows.json';\n",
-			strings.Replace(d.columns("epoch_us"), "(seen)", "(CAST(seen AS TIMESTAMP))", 1), source, to, d)
+		script += fmt.Sprintf("COPY (SELECT %s FROM %s) TO '%s/%s' (FORMAT json, PER_THREAD_OUTPUT true);\n", d.columns("epoch_us"), source, to, d)
 	}
 	script += fmt.Sprintf("COPY (FROM '%s/parquet_snappy/*.parquet') TO '%s/copy' (FORMAT parquet, PARTITION_BY (year, label));\n", from, to)
 	cmd := exec.Command(filepath.Join(bin, "duckdb"), "-bail")
@@ -207,8 +237,7 @@ func spark(bin, from, to string, datasets []dataset) *exec.Cmd {
 		options := map[string]string{"csv": `, escape '"', multiLine true, header true, inferSchema true`}[d.kind]
 		statements = append(statements,
 			fmt.Sprintf("CREATE TEMPORARY VIEW %s USING %s OPTIONS (path '%s/%[1]s'%[4]s)", d, d.kind, from, options),
-			fmt.Sprintf("INSERT OVERWRITE DIRECTORY '%s/%s' USING json SELECT %s FROM %[2]s", to, d,
-				strings.Replace(d.columns("unix_micros"), "(seen)", "(CAST(seen AS TIMESTAMP))", 1)))
+			fmt.Sprintf("INSERT OVERWRITE DIRECTORY '%s/%s' USING json SELECT %s FROM %[2]s", to, d, d.columns("unix_micros")))
 	}
 	statements = append(statements, fmt.Sprintf("CREATE TABLE copy USING parquet PARTITIONED BY (year, label) LOCATION '%s/copy' AS SELECT * FROM parquet_snappy", to))
 	cmd := exec.Command(filepath.Join(bin, "python"), Must(filepath.Abs("testdata/spark.py")))
@@ -232,16 +261,13 @@ func TestPeersGetTheSameRows(t *testing.T) {
 				t.Fatalf("%v\n%s", err, out)
 			}
 			for _, d := range datasets {
-				var want, got strings.Builder
-				for _, r := range rows() {
-					want.Write(Must(json.Marshal(r.spelled(d.kind))))
-				}
+				var got strings.Builder
 				for file, text := range Tree(t, filepath.Join(to, d.String())) {
 					if strings.HasSuffix(file, ".json") {
 						got.WriteString(text)
 					}
 				}
-				if diff := cmp.Diff(canonical(t, want.String()), canonical(t, got.String())); diff != "" {
+				if diff := cmp.Diff(canonical(t, d.want()), canonical(t, got.String())); diff != "" {
 					t.Errorf("%s (-written +read):\n%.2000s", d, diff)
 				}
 			}

@@ -13,6 +13,7 @@ spark = (
     .config("spark.ui.showConsoleProgress", "false")
     .config("spark.sql.session.timeZone", "UTC")
     .config("spark.sql.files.openCostInBytes", "1")
+    .config("spark.sql.shuffle.partitions", "1")
     .getOrCreate()
 )
 for statement in json.load(sys.stdin):
