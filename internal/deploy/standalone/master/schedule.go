@@ -146,8 +146,15 @@ func (c *cluster) misfit(spec *protocol.Spec) error {
 	if spec.Memory != 0 {
 		asked = append(asked, "executor.memory="+conf.FormatSize(spec.Memory))
 	}
-	return fmt.Errorf("no worker can fit an executor with %s: the largest offers %d cores and %s; ask for less, or start a worker with more --cores or --memory",
-		strings.Join(asked, " and "), most.Cores, conf.FormatSize(most.Memory))
+	return fmt.Errorf("no worker can fit an executor with %s: the largest offers %s; ask for less, or start a worker with more --cores or --memory",
+		strings.Join(asked, " and "), offerOf(most))
+}
+
+func offerOf(w *protocol.Worker) string {
+	if w.Cores == 1 {
+		return "1 core and " + conf.FormatSize(w.Memory)
+	}
+	return fmt.Sprintf("%d cores and %s", w.Cores, conf.FormatSize(w.Memory))
 }
 
 // checkFit fails an application that came before the workers, once they have had time to arrive and none will do.

@@ -49,7 +49,7 @@ func (c *cluster) join(j *protocol.Join) error {
 		c.state.Workers = append(c.state.Workers, w)
 	}
 	c.heard(workerParty(w.Id))
-	c.record("%s joined at %s with %d cores and %s", w.Id, w.Service, w.Cores, conf.FormatSize(w.Memory))
+	c.record("%s joined at %s with %s", w.Id, w.Service, offerOf(w))
 	c.reconcile(w, j.GetProcesses())
 	if draining {
 		c.drain(w.Id)

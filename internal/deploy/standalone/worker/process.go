@@ -97,6 +97,10 @@ func (w *Worker) run(ctx context.Context, p *process, spec *protocol.Spec) (*pro
 	defer stdout.close()
 	defer stderr.close()
 	command.Path, command.Stdout, command.Stderr = path, stdout, stderr
+	if p.driver && command.Dir == dir {
+		fmt.Fprintf(stderr, "iskra: %s has no directory %s, so relative paths lead to a temporary one that is removed when the program ends\n",
+			w.self.Host, spec.GetProgram().GetDir())
+	}
 
 	child, err := deploy.Launch(command)
 	// A binary that was just written is busy for as long as a concurrent fork holds its descriptor.
