@@ -67,7 +67,7 @@ func SubtractByKey[K comparable, V, W any](a RDD[Pair[K, V]], b RDD[Pair[K, W]],
 
 func join[K comparable, V, W, U any](a RDD[Pair[K, V]], b RDD[Pair[K, W]], opts []ShuffleOption, op *ops.Join[K, V, W, U]) RDD[Pair[K, U]] {
 	c := b.into(a.call())
-	return rdd[Pair[K, U]](a.app, c, plan.Join(c, placement[K](c, opts), op))
+	return rdd[Pair[K, U]](a.app, c, plan.ByKey2[K, V, W](c, placement[K](c, opts), op))
 }
 
 func innerJoin[K comparable, V, W any]() *ops.Join[K, V, W, Tuple[V, W]] {

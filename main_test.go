@@ -96,8 +96,9 @@ func here() string {
 
 // work is what an App's tasks have done.
 type work struct {
-	jobs, tasks                   int
-	shuffled, shuffleRead, spills int64
+	jobs, tasks      int
+	shuffled, spills int64
+	mostRead         int64 // records from shuffles, by one task
 }
 
 // measure runs f and reports the work that it caused.
@@ -112,7 +113,7 @@ func measure(app *iskra.App, f func()) (w work) {
 		case event.TaskEnd:
 			w.tasks++
 			w.shuffled += e.Metrics.ShuffleWriteBytes
-			w.shuffleRead += e.Metrics.ShuffleLocalBytes + e.Metrics.ShuffleRemoteBytes
+			w.mostRead = max(w.mostRead, e.Metrics.ShuffleReadRecords)
 			w.spills += e.Metrics.Spills
 		}
 	})

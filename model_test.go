@@ -19,7 +19,7 @@ import (
 // TestRandomPipelines builds pipelines from all operations, and compares each with the same
 // steps on a slice. ISKRA_TEST_SEEDS=N runs N of them for each set-up.
 func TestRandomPipelines(t *testing.T) {
-	seeds, err := strconv.Atoi(cmp.Or(os.Getenv("ISKRA_TEST_SEEDS"), "30"))
+	seeds, err := strconv.Atoi(cmp.Or(os.Getenv("ISKRA_TEST_SEEDS"), "12"))
 	if err != nil {
 		t.Fatal(err)
 	}

@@ -22,35 +22,38 @@ func KV[K, V any](key K, value V) Pair[K, V] {
 
 // Keys holds the key of each pair.
 func Keys[K, V any](r RDD[Pair[K, V]]) RDD[K] {
-	return rdd[K](r.app, r.call(), plan.Apply(plan.ChangesKeys, &ops.Keys[K, V]{}))
+	c := r.call()
+	return rdd[K](r.app, c, plan.Apply(c, plan.ChangesKeys, &ops.Keys[K, V]{}))
 }
 
 // Values holds the value of each pair.
 func Values[K, V any](r RDD[Pair[K, V]]) RDD[V] {
-	return rdd[V](r.app, r.call(), plan.Apply(plan.ChangesKeys, &ops.Values[K, V]{}))
+	c := r.call()
+	return rdd[V](r.app, c, plan.Apply(c, plan.ChangesKeys, &ops.Values[K, V]{}))
 }
 
 // MapPairs replaces each value by f of it and its key. It keeps the partitioner.
 func MapPairs[K, V, W any](r RDD[Pair[K, V]], f func(K, V) W) RDD[Pair[K, W]] {
 	c := r.call()
-	return rdd[Pair[K, W]](r.app, c, plan.Apply(plan.KeepsKeys, &ops.MapPairs[K, V, W]{F: plan.Capture(c, f)}))
+	return rdd[Pair[K, W]](r.app, c, plan.Apply(c, plan.KeepsKeys, &ops.MapPairs[K, V, W]{F: plan.Capture(c, f)}))
 }
 
 // MapValues replaces each value by f of it. It keeps the partitioner.
 func MapValues[K, V, W any](r RDD[Pair[K, V]], f func(V) W) RDD[Pair[K, W]] {
 	c := r.call()
-	return rdd[Pair[K, W]](r.app, c, plan.Apply(plan.KeepsKeys, &ops.MapValues[K, V, W]{F: plan.Capture(c, f)}))
+	return rdd[Pair[K, W]](r.app, c, plan.Apply(c, plan.KeepsKeys, &ops.MapValues[K, V, W]{F: plan.Capture(c, f)}))
 }
 
 // setValues gives every key the same value.
 func setValues[K, V, W any](r RDD[Pair[K, V]], value W) RDD[Pair[K, W]] {
-	return rdd[Pair[K, W]](r.app, r.call(), plan.Apply(plan.KeepsKeys, &ops.SetValues[K, V, W]{Value: value}))
+	c := r.call()
+	return rdd[Pair[K, W]](r.app, c, plan.Apply(c, plan.KeepsKeys, &ops.SetValues[K, V, W]{Value: value}))
 }
 
 // FlatMapValues holds each key with each item of f of its value. It keeps the partitioner.
 func FlatMapValues[K, V, W any](r RDD[Pair[K, V]], f func(V) []W) RDD[Pair[K, W]] {
 	c := r.call()
-	return rdd[Pair[K, W]](r.app, c, plan.Narrow(plan.KeepsKeys, &ops.FlatMapValues[K, V, W]{F: plan.Capture(c, f)}))
+	return rdd[Pair[K, W]](r.app, c, plan.Recordwise(c, plan.KeepsKeys, &ops.FlatMapValues[K, V, W]{F: plan.Capture(c, f)}))
 }
 
 // ReduceByKey holds each key once, with its values merged by f, which must be associative and commutative.

@@ -28,5 +28,6 @@ func set[T comparable](r RDD[T], opts []ShuffleOption) RDD[Pair[T, none]] {
 }
 
 func asKeys[K, V any](r RDD[K], value V) RDD[Pair[K, V]] {
-	return rdd[Pair[K, V]](r.app, r.call(), plan.Apply(plan.ChangesKeys, &ops.AsKeys[K, V]{Value: value}))
+	c := r.call()
+	return rdd[Pair[K, V]](r.app, c, plan.Apply(c, plan.ChangesKeys, &ops.AsKeys[K, V]{Value: value}))
 }

@@ -12,38 +12,38 @@ import (
 // Map holds f of each record.
 func Map[T, U any](r RDD[T], f func(T) U) RDD[U] {
 	c := r.call()
-	return rdd[U](r.app, c, plan.Apply(plan.ChangesKeys, &ops.Map[T, U]{F: plan.Capture(c, f)}))
+	return rdd[U](r.app, c, plan.Apply(c, plan.ChangesKeys, &ops.Map[T, U]{F: plan.Capture(c, f)}))
 }
 
 // TryMap is Map with a function that may fail. Its error fails the task, and after the last retry the job.
 func TryMap[T, U any](r RDD[T], f func(T) (U, error)) RDD[U] {
 	c := r.call()
-	return rdd[U](r.app, c, plan.Apply(plan.ChangesKeys, &ops.TryMap[T, U]{F: plan.Capture(c, f)}))
+	return rdd[U](r.app, c, plan.Apply(c, plan.ChangesKeys, &ops.TryMap[T, U]{F: plan.Capture(c, f)}))
 }
 
 // FlatMap holds the items of f of each record. f may reuse its slice.
 func FlatMap[T, U any](r RDD[T], f func(T) []U) RDD[U] {
 	c := r.call()
-	return rdd[U](r.app, c, plan.Narrow(plan.ChangesKeys, &ops.FlatMap[T, U]{F: plan.Capture(c, f)}))
+	return rdd[U](r.app, c, plan.Recordwise(c, plan.ChangesKeys, &ops.FlatMap[T, U]{F: plan.Capture(c, f)}))
 }
 
 // Expand is FlatMap without the slice, and it may fail. If no more records are wanted,
 // emit does not return: f unwinds, running its defers.
 func Expand[T, U any](r RDD[T], f func(v T, emit func(U)) error) RDD[U] {
 	c := r.call()
-	return rdd[U](r.app, c, plan.Narrow(plan.ChangesKeys, &ops.Expand[T, U]{F: plan.Capture(c, f)}))
+	return rdd[U](r.app, c, plan.Recordwise(c, plan.ChangesKeys, &ops.Expand[T, U]{F: plan.Capture(c, f)}))
 }
 
 // MapToPair makes each record a key and a value.
 func MapToPair[T any, K comparable, V any](r RDD[T], f func(T) (K, V)) RDD[Pair[K, V]] {
 	c := r.call()
-	return rdd[Pair[K, V]](r.app, c, plan.Apply(plan.ChangesKeys, &ops.MapToPair[T, K, V]{F: plan.Capture(c, f)}))
+	return rdd[Pair[K, V]](r.app, c, plan.Apply(c, plan.ChangesKeys, &ops.MapToPair[T, K, V]{F: plan.Capture(c, f)}))
 }
 
 // KeyBy makes each record the value of its key.
 func KeyBy[T any, K comparable](r RDD[T], key func(T) K) RDD[Pair[K, T]] {
 	c := r.call()
-	return rdd[Pair[K, T]](r.app, c, plan.Apply(plan.ChangesKeys, &ops.KeyBy[T, K]{F: plan.Capture(c, key)}))
+	return rdd[Pair[K, T]](r.app, c, plan.Apply(c, plan.ChangesKeys, &ops.KeyBy[T, K]{F: plan.Capture(c, key)}))
 }
 
 // MapPartitions calls f once for each partition. f should return when yield returns false.
@@ -60,7 +60,7 @@ func Glom[T any](r RDD[T]) RDD[[]T] {
 // Filter holds the records that keep accepts. It keeps the partitioner.
 func (r RDD[T]) Filter(keep func(T) bool) RDD[T] {
 	c := r.call()
-	return rdd[T](r.app, c, plan.Apply(plan.KeepsKeys, &ops.Filter[T]{Keep: plan.Capture(c, keep)}))
+	return rdd[T](r.app, c, plan.Apply(c, plan.KeepsKeys, &ops.Filter[T]{Keep: plan.Capture(c, keep)}))
 }
 
 // Sample holds each record with a probability of fraction. The same seed picks the same records.

@@ -40,6 +40,11 @@ func Write[T any](ctx context.Context, r iskra.RDD[T], dir, extension string, en
 		return at.Errorf("%w", err)
 	}
 
+	balanced, err := expose.Balanced(ctx, r)
+	if err != nil {
+		return err
+	}
+	r = balanced.(iskra.RDD[T])
 	partitions, err := r.NumPartitions(ctx)
 	if err != nil {
 		return err

@@ -218,6 +218,11 @@ func (d *Driver) Parallelism() int {
 // ReduceSizes gives the approximate bytes of each reduce partition of a shuffle that a job has made.
 func (d *Driver) ReduceSizes(s ident.Shuffle) []int64 { return d.store.Outputs.ReduceSizes(s) }
 
+// BlockSizes is like ReduceSizes, for what each map wrote to one reduce partition.
+func (d *Driver) BlockSizes(s ident.Shuffle, reduce int) []int64 {
+	return d.store.Outputs.BlockSizes(s, reduce)
+}
+
 // ReleaseShuffle removes a shuffle once no job needs it. Like the other releases, it never
 // blocks and is safe after Close.
 func (d *Driver) ReleaseShuffle(s ident.Shuffle) { d.tell(sched.ShuffleReleased{Shuffle: s}) }

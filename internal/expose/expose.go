@@ -3,6 +3,8 @@
 package expose
 
 import (
+	"context"
+
 	"github.com/iskra-go/iskra/internal/driver"
 	"github.com/iskra-go/iskra/internal/lineage"
 	"github.com/iskra-go/iskra/internal/task"
@@ -11,6 +13,9 @@ import (
 var (
 	// Node gives the node of an iskra.RDD, or nil for the zero RDD.
 	Node func(rdd any) *lineage.Node
+	// Balanced gives an RDD of the same type and records, for a consumer that does not care how they
+	// are partitioned. It differs only after a skewed join, and may run jobs to find that out.
+	Balanced func(ctx context.Context, rdd any) (any, error)
 	// Task gives the attempt of an *iskra.Task.
 	Task func(t any) *task.Context
 	// Driver gives the driver of an *iskra.App.

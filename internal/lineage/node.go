@@ -68,6 +68,10 @@ type Body struct {
 	Deps []Dep
 	// Hosts lists where each partition is cheapest to read, if anywhere.
 	Hosts [][]string
+	// Reduces is as in [Step].
+	Reduces []int
+	// Recordwise says that the operator treats each record of its one input alike, whatever partition it is in.
+	Recordwise bool
 	// Keep is whatever must not be cleaned while the operator may run.
 	Keep any
 }
@@ -141,6 +145,18 @@ func (n *Node) Parents() []*Node { return locked(n, &n.spec.Parents) }
 
 // Layout is valid once [Lay] or [Build] has succeeded for the node or a descendant.
 func (n *Node) Layout() Layout { return *n.layout.Load() }
+
+// Body is valid once [Build] has succeeded for the node or a descendant.
+func (n *Node) Body() *Body { return n.body.Load() }
+
+// StandIn makes a built node that has n's records in other partitions.
+func (n *Node) StandIn(id ident.RDD, partitions int, body *Body) *Node {
+	other := New(id, n.Site, n.Type, Spec{Parents: n.Parents()})
+	other.name = n.Name()
+	other.layout.Store(&Layout{Partitions: partitions})
+	other.body.Store(body)
+	return other
+}
 
 func locked[T any](n *Node, field *T) T {
 	n.mu.Lock()

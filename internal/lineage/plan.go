@@ -68,7 +68,7 @@ type unplanned struct {
 func (p *planner) body(n *Node) *Body {
 	b, ok := p.bodies[n]
 	if !ok {
-		b = n.body.Load()
+		b = n.Body()
 		p.bodies[n] = b
 	}
 	return b
@@ -104,7 +104,7 @@ func (p *planner) fill(u unplanned) {
 	index := make(map[*Node]int, len(nodes))
 	for i, n := range nodes {
 		body, cache, partitions := p.body(n), n.Storage().Cache, n.Layout().Partitions
-		step := Step{RDD: n.ID, Site: n.Site, Name: n.Name(), Partitions: partitions, Persisted: cache != nil, Hosts: body.Hosts}
+		step := Step{RDD: n.ID, Site: n.Site, Name: n.Name(), Partitions: partitions, Persisted: cache != nil, Hosts: body.Hosts, Reduces: body.Reduces}
 		link := Link{RDD: n.ID, Site: n.Site, Type: n.Type, Partitions: partitions, Op: body.Op, Cache: cache}
 		for _, d := range body.Deps {
 			if d.Shuffle != nil {

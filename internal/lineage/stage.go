@@ -41,6 +41,8 @@ type Step struct {
 	Narrow []Narrow
 	// Shuffles are the map stages of which partition p reads reduce partition p.
 	Shuffles []*Stage
+	// Reduces, unless it is nil, says which reduce partition each partition reads instead.
+	Reduces []int
 }
 
 // Narrow is a dependency within a stage.

@@ -28,6 +28,18 @@ func (m *Master) ReduceSizes(id ident.Shuffle) []int64 {
 	return totals
 }
 
+// BlockSizes gives the approximate bytes that each map wrote for one reduce partition.
+func (m *Master) BlockSizes(id ident.Shuffle, reduce int) []int64 {
+	_, outputs := m.snapshot(id)
+	sizes := make([]int64, len(outputs))
+	for i, o := range outputs {
+		if o.status != nil {
+			sizes[i] = o.status.Size(reduce)
+		}
+	}
+	return sizes
+}
+
 // HeldBy lists the outputs that an executor holds.
 func (m *Master) HeldBy(e ident.Executor) (held []Output) {
 	m.mu.Lock()

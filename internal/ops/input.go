@@ -4,7 +4,6 @@ import (
 	"fmt"
 
 	"github.com/iskra-go/iskra/internal/codec"
-	"github.com/iskra-go/iskra/internal/lineage"
 	"github.com/iskra-go/iskra/internal/record"
 	"github.com/iskra-go/iskra/internal/shuffle"
 )
@@ -30,7 +29,7 @@ func (c *Call) readPartition(input, partition int, sink record.Sink) error {
 	}
 	in := c.link.Inputs[input]
 	if in.Shuffle != 0 {
-		return c.readShuffle(in, partition, guarded)
+		return c.readShuffle(input, guarded)
 	}
 	parent := c.call(&c.program.Links[in.Link], partition)
 	op := parent.link.Op
@@ -50,16 +49,23 @@ func (c *Call) shuffled(input int) bool { return c.link.Inputs[input].Shuffle !=
 // inputCodec is the codec of an input's records, which the driver has checked for.
 func (c *Call) inputCodec(input int) *codec.Untyped { return must(codec.Of(c.link.Inputs[input].Type)) }
 
-func (c *Call) request(in lineage.Input, partition int) shuffle.Request {
-	return shuffle.Request{Shuffle: in.Shuffle, Reduce: partition, Epoch: c.task.Epoch, Metrics: &c.task.Metrics}
+// request names the call's part of a shuffled input.
+func (c *Call) request(input int) shuffle.Request {
+	r := shuffle.Request{Shuffle: c.link.Inputs[input].Shuffle, Reduce: c.Partition, Epoch: c.task.Epoch, Metrics: &c.task.Metrics}
+	if p := c.piece; p != nil {
+		if r.Reduce = p.Reduce; input == p.Input {
+			r.FirstMap, r.EndMap = p.FirstMap, p.EndMap
+		}
+	}
+	return r
 }
 
-func (c *Call) readShuffle(in lineage.Input, partition int, sink record.Sink) error {
-	d := newDecoder(in.Type, func(batch record.Batch) error {
+func (c *Call) readShuffle(input int, sink record.Sink) error {
+	d := newDecoder(c.link.Inputs[input].Type, func(batch record.Batch) error {
 		c.task.Metrics.ShuffleReadRecords += int64(batch.Len())
 		return sink(batch)
 	})
-	request := c.request(in, partition)
+	request := c.request(input)
 	request.Keep = d.codec.Aliases()
 	if err := c.task.Env.Shuffles.Read(c.Ctx, request, d.frame); err != nil {
 		return err

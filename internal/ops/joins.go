@@ -25,13 +25,18 @@ func (j *Join[K, L, R, U]) Compute(c *Call, out record.Sink) error {
 	return j.open(c).Run(&c.space, left, right, typed[keyed.Pair[K, U]](out))
 }
 
+// Divides implements [Divisible]. No part of one input can tell that a record of the other has no match.
+func (j *Join[K, L, R, U]) Divides(input int) bool {
+	return input == 0 && !j.LoneRight || input == 1 && !j.LoneLeft
+}
+
 // leftIsSmaller reports whether the map statuses show the first input to be clearly the smaller one.
 func (c *Call) leftIsSmaller() bool {
 	if !c.shuffled(0) || !c.shuffled(1) {
 		return false
 	}
 	size := func(input int) int64 {
-		return must(c.task.Env.Shuffles.Size(c.Ctx, c.request(c.link.Inputs[input], c.Partition)))
+		return must(c.task.Env.Shuffles.Size(c.Ctx, c.request(input)))
 	}
 	return size(0)*5/4 < size(1)
 }

@@ -78,7 +78,8 @@ func (a *attempt) watch() {
 type Call struct {
 	Scope
 	*attempt
-	link *lineage.Link
+	link  *lineage.Link
+	piece *Piece // set by Divided
 }
 
 func (a *attempt) call(link *lineage.Link, partition int) *Call {

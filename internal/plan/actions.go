@@ -26,10 +26,10 @@ func NumPartitions(ctx context.Context, c *Call) (int, error) {
 
 const toDriver = "send to the driver"
 
-// Gather runs a tail on every partition, and gives all the records of type t that it returns, in order.
+// Gather runs a tail that does not care how records are partitioned, and gives all the records of type t that it returns, in order.
 func Gather(ctx context.Context, c *Call, t record.Type, tail ops.Tail) (record.Batch, error) {
 	c.encodable(t, toDriver)
-	n, err := c.ready(ctx)
+	n, err := Balanced(ctx, c)
 	if err != nil {
 		return record.Batch{}, err
 	}
@@ -39,7 +39,7 @@ func Gather(ctx context.Context, c *Call, t record.Type, tail ops.Tail) (record.
 // Fold gives a copy of the fold's zero, if it has one, and then the partitions' states.
 func Fold(ctx context.Context, c *Call, fold ops.Fold) (record.Batch, error) {
 	c.encodable(fold.State, toDriver)
-	n, err := c.ready(ctx)
+	n, err := Balanced(ctx, c)
 	if err != nil {
 		return record.Batch{}, err
 	}
@@ -97,7 +97,7 @@ func Least(ctx context.Context, c *Call, n int, ranking ops.Func[ops.Ranking]) (
 	if c.encodableInput(0, toDriver); n == 0 {
 		return best, c.err
 	}
-	node, err := c.ready(ctx)
+	node, err := Balanced(ctx, c)
 	if err != nil {
 		return best, err
 	}
@@ -192,7 +192,7 @@ func Stream(ctx context.Context, c *Call, yield func(record.Ref) bool) error {
 func Lookup[K comparable, V any](ctx context.Context, c *Call, key K) ([]V, error) {
 	keyable[K](c)
 	c.encodable(record.TypeOf[V](), toDriver)
-	matching := c.Node(record.TypeOf[V](), Apply(ChangesKeys, &ops.Matching[K, V]{Key: Capture(c, key)}))
+	matching := c.Node(record.TypeOf[V](), Apply(c, ChangesKeys, &ops.Matching[K, V]{Key: Capture(c, key)}))
 	if err := lineage.Build(ctx, matching); err != nil {
 		return nil, err
 	}

@@ -7,7 +7,6 @@ import (
 
 	"github.com/iskra-go/iskra/internal/codec"
 	"github.com/iskra-go/iskra/internal/human"
-	"github.com/iskra-go/iskra/internal/ident"
 	"github.com/iskra-go/iskra/internal/lineage"
 	"github.com/iskra-go/iskra/internal/ops"
 	"github.com/iskra-go/iskra/internal/record"
@@ -151,7 +150,7 @@ func (c *Call) Node(t record.Type, spec lineage.Spec) *lineage.Node {
 		return n
 	}
 	spec.Parents = c.inputs
-	n := lineage.New(ident.RDD(c.planner.lastRDD.Add(1)), c.site, t, spec)
+	n := lineage.New(c.planner.nextRDD(), c.site, t, spec)
 	if c.accumulates {
 		c.planner.Shared.Watch(n)
 	}

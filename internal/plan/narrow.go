@@ -44,9 +44,18 @@ func Narrow(e Effect, op ops.Operator) lineage.Spec {
 	return lineage.Spec{Lay: e.lay, Build: buildOneToOne(op)}
 }
 
-// Apply is Narrow for a kernel.
-func Apply(e Effect, kernel ops.Func[ops.Kernel]) lineage.Spec {
-	return Narrow(e, ops.Apply{Kernel: kernel})
+// Recordwise is Narrow for an operator that treats each record alike, whatever partition it is in.
+func Recordwise(c *Call, e Effect, op ops.Operator) lineage.Spec {
+	return lineage.Spec{Lay: e.lay, Build: func(_ context.Context, n *lineage.Node) (*lineage.Body, error) {
+		body := oneToOne(op, n.Parents())
+		body.Recordwise = !c.accumulates // accumulators count by partition
+		return body, nil
+	}}
+}
+
+// Apply is Recordwise for a kernel.
+func Apply(c *Call, e Effect, kernel ops.Func[ops.Kernel]) lineage.Spec {
+	return Recordwise(c, e, ops.Apply{Kernel: kernel})
 }
 
 // Zip computes each partition from the same partition of two inputs.

@@ -13,6 +13,7 @@ import (
 
 	"github.com/iskra-go/iskra/internal/conf"
 	"github.com/iskra-go/iskra/internal/driver"
+	"github.com/iskra-go/iskra/internal/ident"
 	"github.com/iskra-go/iskra/internal/lineage"
 	"github.com/iskra-go/iskra/internal/ops"
 	"github.com/iskra-go/iskra/internal/record"
@@ -45,6 +46,8 @@ func New(d *driver.Driver, c *conf.Config, log *slog.Logger, public func(*driver
 func (p *Planner) Close() error {
 	return errors.Join(p.Driver.Close(), p.checkpoints.close())
 }
+
+func (p *Planner) nextRDD() ident.RDD { return ident.RDD(p.lastRDD.Add(1)) }
 
 // scope opens functions in the driver.
 func (p *Planner) scope(ctx context.Context) *ops.Scope {

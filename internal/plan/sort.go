@@ -51,23 +51,25 @@ func sort(c *Call, op ops.Sort, o SortOptions, place func(partitions int) lineag
 			return lineage.Layout{Partitions: n, Placement: place(n), Shuffled: []bool{true}}, nil
 		},
 		Build: func(ctx context.Context, n *lineage.Node) (*lineage.Body, error) {
-			bounds, err := sampleBounds(ctx, c, n, op)
+			parent, err := c.planner.balanced(ctx, n.Parents()[0])
+			if err != nil {
+				return nil, err
+			}
+			bounds, err := sampleBounds(ctx, c, parent, op, n.Layout().Partitions)
 			if err != nil {
 				return nil, err
 			}
 			route := ops.ByRange{Ranking: op.Ranking, Type: op.Key.Type, Bounds: bounds}
 			sampled(n, route)
-			body := oneToOne(op, n.Parents())
-			body.Deps[0].Shuffle = c.planner.shuffle(n, n.Type, ops.Write{Route: ops.ByKey{Key: op.Key, Route: route}})
-			return body, nil
+			writer := ops.Write{Route: ops.ByKey{Key: op.Key, Route: route}}
+			return &lineage.Body{Op: op, Deps: []lineage.Dep{c.planner.shuffle(n, parent, n.Type, writer)}}, nil
 		},
 	}
 }
 
 // sampleBounds chooses the ranges of a sort, in a job of its own. They are chosen once, so reruns agree on them.
-func sampleBounds(ctx context.Context, c *Call, n *lineage.Node, op ops.Sort) (bounds []byte, err error) {
+func sampleBounds(ctx context.Context, c *Call, parent *lineage.Node, op ops.Sort, ranges int) (bounds []byte, err error) {
 	const perRange, most = 200, 500_000
-	parent, ranges := n.Parents()[0], n.Layout().Partitions
 	var samples [][]byte
 	if ranges > 1 {
 		size := min(perRange*ranges, most)/max(parent.Layout().Partitions, 1) + 1

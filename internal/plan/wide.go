@@ -11,11 +11,11 @@ import (
 	"github.com/iskra-go/iskra/internal/record"
 )
 
-// shuffle makes a shuffle into n, whose files go when no lineage or job holds it any more.
-func (p *Planner) shuffle(n *lineage.Node, t record.Type, writer ops.Tail) *lineage.Shuffle {
+// shuffle makes a dependency of n on a shuffle of parent, whose files go when no lineage or job holds it any more.
+func (p *Planner) shuffle(n, parent *lineage.Node, t record.Type, writer ops.Tail) lineage.Dep {
 	s := &lineage.Shuffle{ID: ident.Shuffle(p.lastShuffle.Add(1)), Reducers: n.Layout().Partitions, Site: n.Site, Type: t, Writer: writer}
 	runtime.AddCleanup(s, p.Driver.ReleaseShuffle, s.ID)
-	return s
+	return lineage.Dep{Parent: parent, Shuffle: s}
 }
 
 // writer gives the end of a map stage that places its records by p, and the type that it writes.
@@ -44,13 +44,18 @@ func byKey[K comparable](c *Call, wanted *Placement[K], op ops.Operator, writers
 			}
 			return layout, nil
 		},
-		Build: func(_ context.Context, n *lineage.Node) (*lineage.Body, error) {
+		Build: func(ctx context.Context, n *lineage.Node) (*lineage.Body, error) {
 			body, layout := oneToOne(op, n.Parents()), n.Layout()
 			for i, shuffled := range layout.Shuffled {
-				if shuffled {
-					t, writer := writers[i](layout.Placement.(*Placement[K]))
-					body.Deps[i].Shuffle = c.planner.shuffle(n, t, writer)
+				if !shuffled {
+					continue
 				}
+				parent, err := c.planner.balanced(ctx, body.Deps[i].Parent)
+				if err != nil {
+					return nil, err
+				}
+				t, writer := writers[i](layout.Placement.(*Placement[K]))
+				body.Deps[i] = c.planner.shuffle(n, parent, t, writer)
 			}
 			return body, nil
 		},
@@ -113,16 +118,13 @@ func Repartition(c *Call, partitions int) lineage.Spec {
 		Lay: func(context.Context, []lineage.Layout) (lineage.Layout, error) {
 			return lineage.Layout{Partitions: partitions, Shuffled: []bool{true}}, nil
 		},
-		Build: func(_ context.Context, n *lineage.Node) (*lineage.Body, error) {
-			body := oneToOne(ops.Concat{}, n.Parents())
-			route := ops.RoundRobin{From: n.Parents()[0].Layout().Partitions, To: partitions}
-			body.Deps[0].Shuffle = c.planner.shuffle(n, n.Type, ops.Write{Route: route})
-			return body, nil
+		Build: func(ctx context.Context, n *lineage.Node) (*lineage.Body, error) {
+			parent, err := c.planner.balanced(ctx, n.Parents()[0])
+			if err != nil {
+				return nil, err
+			}
+			writer := ops.Write{Route: ops.RoundRobin{From: parent.Layout().Partitions, To: partitions}}
+			return &lineage.Body{Op: ops.Concat{}, Deps: []lineage.Dep{c.planner.shuffle(n, parent, n.Type, writer)}}, nil
 		},
 	}
-}
-
-// Join joins two inputs, both placed by p.
-func Join[K comparable, L, R, U any](c *Call, p *Placement[K], op *ops.Join[K, L, R, U]) lineage.Spec {
-	return ByKey2[K, L, R](c, p, op)
 }

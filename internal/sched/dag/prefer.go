@@ -70,8 +70,12 @@ func (w *guide) find(index int) ([]ident.Executor, []string) {
 		if p.index < len(step.Hosts) && len(step.Hosts[p.index]) > 0 {
 			return nil, step.Hosts[p.index]
 		}
+		reduce := p.index
+		if step.Reduces != nil {
+			reduce = step.Reduces[p.index]
+		}
 		for _, parent := range step.Shuffles {
-			if hosts := w.g.shuffles[parent.Shuffle].hostsOf(p.index); len(hosts) > 0 {
+			if hosts := w.g.shuffles[parent.Shuffle].hostsOf(reduce); len(hosts) > 0 {
 				return nil, hosts
 			}
 		}
