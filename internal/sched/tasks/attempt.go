@@ -169,6 +169,7 @@ func (s *Scheduler) charge(a *Attempt, cause error) error {
 	case sched.Failed:
 		t.failures++
 		spent = int(t.failures) >= s.cfg.MaxTaskFailures
+		set.noteWhereFailed(a.index, a.on.id)
 		s.noteFailure(a, cause)
 	case sched.Interrupted, sched.Killed: // we did not kill it, or it would be stale
 		t.interruptions++

@@ -58,7 +58,7 @@ func (s *Scheduler) checkNoIdleSlot(set *Set) {
 			continue
 		}
 		for _, e := range s.offers.log[s.offers.head:] {
-			if e != nil && !set.bars.covers(index, e) {
+			if e != nil && !set.avoids(index, e) {
 				bug("task %d of stage %d waits while %s is free", index, set.Stage, e.id)
 			}
 		}

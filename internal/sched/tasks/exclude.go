@@ -61,8 +61,6 @@ func (b *stageBars) count(index int, e *executor) (here, onHost int) {
 	return here, onHost
 }
 
-func (b *stageBars) failedBefore(index int) bool { return b != nil && len(b.tasks[index]) > 0 }
-
 func (b *stageBars) coversAll(e *executor) bool {
 	return b != nil && (b.failed[e.id] >= b.cfg.StageTasksPerExecutor || b.barredOn[e.host.name] >= b.cfg.StageExecutorsPerHost)
 }

@@ -1,6 +1,7 @@
 package tasks
 
 import (
+	"slices"
 	"time"
 
 	"github.com/iskra-go/iskra/internal/ident"
@@ -49,9 +50,19 @@ type queue struct {
 	head  int
 }
 
-func (q *queue) push(index int) { q.items = append(q.items, int32(index)) }
+func (q *queue) push(index int, urgent bool) {
+	switch {
+	case !urgent:
+		q.items = append(q.items, int32(index))
+	case q.head > 0:
+		q.head--
+		q.items[q.head] = int32(index)
+	default:
+		q.items = slices.Insert(q.items, 0, int32(index))
+	}
+}
 
-func (qs *queues) place(t tier, key string, index int) {
+func (qs *queues) of(t tier, key string) *queue {
 	q := qs.placed[t][key]
 	if q == nil {
 		if qs.placed[t] == nil {
@@ -60,7 +71,7 @@ func (qs *queues) place(t tier, key string, index int) {
 		q = &queue{}
 		qs.placed[t][key] = q
 	}
-	q.push(index)
+	return q
 }
 
 // file puts a waiting task into the queues.
@@ -71,36 +82,39 @@ func (set *Set) file(index int) {
 		return
 	}
 	qs.refused = [tiers]int{}
+	// Retries go first, so that a job that is bound to fail does so before it has run all the rest.
+	t := &set.tasks[index]
+	urgent := t.failures > 0 || t.crashes > 0
 	if set.prefer == nil {
-		qs.free.push(index)
+		qs.free.push(index, urgent)
 		return
 	}
 	reachable := false
 	near := func(h *host) {
 		reachable = true
 		if h.rack != "" {
-			qs.place(tierRack, h.rack, index)
+			qs.of(tierRack, h.rack).push(index, urgent)
 		}
 	}
 	executors, hosts := set.prefer(set.partition(index))
 	for _, id := range executors {
 		if e := s.executors[id]; e != nil && !e.draining {
-			qs.place(tierExecutor, string(id), index)
-			qs.place(tierNeighbour, e.host.name, index)
+			qs.of(tierExecutor, string(id)).push(index, urgent)
+			qs.of(tierNeighbour, e.host.name).push(index, urgent)
 			near(e.host)
 		}
 	}
 	for _, name := range hosts {
-		qs.place(tierHost, name, index) // an executor may yet start there
+		qs.of(tierHost, name).push(index, urgent) // an executor may yet start there
 		if h := s.hosts[name]; h != nil {
 			near(h)
 		}
 	}
 	// Waiting for a place that is gone, or for one that has already failed the task, gains nothing.
-	if reachable && !set.bars.failedBefore(index) {
-		qs.all.push(index)
+	if reachable && t.failures == 0 {
+		qs.all.push(index, urgent)
 	} else {
-		qs.free.push(index)
+		qs.free.push(index, urgent)
 	}
 }
 
@@ -122,7 +136,7 @@ func (set *Set) refileFrom(e *executor) {
 	if e.host.executors == 0 {
 		refile(tierHost, e.host.name)
 	}
-	set.queues.refused = [tiers]int{} // with one host left, a copy may now share it
+	set.queues.refused = [tiers]int{} // with one host or executor left, tasks stop avoiding it
 }
 
 func (set *Set) ready(index int) bool { return set.tasks[index].waiting && !set.isSuspect(index) }
@@ -130,6 +144,7 @@ func (set *Set) ready(index int) bool { return set.tasks[index].waiting && !set.
 // match finds the best pair of a free executor and a task that the set will settle for now.
 func (set *Set) match() (*executor, int, tier) {
 	o, qs := &set.s.offers, &set.queues
+	set.expireLastTries()
 	if qs.edition != o.edition {
 		qs.edition, qs.refused = o.edition, [tiers]int{}
 	}
@@ -189,7 +204,7 @@ func (set *Set) take(t tier, e *executor) (int, bool) {
 	for at := q.head; at < len(q.items); at++ {
 		index := int(q.items[at])
 		ready := set.ready(index)
-		if ready && set.bars.covers(index, e) {
+		if ready && set.avoids(index, e) {
 			continue
 		}
 		// The head is this item or one that was passed over, which so stays in the queue.
@@ -242,6 +257,9 @@ func (s *Scheduler) noteRefusals() {
 		return
 	}
 	for set := range s.runnable() {
+		if until := set.lastTries.until; until > s.now {
+			s.timers.locality = min(s.timers.locality, until)
+		}
 		if set.prefer == nil {
 			continue
 		}

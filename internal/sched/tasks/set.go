@@ -32,11 +32,12 @@ type Set struct {
 	demand  int // its part of Scheduler.waiting
 	running int
 
-	queues   queues
-	patience patience
-	pace     pace
-	slow     speculation
-	bars     *stageBars
+	queues    queues
+	patience  patience
+	pace      pace
+	slow      speculation
+	bars      *stageBars
+	lastTries lastTries
 }
 
 type task struct {
@@ -112,6 +113,7 @@ func (set *Set) Done(a *Attempt) {
 	}
 	t.wanted, t.failures, t.crashes, t.interruptions = false, 0, 0, 0
 	set.killTask(a.index)
+	set.prolongLastTries()
 	if set.wanted == 0 {
 		set.s.promoteBars(set)
 	}
