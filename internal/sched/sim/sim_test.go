@@ -45,6 +45,16 @@ func TestSeeds(t *testing.T) {
 	}
 }
 
+func TestSeedsThatFoundBugs(t *testing.T) {
+	for _, seed := range []uint64{
+		97026, // the failure of a speculative copy excluded the last executor, and nothing noticed
+	} {
+		if err := Run(seed, Options{}, Tally{}); err != nil {
+			t.Error(err)
+		}
+	}
+}
+
 func TestSameSeedSameRun(t *testing.T) {
 	for seed := range uint64(100) {
 		var traces [2]strings.Builder

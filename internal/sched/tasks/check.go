@@ -1,6 +1,10 @@
 package tasks
 
-import "slices"
+import (
+	"slices"
+
+	"github.com/iskra-go/iskra/internal/sched"
+)
 
 // Check panics if the scheduler's counts and lists disagree. It walks all of them.
 func (s *Scheduler) Check() {
@@ -44,6 +48,9 @@ func (s *Scheduler) Check() {
 		for _, set := range p.sets {
 			waiting += set.demand
 			s.checkNoIdleSlot(set)
+			if _, stuck := s.unschedulable(set); stuck && s.slots > 0 && s.timers.bars == sched.Never {
+				bug("stage %d has a task that can run nowhere, and no timer is set", set.Stage)
+			}
 		}
 	}
 	if waiting != s.waiting {

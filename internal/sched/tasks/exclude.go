@@ -46,6 +46,7 @@ func (s *Scheduler) noteFailure(a *Attempt, err error) {
 		}
 	}
 	b.tasks[a.index] = append(b.tasks[a.index], failure{e.id, e.host.name, err})
+	s.reviewBarsSoon() // even if this task has a twin still running, others may now have nowhere to go
 }
 
 // count gives the failures of a task on e, and on its host.

@@ -1,6 +1,8 @@
 package tasks
 
 import (
+	"time"
+
 	"github.com/iskra-go/iskra/internal/ident"
 	"github.com/iskra-go/iskra/internal/sched"
 )
@@ -8,11 +10,13 @@ import (
 // lastTries saves the last attempt of a task for another executor, if all its failures were on
 // one. An executor with a full disk fails fastest, so it is always the free one, and would spend
 // the whole budget. Unlike exclusion this is always on, so it must not hold a job up: it lasts
-// only one locality wait beyond the stage's latest progress.
+// only lastTryWait beyond the stage's latest progress.
 type lastTries struct {
 	failedOn map[int]ident.Executor // by task; empty after failures on several
 	until    sched.Time             // zero while no attempt is being saved
 }
+
+const lastTryWait = 3 * time.Second
 
 func (set *Set) noteWhereFailed(index int, on ident.Executor) {
 	l, failures := &set.lastTries, int(set.tasks[index].failures)
@@ -24,13 +28,13 @@ func (set *Set) noteWhereFailed(index int, on ident.Executor) {
 	}
 	l.failedOn[index] = on
 	if on != "" && failures == set.s.cfg.MaxTaskFailures-1 {
-		l.until = set.s.after(set.s.cfg.Locality.Process)
+		l.until = set.s.after(lastTryWait)
 	}
 }
 
 func (set *Set) prolongLastTries() {
 	if set.lastTries.until != 0 {
-		set.lastTries.until = set.s.after(set.s.cfg.Locality.Process)
+		set.lastTries.until = set.s.after(lastTryWait)
 	}
 }
 
