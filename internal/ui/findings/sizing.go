@@ -43,10 +43,10 @@ func spill(s Stage) *Finding {
 	return &Finding{
 		Kind:  Spill,
 		Title: human.Bytes(spilled) + " spilled to disk",
-		Detail: fmt.Sprintf("%s of %s tasks outgrew their share of memory, so they wrote data out and read it back.",
+		Detail: fmt.Sprintf("In %s of %s tasks the data outgrew its share of memory, so it was written out and read back.",
 			human.Count(spillers), human.Count(len(s.Tasks))),
 		Advice: fmt.Sprintf("Make each task smaller with %s partitions or more %s, or raise executor.memory.",
-			human.Count(4*s.Partitions), countAt(s)),
+			human.Count(max(4*s.Partitions, tasksPerSlot*s.Slots)), countAt(s)),
 	}
 }
 

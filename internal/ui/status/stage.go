@@ -66,7 +66,7 @@ func (s *Store) startStage(now time.Time, e event.StageStart) {
 	}
 	st.attempt, st.ended, st.outcome, st.err, st.analysis = e.Attempt, time.Time{}, "", "", nil
 	st.tasks, st.missing, st.slots = max(st.tasks, e.Tasks), e.Tasks, s.slots
-	if st.info.Shuffle != 0 {
+	if w := s.writers[st.info.Shuffle]; st.info.Shuffle != 0 && (w == nil || w.done() <= e.Tasks) {
 		s.writers[st.info.Shuffle] = st
 	}
 	if j := s.activeJobs[e.Job]; j != nil {

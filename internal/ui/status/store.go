@@ -58,7 +58,7 @@ type Store struct {
 	activeJobs map[ident.Job]*job
 	endedJobs  []*job // oldest first
 	stages     map[ident.Stage]*stage
-	writers    map[ident.Shuffle]*stage // the stage that last ran for each shuffle
+	writers    map[ident.Shuffle]*stage // the stage that made most of each shuffle
 	running    map[ident.Task]runningTask
 	taskRows   int
 	profiled   int // call paths in all profiles

@@ -13,7 +13,7 @@ export function stageGraph(all, linkTo) {
   const edges = nodes.flatMap((to) => (to.stage.readsShuffleIds ?? []).filter((id) => writers.has(id)).map((id) => edge(writers.get(id), to, id)));
   const size = { width: most(nodes, (n) => n.x + width) + 2, height: most(nodes, (n) => n.y + n.height) + 2 };
   return [
-    h("div.graph", svg("svg", { viewBox: `-1 -1 ${size.width} ${size.height}`, style: `max-width:${size.width}px;min-width:${0.75 * size.width}px` },
+    h("div.graph", svg("svg", { viewBox: `-1 -1 ${size.width} ${size.height}`, style: `max-width:${size.width}px;min-width:${0.7 * size.width}px` },
       edges, nodes.map((n) => box(n, linkTo(n.stage))))),
     all.length > maxStages && h("footer", `The last ${maxStages} of ${count(all.length)} stages.`),
   ];

@@ -27,7 +27,7 @@ export async function executorsPage(view) {
       all.length === 0 ? empty("No executors", "None has registered. On a cluster, the master's page shows whether there is room for one.")
         : longTable(view, "executors", [
           { head: "Executor", cell: (x) => h("a", { href: view.link("executors", x.id) }, `executor ${x.id}`) },
-          { head: "Host", kind: all.some((x) => x.removeReason) && "wide", cell: (x) => [x.host, x.removeReason && h("div.reason.sub", x.removeReason)] },
+          { head: "Host", kind: all.some((x) => x.removeReason) && "wide", cell: (x) => [x.host, x.removeReason && h("div.reason.sub", x.removeReason.split("\n")[0])] },
           { head: "Status", cell: (x) => badge(stateOf(x, app)) },
           { head: "Busy", kind: "num", cell: (x) => `${Math.min(x.activeTasks, x.totalCores)} / ${x.totalCores}` },
           { head: "Memory", cell: (x) => x.isActive && memory(x) },
