@@ -44,7 +44,7 @@ func (m *Manager) servePiece(ctx context.Context, c *transfer.Call) error {
 	if data != nil {
 		return m.send(c, data[start:end])
 	}
-	f, _, err := m.opts.FS.Open(path)
+	f, err := m.opts.FS.Open(path)
 	if err != nil {
 		return err
 	}

@@ -17,14 +17,15 @@ import (
 type FS interface {
 	// Create makes or empties a file, for writing.
 	Create(path string) (io.WriteCloser, error)
-	// Open opens a file for reading, and gives its size.
-	Open(path string) (File, int64, error)
+	// Open opens a file for reading.
+	Open(path string) (File, error)
 	Remove(path string) error
 }
 
-// File is open for reading, by any number of goroutines.
+// File is open for reading, by any number of goroutines, until the last of them closes it.
 type File interface {
 	io.ReaderAt
+	io.Seeker // only to find the size
 	io.Closer
 }
 
@@ -41,17 +42,12 @@ func (OS) Create(path string) (io.WriteCloser, error) {
 }
 
 // Open implements FS.
-func (OS) Open(path string) (File, int64, error) {
+func (OS) Open(path string) (File, error) {
 	f, err := openFile(path, os.O_RDONLY)
 	if err != nil {
-		return nil, 0, err
+		return nil, err
 	}
-	size, err := f.Seek(0, io.SeekEnd)
-	if err != nil {
-		f.Close()
-		return nil, 0, err
-	}
-	return f, size, nil
+	return f, nil
 }
 
 // Remove implements FS.

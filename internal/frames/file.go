@@ -67,9 +67,9 @@ type FileReader struct {
 
 // Open reads the finished file from its start.
 func (f *File) Open() (*FileReader, error) {
-	in, size, err := f.fs.Open(f.path)
+	in, err := f.fs.Open(f.path)
 	if err != nil {
 		return nil, err
 	}
-	return &FileReader{NewReader(io.NewSectionReader(in, 0, size), f.tag), in}, nil
+	return &FileReader{NewReader(io.NewSectionReader(in, 0, f.size), f.tag), in}, nil
 }

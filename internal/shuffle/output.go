@@ -6,7 +6,6 @@ import (
 	"fmt"
 	"io"
 	"slices"
-	"sort"
 	"sync"
 	"sync/atomic"
 
@@ -33,15 +32,28 @@ type region struct {
 	size  int64
 }
 
+var probes = sync.Pool{New: func() any { return new([smallFile + 1]byte) }}
+
+// openRegion reads before it asks for the size, so that a small file takes three system calls.
 func openRegion(fs disk.FS, path string) (region, error) {
-	f, size, err := fs.Open(path)
-	r := region{file: f, size: size}
-	if err != nil || size > smallFile {
-		return r, err
+	f, err := fs.Open(path)
+	if err != nil {
+		return region{}, err
 	}
-	defer f.Close()
-	b, err := r.read(0, int(size), nil)
-	return region{bytes: b, size: size}, err
+	probe := probes.Get().(*[smallFile + 1]byte)
+	defer probes.Put(probe)
+	n, err := f.ReadAt(probe[:], 0)
+	if err == nil {
+		var size int64
+		if size, err = f.Seek(0, io.SeekEnd); err == nil {
+			return region{file: f, size: size}, nil
+		}
+	}
+	f.Close()
+	if !errors.Is(err, io.EOF) {
+		return region{}, err
+	}
+	return region{bytes: slices.Clone(probe[:n]), size: int64(n)}, nil
 }
 
 // read gives n bytes from offset. If it has to read them, it uses *buf unless buf is nil.
@@ -77,6 +89,7 @@ func (r *region) close() {
 // output is the open pair of files of one map attempt. Any number of goroutines read it.
 type output struct {
 	index, data region
+	reducers    int // as the index says; only a hint
 	refs        atomic.Int32
 }
 
@@ -119,7 +132,7 @@ func (o *output) entries(key uint64, buf *[]byte, f func(entry) (more bool, err 
 	if err != nil {
 		return err
 	}
-	b = b[entrySize*sort.Search(end-at, func(i int) bool { return binary.LittleEndian.Uint64(b[i*entrySize:]) >= key }):]
+	b = b[entrySize*seek(b, key, int(int64(count)*int64(key>>32)/int64(max(o.reducers, 1)))-at):]
 	for ; ; key, b = key+1, b[entrySize:] {
 		if len(b) == 0 {
 			n := min(window, count-end)
@@ -139,6 +152,21 @@ func (o *output) entries(key uint64, buf *[]byte, f func(entry) (more bool, err 
 			return err
 		}
 	}
+}
+
+// seek finds the first of a few entries that is not below key, by walking from a guess. In a wide
+// shuffle the indexes are not in the CPU's cache, and this touches fewer lines than bisection.
+func seek(entries []byte, key uint64, guess int) int {
+	below := func(i int) bool { return binary.LittleEndian.Uint64(entries[i*entrySize:]) < key }
+	n := len(entries) / entrySize
+	i := min(max(guess, 0), n)
+	for i < n && below(i) {
+		i++
+	}
+	for i > 0 && !below(i-1) {
+		i--
+	}
+	return i
 }
 
 // outputs opens map outputs, and keeps those of wide shuffles, whose many small blocks would
@@ -176,30 +204,29 @@ func (c *outputs) open(k outputKey) (*output, error) {
 	}
 	o = new(output)
 	o.refs.Store(1)
-	reducers, err := o.load(c.fs, k)
-	if err != nil {
+	if err := o.load(c.fs, k); err != nil {
 		o.release()
 		return nil, err
 	}
-	if reducers >= minCachedReducers {
+	if o.reducers >= minCachedReducers {
 		c.keep(k, o)
 	}
 	return o, nil
 }
 
-func (o *output) load(fs disk.FS, k outputKey) (reducers int, err error) {
+func (o *output) load(fs disk.FS, k outputKey) (err error) {
 	if o.index, err = openRegion(fs, k.id.path(k.dir, indexSuffix)); err != nil {
-		return 0, err
+		return err
 	}
 	header, err := o.index.read(0, indexHeader, nil)
 	if err != nil {
-		return 0, err
+		return err
 	}
-	if reducers, err = parseIndexHeader(header); err != nil {
-		return 0, err
+	if o.reducers, err = parseIndexHeader(header); err != nil {
+		return err
 	}
 	o.data, err = openRegion(fs, k.id.path(k.dir, dataSuffix))
-	return reducers, err
+	return err
 }
 
 func (c *outputs) keep(k outputKey, o *output) {

@@ -48,16 +48,16 @@ func (d *Disk) Create(path string) (io.WriteCloser, error) {
 }
 
 // Open implements disk.FS.
-func (d *Disk) Open(path string) (disk.File, int64, error) {
+func (d *Disk) Open(path string) (disk.File, error) {
 	if err := d.check("open", path); err != nil {
-		return nil, 0, err
+		return nil, err
 	}
-	f, size, err := disk.OS{}.Open(path)
+	f, err := disk.OS{}.Open(path)
 	if err != nil {
-		return nil, 0, err
+		return nil, err
 	}
 	d.open.Add(1)
-	return &readFile{f, d, path}, size, nil
+	return &readFile{f, d, path}, nil
 }
 
 // Remove implements disk.FS.
