@@ -43,9 +43,15 @@ func newFleet() fleet {
 // hire asks for the first executors.
 func (l *loop) hire() {
 	l.request(initialExecutors(l.conf))
-	if l.fleet.wanted == 0 {
+	switch {
+	case l.fleet.wanted == 0:
 		l.staff(nil)
-	} else if !l.conf.Master.IsLocal() {
+	case l.conf.Master.IsLocal():
+		// Each executor has its own limit. This one is for those that keep coming and going.
+		l.after(2*l.startLimit+time.Minute, func(l *loop) {
+			l.staff(fmt.Errorf("%d executors were never running at once; the log says why they were lost", l.fleet.wanted))
+		})
+	default:
 		l.after(launchWait, func(l *loop) {
 			if len(l.fleet.starting) == 0 {
 				l.staff(nil)

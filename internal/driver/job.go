@@ -127,7 +127,7 @@ func (d *Driver) abandon(j *job, cause error) {
 	}
 }
 
-// next waits for the job's next delivery, unless stop is closed first.
+// next waits for the job's next delivery, unless stop is closed first. The end is given again and again.
 func (j *job) next(stop <-chan struct{}) (delivery, bool) {
 	for j.read == len(j.taken) {
 		select {
@@ -139,8 +139,10 @@ func (j *job) next(stop <-chan struct{}) (delivery, bool) {
 		j.read = 0
 	}
 	m := j.taken[j.read]
-	j.taken[j.read] = delivery{} // a large result is freed as soon as it has been handled
-	j.read++
+	if !m.ended {
+		j.taken[j.read] = delivery{} // a large result is freed as soon as it has been handled
+		j.read++
+	}
 	return m, true
 }
 
