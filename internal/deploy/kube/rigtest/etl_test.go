@@ -37,7 +37,7 @@ func TestETLFromS3ToS3(t *testing.T) {
 	}
 	n.kubectl("", secret...)
 	template := n.file("spec: {containers: [{envFrom: [{secretRef: {name: aws}}]}]}")
-	r := n.submit([]string{"-c", "kubernetes.pod-template=" + template, "-c", "log.level=info"}, binary("etl"),
+	r := n.submit([]string{"-c", "kubernetes.pod-template=" + template, "-c", "log.level=info"}, "./examples/etl",
 		"-logs", dir+"/logs", "-users", dir+"/users.csv", "-out", dir+"/visits")
 	wantWrote := fmt.Sprintf("wrote %d visits to %s/visits and skipped %d malformed lines\n", logs*lines, dir, logs)
 	if got := r.expect(0, `"executor registered" executor=1`, `"executor registered" executor=2`); got != wantWrote {
