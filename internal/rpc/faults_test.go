@@ -59,7 +59,8 @@ func TestF54ReplyAfterTheTimeout(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
 		p := joined(t, Options{AskTimeout: time.Minute})
 		p.server.Register("slow", Endpoint{Receive: func(c *Call) {
-			time.Sleep(time.Duration(c.Message.(*wrapperspb.Int64Value).Value) * time.Second)
+			seconds := c.Message.(*wrapperspb.Int64Value).Value
+			time.Sleep(time.Duration(seconds) * time.Second)
 			c.Reply(c.Message)
 		}})
 		if _, err := p.peer.Ref("slow").Ask(t.Context(), number(90)); !errors.Is(err, context.DeadlineExceeded) || !strings.Contains(err.Error(), "the server") {

@@ -34,7 +34,7 @@ func TestAKeyNeverPrints(t *testing.T) {
 	if err := json.NewEncoder(&out).Encode(holder); err != nil {
 		t.Fatal(err)
 	}
-	for _, form := range []string{key.Reveal(), strings.Trim(fmt.Sprint(key.secret.bits()), "[]")} {
+	for _, form := range []string{key.Reveal(), strings.Trim(fmt.Sprintf("%d", key.secret.bits()), "[]")} {
 		if strings.Contains(out.String(), form) {
 			t.Errorf("the key shows in %s", &out)
 		}
