@@ -1,0 +1,141 @@
+package keyed
+
+import (
+	"errors"
+	"fmt"
+	"maps"
+	"slices"
+	"syscall"
+	"testing"
+
+	"github.com/iskra-go/iskra/internal/hashing"
+	"github.com/iskra-go/iskra/internal/memory"
+	"github.com/iskra-go/iskra/internal/metrics"
+	"github.com/iskra-go/iskra/internal/spill"
+	"github.com/iskra-go/iskra/internal/storage/storagetest"
+)
+
+// newSpace gives a task's space with so many bytes of executor memory.
+func newSpace(t *testing.T, e *storagetest.Executor, bytes int64) *spill.Space {
+	m := memory.New(bytes, 0.5, 1)
+	t.Cleanup(m.Close)
+	return &spill.Space{Ctx: t.Context(), Memory: m.Task(), Disk: e.Shuffles, Metrics: new(metrics.Task)}
+}
+
+func input[K comparable, V any](n int, record func(i int) Pair[K, V]) Input[K, V] {
+	records := make([]Pair[K, V], n)
+	for i := range records {
+		records[i] = record(i)
+	}
+	return Input[K, V]{Each: func(sink func([]Pair[K, V]) error) error {
+		for batch := range slices.Chunk(records, 256) {
+			if err := sink(batch); err != nil {
+				return err
+			}
+		}
+		return nil
+	}}
+}
+
+var summing = Combiner[int, int]{Merge: func(a, b int) int { return a + b }}.Merging()
+
+// colliding gives different keys with one hash: their first eight bytes make its product zero.
+func colliding(i int) string { return fmt.Sprint("\x15\x7c\x4a\x7f\xb9\x79\x37\x9e", i) }
+
+func sums(space *spill.Space, in Input[string, int]) (map[string]int, error) {
+	got := map[string]int{}
+	return got, Combine(space, in, summing, func(batch []Pair[string, int]) error {
+		for _, p := range batch {
+			if _, ok := got[p.Key]; ok {
+				return fmt.Errorf("key %q came out twice", p.Key)
+			}
+			got[p.Key] = p.Value
+		}
+		return nil
+	})
+}
+
+func withCollisions(n int) Input[string, int] {
+	return input(n, func(i int) Pair[string, int] {
+		if i%10 == 0 {
+			return Pair[string, int]{colliding(i % 170), i}
+		}
+		return Pair[string, int]{fmt.Sprint(i % 50_021), i}
+	})
+}
+
+func TestF39SpilledCombineEqualsTheOneInMemory(t *testing.T) {
+	if hashing.String(colliding(1)) != hashing.String(colliding(2)) {
+		t.Fatal("the keys no longer collide")
+	}
+	e, in := storagetest.New(t).Add("a"), withCollisions(300_000)
+	roomy, tight := newSpace(t, e, 1<<30), newSpace(t, e, 1<<20)
+	want, err := sums(roomy, in)
+	storagetest.Must(t, err)
+	got, err := sums(tight, in)
+	storagetest.Must(t, err)
+	if roomy.Metrics.Spills != 0 || tight.Metrics.Spills < 50 || len(want) != 50_021+17 || !maps.Equal(got, want) {
+		t.Errorf("%d keys after %d spills, and %d keys after %d; want the same sums after none and after 50",
+			len(want), roomy.Metrics.Spills, len(got), tight.Metrics.Spills)
+	}
+}
+
+func TestF39EveryDiskErrorFailsTheCombine(t *testing.T) {
+	e, in := storagetest.New(t).Add("a"), withCollisions(30_000)
+	space := newSpace(t, e, 1<<20)
+	for failing := 1; ; failing++ {
+		calls := 0
+		e.Disk.Inject(func(string, string) error {
+			if calls++; calls == failing {
+				return syscall.EIO
+			}
+			return nil
+		})
+		_, err := sums(space, in)
+		if left := e.Files("spill-*"); len(left) > 0 || e.Disk.Descriptors() > 0 || space.Memory.Held() > 0 {
+			t.Fatalf("call %d left files %v, %d descriptors and %d bytes", failing, left, e.Disk.Descriptors(), space.Memory.Held())
+		}
+		if calls < failing {
+			if err != nil || failing < 20 {
+				t.Fatalf("with no fault: %v, after %d calls to the disk", err, calls)
+			}
+			return
+		}
+		if !errors.Is(err, syscall.EIO) {
+			t.Fatalf("call %d to the disk failed, and the combine returned %v", failing, err)
+		}
+	}
+}
+
+func TestJoinStreamsAKeyThatIsHotOnBothSides(t *testing.T) {
+	const lefts, rights = 600, 40_000
+	space := newSpace(t, storagetest.New(t).Add("a"), 1<<20)
+	hot := func(i int) Pair[int, int] { return Pair[int, int]{7, i} }
+	join := Join[int, int, int, int]{Matches: true, Make: func(product, l, r *int) { *product = *l * *r }}
+	sum := 0
+	storagetest.Must(t, join.Run(space, input(lefts, hot), input(rights, hot), func(batch []Pair[int, int]) error {
+		for _, p := range batch {
+			sum += p.Value
+		}
+		return nil
+	}))
+	if want := lefts * (lefts - 1) / 2 * (rights * (rights - 1) / 2); sum != want || space.Memory.Peak() > 2*space.Memory.Share() {
+		t.Errorf("got %d with %d bytes held; want %d within %d", sum, space.Memory.Peak(), want, 2*space.Memory.Share())
+	}
+}
+
+func TestPrecombinerStopsWhenItDoesNotReduce(t *testing.T) {
+	const records = 500_000
+	for keys, want := range map[int]bool{1000: true, records: false} {
+		space, out := newSpace(t, storagetest.New(t).Add("a"), 1<<30), 0
+		p, err := NewPrecombiner(space, summing, func(batch []Pair[int, int]) error { out += len(batch); return nil })
+		storagetest.Must(t, err)
+		storagetest.Must(t, input(records, func(i int) Pair[int, int] { return Pair[int, int]{i % keys, 1} }).Each(p.Add))
+		if combining := out == 0; combining != want {
+			t.Errorf("with %d keys, %d records came out before the end", keys, out)
+		}
+		if storagetest.Must(t, p.Flush()); out != keys {
+			t.Errorf("with %d keys, %d records came out", keys, out)
+		}
+	}
+}

@@ -1,0 +1,62 @@
+package table
+
+import (
+	"strings"
+	"testing"
+
+	"pgregory.net/rapid"
+)
+
+type row[K comparable] struct {
+	key   K
+	other int
+}
+
+func checkAgainstMap[K comparable](t *rapid.T, key *rapid.Generator[K]) {
+	keys, err := NewKeys[K]()
+	if err != nil {
+		t.Fatal(err)
+	}
+	var x Index[K]
+	want := map[K]uint32{}
+	for _, batch := range rapid.SliceOf(rapid.SliceOfN(key, 0, 200)).Draw(t, "batches") {
+		if err := Load(keys, batch); err != nil {
+			t.Fatal(err)
+		}
+		for i, id := range x.Find(keys, nil) {
+			if known, ok := want[batch[i]]; ok && id != known || !ok && id != Missing {
+				t.Fatalf("Find(%v) = %d, want %d (known: %t)", batch[i], id, known, ok)
+			}
+		}
+		ids := x.Insert(keys, nil)
+		rows := make([]row[K], len(ids))
+		if err := Restore(&x, keys, rows, ids); err != nil {
+			t.Fatal(err)
+		}
+		for i, k := range batch {
+			if _, ok := want[k]; !ok {
+				want[k] = uint32(len(want))
+			}
+			if ids[i] != want[k] || rows[i].key != k {
+				t.Fatalf("%v got number %d, which restores as %v; want %d", k, ids[i], rows[i].key, want[k])
+			}
+		}
+	}
+	if x.Len() != len(want) {
+		t.Fatalf("Len() = %d, want %d", x.Len(), len(want))
+	}
+}
+
+func TestIndexNumbersKeysLikeAMap(t *testing.T) {
+	text := rapid.Custom(func(t *rapid.T) string {
+		length := rapid.OneOf(rapid.IntRange(0, 20), rapid.Just(maxPage+1)).Draw(t, "length")
+		return strings.Repeat("\x00", length) + rapid.StringOfN(rapid.RuneFrom([]rune("\x00aÿ")), 0, 2, -1).Draw(t, "end")
+	})
+	rapid.Check(t, func(t *rapid.T) {
+		checkAgainstMap(t, rapid.Int64())
+		checkAgainstMap(t, text)
+		checkAgainstMap(t, rapid.Custom(func(t *rapid.T) row[string] {
+			return row[string]{rapid.StringN(0, 9, -1).Draw(t, "key"), rapid.IntRange(0, 3).Draw(t, "other")}
+		}))
+	})
+}
