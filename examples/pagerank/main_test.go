@@ -2,6 +2,7 @@ package main
 
 import (
 	"cmp"
+	"encoding/json"
 	"maps"
 	"math"
 	"slices"
@@ -36,7 +37,7 @@ func TestGraphGivesSparksAnswers(t *testing.T) {
 			t.Errorf("%s: %d pages share %v, want %d and %v", master, len(ranks), sum, want.Ranked, want.Sum)
 		}
 		for _, page := range want.Top {
-			if got := ranks[page[0].(string)]; math.Abs(got-page[1].(float64)) > 1e-9 {
+			if got := ranks[page[0].(string)]; math.Abs(got-filetest.Must(page[1].(json.Number).Float64())) > 1e-9 {
 				t.Errorf("%s: page %v has rank %v, want %v", master, page[0], got, page[1])
 			}
 		}
