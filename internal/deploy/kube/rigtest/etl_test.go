@@ -3,8 +3,14 @@ package rigtest
 import (
 	"fmt"
 	"maps"
+	"net"
+	"net/http"
+	"net/http/httputil"
+	"net/url"
 	"os"
+	"slices"
 	"strings"
+	"sync"
 	"testing"
 
 	"github.com/parquet-go/parquet-go"
@@ -31,16 +37,16 @@ func TestETLFromS3ToS3(t *testing.T) {
 	}
 	filetest.Put(t, dir, files)
 
-	secret := []string{"create", "secret", "generic", "aws"}
-	for _, name := range []string{"AWS_ENDPOINT_URL", "AWS_REGION", "AWS_ACCESS_KEY_ID", "AWS_SECRET_ACCESS_KEY", "AWS_EC2_METADATA_DISABLED"} {
+	secret := []string{"create", "secret", "generic", "aws", "--from-literal", "AWS_ENDPOINT_URL=" + n.s3ForTwoReaders()}
+	for _, name := range []string{"AWS_REGION", "AWS_ACCESS_KEY_ID", "AWS_SECRET_ACCESS_KEY", "AWS_EC2_METADATA_DISABLED"} {
 		secret = append(secret, "--from-literal", name+"="+os.Getenv(name))
 	}
 	n.kubectl("", secret...)
 	template := n.file("spec: {containers: [{envFrom: [{secretRef: {name: aws}}]}]}")
-	r := n.submit([]string{"-c", "kubernetes.pod-template=" + template, "-c", "log.level=info"}, "./examples/etl",
+	r := n.submit([]string{"-c", "kubernetes.pod-template=" + template}, "./examples/etl",
 		"-logs", dir+"/logs", "-users", dir+"/users.csv", "-out", dir+"/visits")
 	wantWrote := fmt.Sprintf("wrote %d visits to %s/visits and skipped %d malformed lines\n", logs*lines, dir, logs)
-	if got := r.expect(0, `"executor registered" executor=1`, `"executor registered" executor=2`); got != wantWrote {
+	if got := r.expect(0); got != wantWrote {
 		t.Errorf("got %q, want %q", got, wantWrote)
 	}
 
@@ -60,4 +66,30 @@ func TestETLFromS3ToS3(t *testing.T) {
 	if !maps.Equal(got, want) {
 		t.Errorf("the output holds %v, want %v", got, want)
 	}
+}
+
+// s3ForTwoReaders returns a proxy of the S3 server that gives no executor a log until two
+// have asked for one, so the job cannot finish on one pod alone. Its first caller is the driver.
+func (n *namespace) s3ForTwoReaders() string {
+	proxy := httputil.NewSingleHostReverseProxy(filetest.Must(url.Parse(os.Getenv("AWS_ENDPOINT_URL"))))
+	var mu sync.Mutex
+	var callers []string
+	return n.serve(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
+		host, _, _ := net.SplitHostPort(r.RemoteAddr)
+		mu.Lock()
+		if !slices.Contains(callers, host) {
+			if callers = append(callers, host); len(callers) == 3 {
+				n.open("logs")
+			}
+		}
+		held := host != callers[0] && strings.HasSuffix(r.URL.Path, ".log")
+		mu.Unlock()
+		if held {
+			select {
+			case <-n.gate("logs"):
+			case <-r.Context().Done():
+			}
+		}
+		proxy.ServeHTTP(w, r)
+	}))
 }

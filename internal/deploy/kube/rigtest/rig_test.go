@@ -49,16 +49,20 @@ func bareNamespace(t *testing.T) *namespace {
 	n.await("the namespace to be ready", func() bool {
 		return strings.Count(n.kubectl("", "get", "serviceaccount/default", "configmap/kube-root-ca.crt", "--ignore-not-found", "-o", "name"), "\n") == 2
 	})
+	n.url = n.serve(n)
+	return n
+}
 
+// serve returns a URL at which pods reach the handler.
+func (n *namespace) serve(h http.Handler) string {
 	l, err := net.Listen("tcp", net.JoinHostPort(os.Getenv("RIG_HOST_IP"), "0"))
 	if err != nil {
-		t.Fatal(err)
+		n.Fatal(err)
 	}
-	server := &http.Server{Handler: n}
+	server := &http.Server{Handler: h}
 	go func() { _ = server.Serve(l) }()
-	t.Cleanup(func() { server.Close() })
-	n.url = "http://" + l.Addr().String()
-	return n
+	n.Cleanup(func() { server.Close() })
+	return "http://" + l.Addr().String()
 }
 
 func newNamespace(t *testing.T) *namespace {
