@@ -83,30 +83,31 @@ func (b *binder) conform(s *scanner) error {
 // A batch is rows of the file's width, and the records that they are to become.
 type batch struct {
 	text    string
-	cells   []span  // row after row
+	cells   []span
+	rows    []gridRow
 	errs    []error // one for each row, set if it is a bad record
 	records unsafe.Pointer
 	size    uintptr // of a record
 }
 
-func (rows *batch) record(i int) unsafe.Pointer {
-	return unsafe.Add(rows.records, uintptr(i)*rows.size)
+func (in *batch) record(i int) unsafe.Pointer {
+	return unsafe.Add(in.records, uintptr(i)*in.size)
 }
 
 // fill overwrites the records.
-func (b *binder) fill(rows *batch) {
+func (b *binder) fill(in *batch) {
 	if b.kind == reflect.Struct {
 		for i := range b.bindings {
-			b.fillField(&b.bindings[i], rows)
+			b.fillField(&b.bindings[i], in)
 		}
 		return
 	}
-	for i := range rows.errs {
-		cells := b.used(rows.text, rows.cells[i*b.width:][:b.width])
+	for i := range in.errs {
+		cells := b.used(in.text, in.cells[in.rows[i].first:][:b.width])
 		if b.kind == reflect.Map {
-			*(*map[string]string)(rows.record(i)) = b.makeMap(rows.text, cells)
+			*(*map[string]string)(in.record(i)) = b.makeMap(in.text, cells)
 		} else {
-			*(*[]string)(rows.record(i)) = b.makeSlice(rows.text, cells)
+			*(*[]string)(in.record(i)) = b.makeSlice(in.text, cells)
 		}
 	}
 }

@@ -22,11 +22,10 @@ type binding struct {
 // A column is one field's cells in a batch, and where their values go.
 type column struct {
 	text   string
-	cells  []span // the first is the column's, and then one in every width
-	width  int
+	cells  []span // shifted, so that the index of a row's first cell gives this column's
+	rows   []gridRow
 	values unsafe.Pointer
 	size   uintptr // from one value to the next
-	rows   int
 }
 
 func (c *column) value(row int) unsafe.Pointer { return unsafe.Add(c.values, uintptr(row)*c.size) }
@@ -39,18 +38,18 @@ const maxBatch = 64
 // fillField goes down a column, since the cells of one are alike and do not depend on each other:
 // the processor predicts their branches and overlaps their work. The commonest types have a loop
 // for their plain spelling, and what that leaves goes to [cell.Type.Parse].
-func (b *binder) fillField(f *binding, rows *batch) {
+func (b *binder) fillField(f *binding, in *batch) {
 	if f.column < 0 {
 		// The directory's value is parsed for each record, so that they share no pointers.
-		for i := range rows.errs {
-			if err := f.parse(rows.record(i), f.dir.Value, f.dir.Null, cell.Plain); err != nil {
-				rows.errs[i] = err
+		for i := range in.errs {
+			if err := f.parse(in.record(i), f.dir.Value, f.dir.Null, cell.Plain); err != nil {
+				in.errs[i] = err
 			}
 		}
 		return
 	}
-	c := column{rows.text, rows.cells[f.column:], b.width, unsafe.Add(rows.records, f.offset), rows.size, len(rows.errs)}
-	left := ^rowSet(0) >> (maxBatch - c.rows)
+	c := column{in.text, in.cells[f.column:], in.rows, unsafe.Add(in.records, f.offset), in.size}
+	left := ^rowSet(0) >> (maxBatch - len(c.rows))
 	switch t := &f.typ; {
 	case t.Nullable:
 	case t.Kind == cell.String && !b.padded && !b.safe:
@@ -66,10 +65,10 @@ func (b *binder) fillField(f *binding, rows *batch) {
 	}
 	for ; left != 0; left &= left - 1 {
 		i := bits.TrailingZeros64(uint64(left))
-		at := c.cells[i*c.width]
+		at := c.cells[c.rows[i].first]
 		text := unguard(b.value(c.text, at), b.safe)
-		if err := f.parse(rows.record(i), text, text == "" && at&quoted == 0, f.style); err != nil && rows.errs[i] == nil {
-			rows.errs[i] = fmt.Errorf("%s has %.100q: %w", b.describe(f.column), text, err)
+		if err := f.parse(in.record(i), text, text == "" && at&quoted == 0, f.style); err != nil && in.errs[i] == nil {
+			in.errs[i] = fmt.Errorf("%s has %.100q: %w", b.describe(f.column), text, err)
 		}
 	}
 }
@@ -85,8 +84,8 @@ func (f *binding) parse(record unsafe.Pointer, text string, null bool, style cel
 }
 
 func (c *column) strings() (left rowSet) {
-	for i := range c.rows {
-		at := c.cells[i*c.width]
+	for i, row := range c.rows {
+		at := c.cells[row.first]
 		if *(*string)(c.value(i)) = at.raw(c.text); at&escaped != 0 {
 			left |= 1 << i
 		}
@@ -95,8 +94,8 @@ func (c *column) strings() (left rowSet) {
 }
 
 func (c *column) ints(t *cell.Type) (left rowSet) {
-	for i := range c.rows {
-		at := c.cells[i*c.width]
+	for i, row := range c.rows {
+		at := c.cells[row.first]
 		if n, ok := cell.PlainInt(c.text, at.start(), at.end()); ok && t.Holds(n) {
 			cell.StoreInteger(c.value(i), t.Size, uint64(n))
 		} else {
@@ -109,8 +108,8 @@ func (c *column) ints(t *cell.Type) (left rowSet) {
 func (c *column) floats(decimal cell.Decimal) (left rowSet) {
 	// While the mark is unknown only whole numbers are plain. A digit, which never ends them, stands in.
 	mark := [...]byte{cell.UnknownMark: '0', cell.Point: '.', cell.LikelyPoint: '.', cell.Comma: ','}[decimal]
-	for i := range c.rows {
-		at := c.cells[i*c.width]
+	for i, row := range c.rows {
+		at := c.cells[row.first]
 		x, ok := cell.PlainFloat(c.text, at.start(), at.end(), mark)
 		if *(*float64)(c.value(i)) = x; !ok {
 			left |= 1 << i
@@ -120,8 +119,8 @@ func (c *column) floats(decimal cell.Decimal) (left rowSet) {
 }
 
 func (c *column) bools() (left rowSet) {
-	for i := range c.rows {
-		value, ok := cell.PlainBool(c.cells[i*c.width].raw(c.text))
+	for i, row := range c.rows {
+		value, ok := cell.PlainBool(c.cells[row.first].raw(c.text))
 		if *(*bool)(c.value(i)) = value; !ok {
 			left |= 1 << i
 		}
@@ -130,8 +129,8 @@ func (c *column) bools() (left rowSet) {
 }
 
 func (c *column) times() (left rowSet) {
-	for i := range c.rows {
-		t, ok := cell.PlainTime(c.cells[i*c.width].raw(c.text))
+	for i, row := range c.rows {
+		t, ok := cell.PlainTime(c.cells[row.first].raw(c.text))
 		if *(*time.Time)(c.value(i)) = t; !ok {
 			left |= 1 << i
 		}

@@ -2,9 +2,14 @@ package csv
 
 import (
 	stdcsv "encoding/csv"
+	"math/bits"
+	"math/rand/v2"
 	"reflect"
+	"slices"
 	"strings"
 	"testing"
+
+	"github.com/iskra-go/iskra/internal/filetest"
 )
 
 func addSeeds(add func(text string)) {
@@ -48,6 +53,14 @@ func FuzzGrammar(f *testing.F) {
 		if markPortably(portable, []byte(text), separator); !reflect.DeepEqual(blocks, portable) {
 			t.Fatalf("marks %x, but portably %x", blocks, portable)
 		}
+		for _, b := range blocks {
+			var cells, portable [64]span
+			cut(&cells, b.separators, 128, 100, 2)
+			cutPortably(&portable, b.separators, 128, 100, 2)
+			if n := bits.OnesCount64(b.separators); !reflect.DeepEqual(cells[:n], portable[:n]) {
+				t.Fatalf("cells %x, but portably %x", cells[:n], portable[:n])
+			}
+		}
 		g := grammar{string(rune(separator)), '#', padded}
 		var want, got []int // where records end
 		for start := range states {
@@ -84,4 +97,35 @@ func FuzzSplitSizeChangesNothing(f *testing.F) {
 		read[map[string]string](t, text, sizes, opts...)
 		read[sale](t, text, sizes, opts...)
 	})
+}
+
+// Files of many rows go through the batches and their shortcuts, which short fuzz inputs rarely fill.
+func TestRandomFiles(t *testing.T) {
+	cells := []string{"1", "22", "x y", "", " ", "é", "#c", strings.Repeat("long", 20), `"q"`, "\"a,\n\"\"b\""}
+	damage := []string{`"`, "\n", "\r", ",", "\xe9", `"a"b`, strings.Repeat("\n", 70)}
+	for seed := range uint64(100) {
+		r, damaged := rand.New(rand.NewPCG(seed, 0)), seed%2 == 0
+		width, kinds, lineEnd := []int{1, 2, 5, 70}[r.IntN(4)], 3+r.IntN(len(cells)-2), []string{"\n", "\r\n"}[r.IntN(2)]
+		text := strings.Repeat("h,", width-1) + "h"
+		for i := range width * (2 + r.IntN(400/width)) {
+			text += map[bool]string{true: lineEnd, false: ","}[i%width == 0] + cells[r.IntN(kinds)]
+			if damaged && r.IntN(60) == 0 {
+				text += damage[r.IntN(len(damage))]
+			}
+		}
+		opts := options{Separator.Read(','), SkipLines.Read(0), Ragged.Read(seed%4 == 0)}
+		if seed%6 == 0 {
+			opts = append(opts, Comment.Read('#'))
+		}
+		got := read[[]string](t, text, []int64{int64(len(text)/9 + 1)}, opts...)
+		if damaged {
+			continue
+		}
+		want := slices.DeleteFunc(filetest.Must(stdcsv.NewReader(strings.NewReader(text)).ReadAll())[1:], func(row []string) bool {
+			return strings.TrimSpace(strings.Join(row, "")) == ""
+		})
+		if !sameRows(got.Records, want) {
+			t.Fatalf("seed %d: %q gives %v, but encoding/csv gives %q", seed, text, got, want)
+		}
+	}
 }

@@ -1,6 +1,9 @@
 package csv
 
-import "encoding/binary"
+import (
+	"encoding/binary"
+	"math/bits"
+)
 
 // A block has a bit for each of 64 bytes of text.
 type block struct {
@@ -26,5 +29,13 @@ func markPortably(blocks []block, text []byte, separator byte) {
 			b.stops = b.stops>>8 | gather(differs(w, '"')&differs(w, '\n')&differs(w, '\r'))
 		}
 		blocks[i] = b
+	}
+}
+
+// cutPortably stores a cell for each bit of ends, in the block at base. The first began at start.
+func cutPortably(cells *[64]span, ends uint64, base, start, separatorWidth int) {
+	for i := 0; ends != 0; i, ends = i+1, ends&(ends-1) {
+		end := base + bits.TrailingZeros64(ends)
+		cells[i&63], start = spanOf(start, end), end+separatorWidth
 	}
 }

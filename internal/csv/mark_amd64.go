@@ -4,3 +4,9 @@ package csv
 //
 //go:noescape
 func mark(blocks []block, text []byte, separator byte)
+
+// cut is cutPortably, except that it may store nonsense in the cells after those that count: it
+// takes eight at a time, since the end of a loop over the bits would be mispredicted in every block.
+//
+//go:noescape
+func cut(cells *[64]span, ends uint64, base, start, separatorWidth int)

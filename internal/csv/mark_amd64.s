@@ -50,3 +50,38 @@ test:
 	SUBQ $1, CX
 	JGE  loop
 	RET
+
+// CELL stores the cell from R8 to the lowest bit of AX, and clears that bit. A processor without
+// TZCNT runs it as BSF, which differs only when no bit is left.
+#define CELL(n) \
+	TZCNTQ AX, BX;           \
+	LEAQ   -1(AX), CX;       \
+	ANDQ   CX, AX;           \
+	ADDL   SI, BX;           \
+	MOVQ   BX, CX;           \
+	SHLQ   $32, CX;          \
+	ORQ    R8, CX;           \
+	MOVQ   CX, (8*n)(DI);    \
+	LEAL   (BX)(DX*1), R8
+
+// func cut(cells *[64]span, ends uint64, base, start, separatorWidth int)
+TEXT ·cut(SB), NOSPLIT, $0-40
+	MOVQ cells+0(FP), DI
+	MOVQ ends+8(FP), AX
+	MOVQ base+16(FP), SI
+	MOVQ start+24(FP), R8
+	MOVQ separatorWidth+32(FP), DX
+
+loop:
+	CELL(0)
+	CELL(1)
+	CELL(2)
+	CELL(3)
+	CELL(4)
+	CELL(5)
+	CELL(6)
+	CELL(7)
+	ADDQ  $64, DI
+	TESTQ AX, AX
+	JNZ   loop
+	RET

@@ -3,3 +3,7 @@
 package csv
 
 func mark(blocks []block, text []byte, separator byte) { markPortably(blocks, text, separator) }
+
+func cut(cells *[64]span, ends uint64, base, start, separatorWidth int) {
+	cutPortably(cells, ends, base, start, separatorWidth)
+}

@@ -19,20 +19,16 @@ type pass[T any] struct {
 	scan    scanner
 	decoded scanner // for a record that has to be turned into UTF-8
 
+	waiting *grid
 	records []T
-	cells   []span // which the scanner writes straight into
-	rows    []span // the place in the source of each row that is waiting
 	errs    []error
 }
 
-// batchCells keeps a batch of wide rows in the L1 cache.
-const batchCells = 1024
-
 func newPass[T any](t *format.Task, piece format.Piece, src *source, b *binder, yield func(T) bool) *pass[T] {
-	n := min(max(1, batchCells/b.width), maxBatch)
+	g := newGrid(b.width)
 	return &pass[T]{
 		t: t, piece: piece, src: src, binder: b, yield: yield, scan: scanner{grammar: b.grammar}, decoded: scanner{grammar: b.grammar},
-		records: make([]T, n), cells: make([]span, n*b.width+64), rows: make([]span, 0, n), errs: make([]error, n),
+		waiting: g, records: make([]T, cap(g.rows)), errs: make([]error, cap(g.rows)),
 	}
 }
 
@@ -80,19 +76,33 @@ func (p *pass[T]) emit() (err error) {
 	}
 	allPass := b.encoding.passes(whole)
 	own := int(min(p.piece.End-src.offset, int64(len(src.text))))
-	for s.cells = p.cells[:0]; err == nil && s.next() && s.start < own; s.cells = p.cells[len(p.rows)*b.width:] {
+	for g, pause, failures := p.waiting, 0, 0; err == nil; {
+		// Where every row has quotes, the attempt would be wasted on each, so it is made less often.
+		if pause--; pause < 0 && allPass && len(b.separator) == 1 {
+			before := len(g.rows)
+			if g.takePlainRows(s, own); len(g.rows) > before {
+				failures = 0
+			} else {
+				pause, failures = failures, min(failures+1, maxBatch)
+			}
+		}
+		if g.full() {
+			err = p.flush(s.text, g.cells)
+			continue
+		}
+		if s.cells = g.cells[g.used:]; !s.next() || s.start >= own {
+			break
+		}
 		switch {
 		case s.blank():
 		case s.fault == nil && len(s.cells) == b.width && (allPass || b.encoding.passes(s.record())):
-			if p.rows = append(p.rows, spanOf(s.start, s.end)); len(p.rows) == cap(p.rows) {
-				err = p.flush(s.text, p.cells)
-			}
+			g.rows, g.used = append(g.rows, gridRow{spanOf(s.start, s.end), g.used}), g.used+b.width
 		default:
 			err = p.emitIrregular()
 		}
 	}
 	if err == nil {
-		err = p.flush(s.text, p.cells)
+		err = p.flush(s.text, p.waiting.cells)
 	}
 	src.consume(s.pos)
 	return err
@@ -101,7 +111,7 @@ func (p *pass[T]) emit() (err error) {
 // emitIrregular yields, as a batch of its own, a record that must be decoded, padded, cut or refused.
 func (p *pass[T]) emitIrregular() error {
 	s := &p.scan
-	if err := p.flush(s.text, p.cells); err != nil {
+	if err := p.flush(s.text, p.waiting.cells); err != nil {
 		return err
 	}
 	row := spanOf(s.start, s.end)
@@ -117,19 +127,18 @@ func (p *pass[T]) emitIrregular() error {
 	if err != nil {
 		return p.bad(row, err)
 	}
-	p.rows = append(p.rows, row)
+	p.waiting.rows = append(p.waiting.rows, gridRow{row, 0})
 	return p.flush(s.text, s.cells)
 }
 
 // flush yields the rows that are waiting, whose cells are in text.
 func (p *pass[T]) flush(text string, cells []span) error {
-	rows := p.rows
-	if len(rows) == 0 {
+	rows := p.waiting.rows
+	if p.waiting.rows, p.waiting.used = rows[:0], 0; len(rows) == 0 {
 		return nil
 	}
-	p.rows = rows[:0]
 	records, errs := p.records[:len(rows)], p.errs[:len(rows)]
-	p.binder.fill(&batch{text, cells, errs, unsafe.Pointer(&records[0]), unsafe.Sizeof(records[0])})
+	p.binder.fill(&batch{text, cells, rows, errs, unsafe.Pointer(&records[0]), unsafe.Sizeof(records[0])})
 	for i, cause := range errs {
 		if cause == nil {
 			if p.t.Metrics.InputRecords++; !p.yield(records[i]) {
@@ -138,7 +147,7 @@ func (p *pass[T]) flush(text string, cells []span) error {
 			continue
 		}
 		errs[i] = nil
-		if err := p.bad(rows[i], cause); err != nil {
+		if err := p.bad(rows[i].place, cause); err != nil {
 			return err
 		}
 	}

@@ -252,3 +252,17 @@ func TestRecordLimit(t *testing.T) {
 		t.Errorf("got %.200v", got)
 	}
 }
+
+func TestRecordsCostNoAllocation(t *testing.T) {
+	allocations := func(n int) float64 {
+		path, r := filetest.File(t, clean+strings.Repeat("\"Graz, AT\",-1.5,3,2026-03-04T05:06:07Z,true\n", n)), newReader[sale](t)
+		return testing.AllocsPerRun(1, func() {
+			if err := filetest.Each(r, path, 0, nil, func(sale) bool { return true }); err != nil {
+				t.Fatal(err)
+			}
+		})
+	}
+	if extra := allocations(15_000) - allocations(5000); extra > 100 {
+		t.Errorf("10,000 more records took %v more allocations", extra)
+	}
+}

@@ -40,7 +40,7 @@ var (
 	errOpenQuote  = errors.New("the cell's quote is never closed, so it takes in the rest of the file")
 )
 
-// A scanner cuts text into records. It first marks, 64 bytes to a word, the bytes that may mean
+// A scanner cuts text into records. It first marks, 64 bytes to a block, the bytes that mean
 // something, and then hops from mark to mark, so it takes no branch for the bytes in between.
 type scanner struct {
 	grammar
@@ -136,13 +136,13 @@ func (s *scanner) bareCells(start, from int) (_, stop int) {
 		if cap(s.cells)-n < 64 {
 			s.cells = slices.Grow(s.cells, 64)
 		}
-		room, added := (*[64]span)(s.cells[n:n+64]), 0
-		for ends := b.separators & after & (stops ^ (stops - 1)); ends != 0; ends &= ends - 1 {
-			end := base + bits.TrailingZeros64(ends)
-			room[added&63] = spanOf(start, end)
-			start, added = end+width, added+1
+		ends := b.separators & after & (stops ^ (stops - 1))
+		if ends != 0 {
+			cut((*[64]span)(s.cells[n:n+64]), ends, base, start, width)
+			s.cells = s.cells[:n+bits.OnesCount64(ends)]
+			start = s.cells[len(s.cells)-1].end() + width
 		}
-		if s.cells = s.cells[:n+added]; stops != 0 {
+		if stops != 0 {
 			return start, base + bits.TrailingZeros64(stops)
 		}
 	}

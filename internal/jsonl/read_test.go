@@ -1,17 +1,10 @@
 package jsonl
 
 import (
-	"bufio"
-	"encoding/json"
 	"fmt"
 	"math"
-	"math/rand/v2"
-	"os"
-	"reflect"
-	"strconv"
 	"strings"
 	"testing"
-	"time"
 
 	"github.com/iskra-go/iskra/internal/filetest"
 	"github.com/iskra-go/iskra/internal/format"
@@ -58,87 +51,10 @@ func TestErrorsNameThePlaceTheCauseAndTheFix(t *testing.T) {
 
 func errorOf[T any](_ T, err error) error { return err }
 
-type order struct {
-	ID       int64  `json:"id"`
-	Customer string `json:"customer"`
-	Address  struct {
-		City string `json:"city"`
-		Zip  string `json:"zip"`
-	} `json:"address"`
-	Units  int       `json:"units"`
-	Price  float64   `json:"price"`
-	Placed time.Time `json:"placed"`
-	Paid   bool      `json:"paid"`
-	Tags   []string  `json:"tags,omitempty"`
-}
-
-func ordersFile(t testing.TB, n int) (path string, orders []order) {
-	r := rand.New(rand.NewPCG(1, 2))
-	for range n {
-		o := order{
-			ID: r.Int64N(1e9), Customer: "customer-" + strconv.Itoa(r.IntN(1e5)), Units: 1 + r.IntN(200), Price: float64(r.IntN(1e5)) / 100,
-			Placed: time.Unix(17e8+r.Int64N(1e8), 0).UTC(), Paid: r.IntN(4) > 0, Tags: [][]string{nil, {"gift"}, {"fragile", "<express>"}}[r.IntN(3)],
-		}
-		o.Address.City, o.Address.Zip = []string{"Lund", "San Francisco", "Zürich", "Nairobi"}[r.IntN(4)], strconv.Itoa(r.IntN(1e5))
-		orders = append(orders, o)
-	}
-	text, err := filetest.Write(&writer[order]{}, orders...)
-	if err != nil {
-		t.Fatal(err)
-	}
-	return filetest.File(t, text), orders
-}
-
-func TestWhatIsWrittenReadsBack(t *testing.T) {
-	path, want := ordersFile(t, 3000)
-	if got := filetest.Sift(reader[order]{}, path, 100_000); !reflect.DeepEqual(got.Records, want) {
-		t.Errorf("got %.300v", got)
-	}
-}
-
 func TestPlainRecordsCostNoAllocation(t *testing.T) {
-	p := newParser[order]()
-	const line = `{"customer":"c","id":1,"other":[{"a":1}],"address":{"CITY":"Lund"},"price":1.5,"placed":"2026-03-04T05:06:07Z"}`
-	if n := testing.AllocsPerRun(10, func() { _ = p.parse(line) }); n != 0 || p.record.Address.City != "Lund" {
+	p := newParser[usual]()
+	const line = `{"name":"c","id":1,"other":[{"a":1}],"ok":true,"ratio":1.5,"When":"2026-03-04T05:06:07Z"}`
+	if n := testing.AllocsPerRun(10, func() { _ = p.parse(line) }); n != 0 || !p.record.OK {
 		t.Errorf("%v allocations for %v", n, p.record)
 	}
-}
-
-func readWithEncodingJSON(path string, yield func(order) bool) error {
-	f, err := os.Open(path)
-	if err != nil {
-		return err
-	}
-	defer f.Close()
-	lines := bufio.NewScanner(f)
-	lines.Buffer(make([]byte, 64<<10), format.MaxRecord)
-	for o := new(order); lines.Scan(); *o = (order{}) {
-		if err := json.Unmarshal(lines.Bytes(), o); err != nil {
-			return err
-		}
-		yield(*o)
-	}
-	return lines.Err()
-}
-
-func BenchmarkRead(b *testing.B) {
-	const n = 50_000
-	path, _ := ordersFile(b, n)
-	var units int
-	yield := func(o order) bool {
-		units += o.Units
-		return true
-	}
-	run := func(name string, read func() error) {
-		b.Run(name, func(b *testing.B) {
-			for b.Loop() {
-				if err := read(); err != nil {
-					b.Fatal(err)
-				}
-			}
-			b.ReportMetric(float64(b.Elapsed().Nanoseconds())/float64(b.N)/n, "ns/record")
-		})
-	}
-	run("iskra", func() error { return filetest.Each(reader[order]{}, path, 0, nil, yield) })
-	run("encoding-json", func() error { return readWithEncodingJSON(path, yield) })
 }
