@@ -77,7 +77,7 @@ func (n number) digits(mark byte) (whole, fraction string) {
 
 var (
 	errNotNumber     = errors.New("it is not a number")
-	errAmbiguousMark = errors.New("its mark could be a decimal one or group thousands; say which with csvio.DecimalMark('.') or csvio.DecimalMark(',')")
+	errAmbiguousMark = fmt.Errorf("it is %w whether its mark is a decimal one or groups thousands; say which is decimal with csvio.DecimalMark('.') or csvio.DecimalMark(',')", ErrAmbiguous)
 )
 
 // readNumber takes a text apart and picks its decimal mark.

@@ -1,6 +1,12 @@
 package cell
 
-import "strings"
+import (
+	"errors"
+	"strings"
+)
+
+// ErrAmbiguous is wrapped by the error for a text that has two readings.
+var ErrAmbiguous = errors.New("ambiguous")
 
 // Style settles the spellings that have two readings. With the zero Style each is an error.
 type Style struct {

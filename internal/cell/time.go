@@ -92,7 +92,7 @@ func (d numericDate) provenOrder() Order {
 
 var (
 	errNotTime       = errors.New("it is not a date or time such as 2026-03-25, 25/03/2026, 25 Mar 2026 or 2026-03-25T14:30:00Z")
-	errAmbiguousDate = errors.New(`the order of its day, month and year is ambiguous; say it with csvio.DateOrder("dmy"), "mdy" or "ymd"`)
+	errAmbiguousDate = fmt.Errorf(`the order of its day, month and year is %w; say it with csvio.DateOrder("dmy"), "mdy" or "ymd"`, ErrAmbiguous)
 )
 
 func (d numericDate) read(order Order) (year, month, day int, err error) {

@@ -4,6 +4,7 @@ import (
 	"errors"
 	"unsafe"
 
+	"github.com/iskra-go/iskra/internal/cell"
 	"github.com/iskra-go/iskra/internal/format"
 )
 
@@ -155,5 +156,10 @@ func (p *pass[T]) flush(text string, cells []span) error {
 }
 
 func (p *pass[T]) bad(row span, cause error) error {
-	return p.t.Bad(p.piece.File, p.src.offset+int64(row.start()), row.raw(p.src.text), cause)
+	t := *p.t
+	if errors.Is(cause, cell.ErrAmbiguous) {
+		// The record is sound, and skipping such ones would quietly lose the first twelve days of each month.
+		t.OnBad = func(format.BadRecord) error { return cause }
+	}
+	return t.Bad(p.piece.File, p.src.offset+int64(row.start()), row.raw(p.src.text), cause)
 }

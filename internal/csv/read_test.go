@@ -9,6 +9,7 @@ import (
 	"time"
 	"unicode/utf16"
 
+	"github.com/iskra-go/iskra/internal/cell"
 	"github.com/iskra-go/iskra/internal/filetest"
 	"github.com/iskra-go/iskra/internal/format"
 )
@@ -185,6 +186,9 @@ func refusal[T any](opts ...format.ReadOption) error {
 
 func TestErrorsNameThePlaceTheCauseAndTheFix(t *testing.T) {
 	type nested struct{ Tags []string }
+	type optional struct {
+		N int `csv:"n,omitempty"`
+	}
 	for want, err := range map[string]error{
 		`input: line 4 (offset 17): bad record "x,c": column 1 (value) has "x": it is not a number`: failure[reading](t, "value,b\n1,\"a\r\nb\"\nx,c\n"),
 
@@ -199,6 +203,7 @@ func TestErrorsNameThePlaceTheCauseAndTheFix(t *testing.T) {
 		"column 2 (b): text follows":                      failure[reading](t, "value,b\n1,\"a \"b\" c\"\n"),
 		"never closed":                                    failure[reading](t, "value,b\n1,\"a\n2,b\n"),
 		`field Value of csv.reading: the header has "1"`:  failure[reading](t, "1,2\n3,4\n"),
+		"no column matches field N":                       failure[optional](t, "1\n2\n"),
 		"both match field Value":                          failure[reading](t, "value,VALUE\n1,2\n"),
 		"leaves none for field Amount":                    failure[sale](t, "a\n", NoHeader.Read(true)),
 		"not valid UTF-8":                                 failure[[]string](t, "a\né\né\n\xe9\n"),
@@ -217,7 +222,11 @@ func TestErrorsNameThePlaceTheCauseAndTheFix(t *testing.T) {
 }
 
 func TestOptionsSettleAmbiguity(t *testing.T) {
-	got := read[reading](t, "value;day\n1.234;03/04/2026\n", smallSplits, DecimalMark.Read(','), DateOrder.Read("mdy"))
+	const text = "value;day\n1.234;03/04/2026\n"
+	if got := read[reading](t, text, smallSplits); got.Bad != nil || !errors.Is(got.Err, cell.ErrAmbiguous) {
+		t.Errorf("ambiguity is to fail the read even when bad records are skipped: %v", got)
+	}
+	got := read[reading](t, text, smallSplits, DecimalMark.Read(','), DateOrder.Read("mdy"))
 	if want := []reading{{1234, time.Date(2026, 3, 4, 0, 0, 0, 0, time.UTC)}}; !reflect.DeepEqual(got.Records, want) {
 		t.Errorf("got %v", got)
 	}

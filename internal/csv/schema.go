@@ -112,10 +112,12 @@ func (s *schema) match(header []string, width int, dirs []format.Column) ([]plac
 				earlier+1, header[earlier], column+1, name, s.fields[f].GoName, s.typ)
 		}
 	}
+	// A header that matches nothing is no header, even if every column is optional.
+	unrelated := !slices.ContainsFunc(places, func(p place) bool { return p.column >= 0 || p.dir != nil })
 	for i, p := range places {
 		if p.dir != nil && !p.dir.Outer {
 			places[i].column = -1 // as in Spark, the directory counts
-		} else if f := s.fields[i]; p.column < 0 && p.dir == nil && !f.Has("omitempty") {
+		} else if f := s.fields[i]; p.column < 0 && p.dir == nil && (unrelated || !f.Has("omitempty")) {
 			return nil, fmt.Errorf("no column matches field %s of %v: the header has %s; name the column in the field's csv tag, or add omitempty to the tag if the column is optional; a file with no header needs csvio.NoHeader",
 				f.GoName, s.typ, quoteNames(header))
 		}
