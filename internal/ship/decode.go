@@ -3,6 +3,7 @@ package ship
 import (
 	"fmt"
 	"reflect"
+	"sync"
 	"unsafe"
 
 	"github.com/iskra-go/iskra/internal/image"
@@ -37,9 +38,17 @@ type pendingMap struct {
 	region, n int
 }
 
+// Every task opens every function, and a decoder is many times the size of most.
+var decoders = sync.Pool{New: func() any { return new(decoder) }}
+
 // decode returns the address of a new value of type want.
 func decode(s sections, want reflect.Type, resolve Resolver) (unsafe.Pointer, error) {
-	d := &decoder{reader: reader{s.table, s.bulk, s.text}, resolve: resolve}
+	d := decoders.Get().(*decoder)
+	defer func() {
+		*d = decoder{}
+		decoders.Put(d)
+	}()
+	d.reader, d.resolve = reader{s.table, s.bulk, s.text}, resolve
 	d.targets, d.closures = d.few[:], d.oneCode[:0]
 	if s.regions > len(d.few) {
 		d.targets = make([]target, s.regions)

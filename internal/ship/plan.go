@@ -3,6 +3,7 @@ package ship
 import (
 	"reflect"
 	"sync"
+	"sync/atomic"
 	"unsafe"
 )
 
@@ -51,7 +52,18 @@ var plans sync.Map // descriptor to *plan
 
 func planFor[T any]() *plan { return planOf(reflect.TypeFor[T]()) }
 
-func planOf(t reflect.Type) *plan { return declare(t).ready() }
+// recent holds compiled plans by the low bits of their descriptors, and spares most lookups the hashing.
+var recent [256]atomic.Pointer[plan]
+
+func planOf(t reflect.Type) *plan {
+	slot := &recent[uintptr(descriptorOf(t))/32%uintptr(len(recent))]
+	p := slot.Load()
+	if p == nil || p.typ != t {
+		p = declare(t).ready()
+		slot.Store(p)
+	}
+	return p
+}
 
 func declare(t reflect.Type) *plan {
 	p, ok := plans.Load(descriptorOf(t))
