@@ -29,7 +29,7 @@ func (c *cloner) records(p *plan, base unsafe.Pointer, n int) {
 		c.expect = n - i
 		p.assign(aside, element(base, i, p.size), 1)
 		c.values(p, aside, 1)
-		for next := 0; next < len(c.objects); next++ {
+		for next := 0; c.has(next); next++ {
 			c.fill(c.objects[next], c.copies[next])
 		}
 		c.reset()

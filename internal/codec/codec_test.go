@@ -56,7 +56,7 @@ func TestF16NoFieldIsLost(t *testing.T) {
 	when := time.Date(2026, 3, 4, 5, 6, 7, 8, time.UTC)
 	want := record{
 		Time: when, day: day(when.Local()), count: new(big.Int).Lsh(big.NewInt(-3), 200), network: netip.MustParsePrefix("10.0.0.0/8"),
-		empty: []int{}, emptyMap: map[string]int{}, typedNil: (*int)(nil), name: time.March,
+		empty: []int{}, none: nil, emptyMap: map[string]int{}, typedNil: (*int)(nil), name: time.March,
 	}
 	for how, got := range copies(t, want) {
 		if !reflect.DeepEqual(got, want) || got.network != want.network || got.day != want.day {
@@ -260,8 +260,9 @@ func TestDigestIgnoresPaddingAndMapOrder(t *testing.T) {
 		l.next, l.prev = m[i*7%50], &link{next: m[i/2]}
 	}
 	c := must(For[map[int]*link]())
+	first := c.Digest([]map[int]*link{m}, nil)
 	for range 20 {
-		if c.Digest([]map[int]*link{m}, nil) != c.Digest([]map[int]*link{m}, nil) {
+		if c.Digest([]map[int]*link{m}, nil) != first {
 			t.Fatal("the order of a map counts")
 		}
 	}
@@ -360,6 +361,7 @@ func FuzzDecode(f *testing.F) {
 	loop := &tree{label: "loop"}
 	loop.parent = loop
 	f.Add(must(must(For[everything]()).Append(nil, []everything{{}, {
+		flat: padded{1, 2, 3}, texts: [5]pair[string, *float64]{{"x", new(1.5)}},
 		tree: tree{children: []tree{*loop}, notes: map[string]*tree{"n": loop}}, keyed: map[any][]any{[1]any{1}: {math.NaN(), loop, padded{}}},
 		when: time.Unix(1, 2).In(time.FixedZone("X", 60)), addr: netip.MustParseAddr("fe80::1%0"), name: unique.Make("n"), err: errFormatted,
 	}})))

@@ -104,7 +104,7 @@ func (g *digester) records(p *plan, base unsafe.Pointer, n int, to []uint32) (su
 }
 
 func (g *digester) drain() uint64 {
-	for i := 0; i < len(g.objects); i++ {
+	for i := 0; g.has(i); i++ {
 		if i == g.nextLevel {
 			g.nextLevel = len(g.objects)
 		}

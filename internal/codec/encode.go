@@ -28,7 +28,7 @@ func (e *encoder) records(b []byte, p *plan, base unsafe.Pointer, n int) []byte 
 	}
 	for i := 0; i < n && e.err == nil; i++ {
 		b = e.values(b, p, element(base, i, p.size), 1)
-		for next := 0; next < len(e.objects); next++ {
+		for next := 0; e.has(next); next++ {
 			b = e.contents(b, e.objects[next])
 		}
 		e.reset()

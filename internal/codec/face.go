@@ -79,9 +79,10 @@ func (f *face) cutTag(b []byte) (*dynamic, []byte, error) {
 		return nil, nil, errTruncated
 	}
 	tag, rest := uint64(b[0]), b[1:]
-	if tag == 0 {
+	switch tag {
+	case 0:
 		return nil, rest, nil
-	} else if tag == longTag {
+	case longTag:
 		tag, rest = binary.LittleEndian.Uint64(b), b[8:]
 	}
 	if d, ok := f.byTag.get(tag); ok {

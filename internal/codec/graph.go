@@ -63,6 +63,9 @@ func (g *graph) meet(o object) (int, bool) {
 	return len(g.objects) - 1, true
 }
 
+// has reports whether there is an object i yet. The queue grows while it is walked.
+func (g *graph) has(i int) bool { return i < len(g.objects) }
+
 func (g *graph) reset() { g.objects, g.index = g.objects[:0], nil }
 
 // queued reports whether an object goes through the graph, as opposed to being walked on the spot.

@@ -21,7 +21,7 @@ func (z *sizer) records(p *plan, base unsafe.Pointer, n int) {
 	}
 	for i := range n {
 		z.values(p, element(base, i, p.size), 1)
-		for next := 0; next < len(z.objects); next++ {
+		for next := 0; z.has(next); next++ {
 			z.contents(z.objects[next])
 		}
 		z.reset()

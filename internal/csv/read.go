@@ -2,6 +2,7 @@ package csv
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"io"
 	"unsafe"
@@ -143,7 +144,7 @@ func survey(t *format.Task, f format.File, g *grammar, start, end int64) (transi
 		n, err = vfs.Fill(r, buf[:size])
 		all.extend(g, unsafe.String(&buf[0], n))
 	}
-	if err == io.EOF {
+	if errors.Is(err, io.EOF) {
 		err = nil
 	}
 	return all, err

@@ -1,6 +1,7 @@
 package csv
 
 import (
+	"errors"
 	"io"
 	"unsafe"
 
@@ -49,7 +50,7 @@ func (s *source) extend(n int) error {
 		buf := make([]byte, size)
 		kept := copy(buf, s.text)
 		read, err := vfs.Fill(s.r, buf[kept:])
-		if s.final = err == io.EOF; err != nil && !s.final {
+		if s.final = errors.Is(err, io.EOF); err != nil && !s.final {
 			return err
 		}
 		s.text = unsafe.String(&buf[0], kept+read)

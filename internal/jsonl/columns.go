@@ -102,7 +102,7 @@ func dirsOf(record reflect.Type, columns []format.Column) (dirs []dir, err error
 // set puts the directory's value in the object that was decoded from line.
 func (d *dir) set(object reflect.Value, line string) (err error) {
 	switch {
-	case object.Kind() == reflect.Struct && !(d.Outer && hasMember(line, d.key)):
+	case object.Kind() == reflect.Struct && (!d.Outer || !hasMember(line, d.key)):
 		p := unsafe.Add(object.Addr().UnsafePointer(), d.offset)
 		if d.typ.Clear(p); !d.Null { // as with a null in the line
 			err = d.typ.Parse(p, d.Value, false, cell.Plain)

@@ -144,7 +144,8 @@ func readTime(t *time.Time, s string, i int) int {
 }
 
 func (d *decoder) object(n *node, p unsafe.Pointer, s string, i int) int {
-	expected, more := 0, false
+	var expected int
+	var more bool
 	for i, more = enter(s, i, '{'); more; i, more = advance(s, i, '{') {
 		// Keys nearly always come in the order of the fields.
 		found := expected
@@ -251,7 +252,8 @@ func readAny(s string, i, depth int) (any, int) {
 		i = readEntries(&m, s, i, func(i int) (any, int) { return readAny(s, i, depth+1) })
 		return m, i
 	case c == '[':
-		elements, more := []any{}, false
+		elements := []any{}
+		var more bool
 		for i, more = enter(s, i, '['); more; i, more = advance(s, i, '[') {
 			var v any
 			v, i = readAny(s, i, depth+1)
