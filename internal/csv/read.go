@@ -2,7 +2,6 @@ package csv
 
 import (
 	"context"
-	"errors"
 	"fmt"
 	"io"
 	"unsafe"
@@ -144,7 +143,7 @@ func survey(t *format.Task, f format.File, g *grammar, start, end int64) (transi
 		n, err = vfs.Fill(r, buf[:size])
 		all.extend(g, unsafe.String(&buf[0], n))
 	}
-	if errors.Is(err, io.EOF) {
+	if err == io.EOF { //nolint:errorlint // a wrapped EOF is a broken connection, not the end of the file
 		err = nil
 	}
 	return all, err

@@ -1,7 +1,6 @@
 package csv
 
 import (
-	"errors"
 	"io"
 	"unsafe"
 
@@ -50,7 +49,7 @@ func (s *source) extend(n int) error {
 		buf := make([]byte, size)
 		kept := copy(buf, s.text)
 		read, err := vfs.Fill(s.r, buf[kept:])
-		if s.final = errors.Is(err, io.EOF); err != nil && !s.final {
+		if s.final = err == io.EOF; err != nil && !s.final { //nolint:errorlint // a wrapped EOF is a broken connection, not the end of the file
 			return err
 		}
 		s.text = unsafe.String(&buf[0], kept+read)
