@@ -63,7 +63,7 @@ func (g *gatherer[K, V]) size() int64 {
 // finish sorts the values by key, by counting, and empties the gatherer.
 func (g *gatherer[K, V]) finish() *Groups[K, V] {
 	defer g.reset()
-	groups := &Groups[K, V]{index: g.index, values: make([]V, g.values.Len())}
+	groups := &Groups[K, V]{index: g.index, values: table.Make[V](g.values.Len())}
 	if g.index.Len() == g.values.Len() {
 		at := 0
 		for _, page := range g.values.Pages() {

@@ -21,6 +21,13 @@ func prefetchHashed[T any](slots []T, hashes []uint64) {
 	}
 }
 
+// Make is make([]T, n) for an array that may be large, and is used in random order.
+func Make[T any](n int) []T {
+	s := make([]T, n)
+	preferHugePages(unsafe.Pointer(unsafe.SliceData(s)), uintptr(n)*unsafe.Sizeof(s[0]))
+	return s
+}
+
 // SizeOf is the size of a T itself, without what it points to.
 func SizeOf[T any]() int64 {
 	var zero T

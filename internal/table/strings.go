@@ -103,7 +103,7 @@ func (x *stringIndex) restore(f *forms, ids []uint32) {
 }
 
 func (x *stringIndex) grow(n int) {
-	slots, mask := make([]stringSlot, n), uint32(n-1)
+	slots, mask := Make[stringSlot](n), uint32(n-1)
 	for _, s := range x.slots {
 		if s.next == 0 {
 			continue
@@ -114,5 +114,5 @@ func (x *stringIndex) grow(n int) {
 		}
 		slots[at&mask] = s
 	}
-	x.slots, x.keys = slots, append(make([]hashing.Short, 0, n/8*5), x.keys...)
+	x.slots, x.keys = slots, append(Make[hashing.Short](n/8*5)[:0], x.keys...)
 }

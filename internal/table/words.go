@@ -49,7 +49,7 @@ func (x *wordIndex) find(f *forms, ids []uint32) {
 }
 
 func (x *wordIndex) grow(n int) {
-	slots, mask := make([]wordSlot, n), uint64(n-1)
+	slots, mask := Make[wordSlot](n), uint64(n-1)
 	for _, s := range x.slots {
 		if s.next == 0 {
 			continue
@@ -60,5 +60,5 @@ func (x *wordIndex) grow(n int) {
 		}
 		slots[at&mask] = s
 	}
-	x.slots, x.keys = slots, append(make([]uint64, 0, n/8*5), x.keys...)
+	x.slots, x.keys = slots, append(Make[uint64](n/8*5)[:0], x.keys...)
 }

@@ -1,0 +1,7 @@
+//go:build !linux
+
+package table
+
+import "unsafe"
+
+func preferHugePages(unsafe.Pointer, uintptr) {}
