@@ -97,15 +97,13 @@ func (r RDD[T]) Reduce(ctx context.Context, f func(T, T) T) (T, error) {
 // partitions, in their order, into another copy.
 func Aggregate[T, A any](ctx context.Context, r RDD[T], zero A, add func(A, T) A, merge func(A, A) A) (A, error) {
 	c := r.call()
+	plan.CapturePure(c, "combiner", merge) // it runs only in the driver, and is held to the same rules
 	return fold(ctx, c, plan.Zero(c, zero), add, merge)
 }
 
 // fold folds each partition, and then their states. With no zero, each fold starts from its first item.
 func fold[T, A any](ctx context.Context, c *plan.Call, zero []byte, add func(A, T) A, merge func(A, A) A) (result A, _ error) {
 	t := record.TypeOf[A]()
-	if merge == nil {
-		c.Fail("the function is nil")
-	}
 	states, err := records[A](plan.Fold(ctx, c, ops.Fold{State: t, Zero: zero, Step: &ops.Adding[T, A]{F: plan.CapturePure(c, "combiner", add)}}))
 	if err != nil {
 		return result, err

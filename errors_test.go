@@ -62,6 +62,8 @@ func TestMistakesFoundByAnAction(t *testing.T) {
 	of(iskra.Zip(r, iskra.Range(app, 0, 11, 2)).Count(ctx)).fails(t, here(), "first RDD has fewer")
 	of(iskra.Zip(r, iskra.Range(app, 0, 9, 2)).Count(ctx)).fails(t, here(), "second RDD has fewer")
 	of(iskra.AssumePartitioned(pairs(app, 10, 10, 2), byText[int]{2}).Count(ctx)).fails(t, here(), "PartitionBy")
+	counter := iskra.NewCounter(app, "n")
+	of(iskra.Aggregate(ctx, r, 0, sum, func(a, _ int) int { counter.Add(1); return a })).fails(t, here(), "accumulator")
 	of(r.Take(ctx, -1)).fails(t, here(), "negative")
 	of(0, iskra.RunJob(ctx, r, []int{2}, noResult, nil)).fails(t, here(), "no partition 2")
 	of(0, r.ForeachPartition(ctx, func(_ *iskra.Task, in iter.Seq[int]) error {
@@ -162,3 +164,23 @@ func TestCancellingStopsTheTasksAndCloseLeavesNothing(t *testing.T) {
 		of(endless.Count(t.Context())).fails(t, here(), "closed")
 	}
 }
+
+func TestALoopDoesNotEndNormallyAfterACancellation(t *testing.T) {
+	app, dir := start(t, "local[1]"), t.TempDir()
+	ctx, cancel := context.WithCancel(t.Context())
+	cancelJob = cancel
+	quits := iskra.MapPartitions(iskra.Range(app, 0, 1, 1), func(t *iskra.Task, _ iter.Seq[int], _ func(int) bool) error {
+		cancelJob()
+		<-t.Context().Done()
+		return nil
+	})
+	of(0, quits.ForeachPartition(ctx, func(_ *iskra.Task, in iter.Seq[int]) error {
+		in(func(int) bool { return true })
+		return os.WriteFile(filepath.Join(dir, "committed"), nil, 0o600)
+	})).failsWith(t, context.Canceled)
+	of(iskra.Range(app, 0, 1, 1).Count(t.Context())).is(t, 1) // which waits for the only slot
+	of(os.ReadDir(dir)).is(t, nil)
+}
+
+// cancelJob lets a task under a local master cancel its own job.
+var cancelJob func()

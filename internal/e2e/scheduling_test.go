@@ -66,6 +66,20 @@ func TestAllFailsIfItsShuffleChangesBetweenPartitions(t *testing.T) {
 	t.Error("All went on with records of another run")
 }
 
+func TestBroadcastJoinFailsIfItsSmallSideChanges(t *testing.T) {
+	r := start(t, local)
+	keyed := iskra.KeyBy(iskra.Range(r.app, 0, records, 2), func(int) int { return rand.Int() })
+	placed := iskra.PartitionBy(keyed, iskra.HashPartitioner[int](4))
+	joined := iskra.Keys(iskra.BroadcastJoin(placed, placed))
+	if n, err := joined.Count(r.ctx); n != records || err != nil {
+		t.Fatalf("got %d records and %v", n, err)
+	}
+	r.deleteOutput(0)
+	if n, err := joined.Count(r.ctx); !errors.Is(err, driver.ErrRolledBack) {
+		t.Errorf("got %d records and %v, from new keys and the old broadcast", n, err)
+	}
+}
+
 func TestF19CopyOvertakesAStraggler(t *testing.T) {
 	r := start(t, cluster, "speculation", "true", "speculation.interval", "5ms", "speculation.min-runtime", "5ms", "speculation.quantile", "0.5")
 	b := r.board

@@ -86,6 +86,7 @@ func (s *states[K, V, A]) addDeep(batch []Pair[K, V], dense bool) {
 	if !dense {
 		s.inputs.Clone(record.Of(s.owned), &s.arena)
 	}
+	before := len(s.states)
 	for i, id := range s.ids[:len(batch)] {
 		if int(id) < len(s.states) {
 			s.states[id] = s.Add(s.states[id], s.owned[i])
@@ -93,6 +94,7 @@ func (s *states[K, V, A]) addDeep(batch []Pair[K, V], dense bool) {
 			s.states = append(s.states, s.Create(s.owned[i]))
 		}
 	}
+	s.measured += s.values.Size(record.Of(s.states[before:])) // a new state may be far larger than its value
 	if s.unmeasured() > max(s.measured, 8*int64(len(s.states)), 64<<10) {
 		s.measure()
 	}
@@ -101,9 +103,7 @@ func (s *states[K, V, A]) addDeep(batch []Pair[K, V], dense bool) {
 func (s *states[K, V, A]) unmeasured() int64 { return int64(float64(s.added) * s.growth) }
 
 func (s *states[K, V, A]) measure() {
-	if s.values.Aliases() {
-		s.values.Clone(record.Of(s.states), &s.arena) // lets go of the values that were not kept, between those that were
-	}
+	s.values.Clone(record.Of(s.states), &s.arena) // lets go of the values that were not kept, between those that were
 	size := s.values.Size(record.Of(s.states))
 	s.growth = max(float64(size-s.measured)/float64(s.added), 1)
 	s.measured, s.added = size, 0

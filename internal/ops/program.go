@@ -9,6 +9,7 @@
 package ops
 
 import (
+	"cmp"
 	"context"
 	"sync/atomic"
 
@@ -93,7 +94,8 @@ func (c *Call) Task() *task.Context { return c.task }
 // complete runs all of the call's work. Only if that reaches its end do its accumulators count.
 func (c *Call) complete(work func() error) (err error) {
 	defer c.blame(&err)
-	if err := work(); err != nil {
+	// The user's function may answer a cancellation by returning nil, and that is no end of its records.
+	if err := cmp.Or(work(), c.Ctx.Err()); err != nil {
 		return err
 	}
 	updates, err := c.Updates(c.task.Updates, c.link.RDD, c.Partition)

@@ -97,7 +97,7 @@ func Least(ctx context.Context, c *Call, n int, ranking ops.Func[ops.Ranking]) (
 	if c.encodableInput(0, toDriver); n == 0 {
 		return best, c.err
 	}
-	node, err := Balanced(ctx, c)
+	node, err := c.ready(ctx) // not balanced, since a sample depends on the partitions
 	if err != nil {
 		return best, err
 	}

@@ -1,6 +1,7 @@
 package plan
 
 import (
+	"cmp"
 	"context"
 	"slices"
 
@@ -8,6 +9,7 @@ import (
 	"github.com/iskra-go/iskra/internal/lineage"
 	"github.com/iskra-go/iskra/internal/ops"
 	"github.com/iskra-go/iskra/internal/record"
+	"github.com/iskra-go/iskra/internal/shared"
 )
 
 // Effect is what an operator does to the placing of keys.
@@ -163,7 +165,8 @@ func BroadcastJoin[K comparable, L, R, U any](c *Call, join *ops.Join[K, L, R, U
 	keyable[K](c)
 	c.encodableInput(1, "broadcast")
 	return lineage.Spec{Lay: KeepsKeys.lay, Build: func(ctx context.Context, n *lineage.Node) (*lineage.Body, error) {
-		lists, err := c.planner.gather(ctx, c.site, n.Parents()[1], ops.Collect{}, driver.Job{})
+		basis := new(driver.Series)
+		lists, err := c.planner.gather(ctx, c.site, n.Parents()[1], ops.Collect{}, driver.Job{Series: basis})
 		if err != nil {
 			return nil, err
 		}
@@ -175,7 +178,26 @@ func BroadcastJoin[K comparable, L, R, U any](c *Call, join *ops.Join[K, L, R, U
 			return nil, c.site.Errorf("%w", err)
 		}
 		body := oneToOne(&ops.BroadcastJoin[K, L, R, U]{Join: *join, Small: small.Ref}, n.Parents()[:1])
-		body.Keep = small
+		body.Keep = collected{small, basis}
+		c.planner.collects.Store(true)
 		return body, nil
 	}}
+}
+
+// collected is records that have left the scheduler's care, and what they were computed from.
+type collected struct {
+	records *shared.Published
+	basis   *driver.Series
+}
+
+// withBases adds to a job's series the basis of all that n's ancestors have collected. If that has been
+// computed again with other records, the job then fails, and does not mix the new with the old.
+func withBases(series *driver.Series, n *lineage.Node) *driver.Series {
+	for _, a := range lineage.Ancestry(n) {
+		if c, ok := a.Body().Keep.(collected); ok {
+			series = cmp.Or(series, &driver.Series{Checked: c.basis.Checked})
+			series.Include(c.basis)
+		}
+	}
+	return series
 }

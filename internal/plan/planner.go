@@ -34,6 +34,7 @@ type Planner struct {
 	public      func(*driver.TaskError) error
 	lastRDD     atomic.Int64
 	lastShuffle atomic.Int64
+	collects    atomic.Bool // some RDD holds records that a job collected
 	checkpoints checkpoints
 }
 
@@ -75,6 +76,9 @@ func (p *Planner) run(ctx context.Context, at site.Site, n *lineage.Node, tail o
 		job.Partitions = span(0, n.Layout().Partitions)
 	}
 	o, _ := ctx.Value(optionsKey{}).(JobOptions)
+	if p.collects.Load() {
+		job.Series = withBases(job.Series, n)
+	}
 	tally := p.Shared.NewTally()
 	job.Stage = lineage.Plan(n, at, tail, ops.Ship)
 	job.Pool, job.Label, job.Progress, job.Updates = o.Pool, o.Label, o.Progress, tally.Add

@@ -1,6 +1,7 @@
 package sched
 
 import (
+	"maps"
 	"time"
 
 	"github.com/iskra-go/iskra/internal/ident"
@@ -37,6 +38,16 @@ type Series struct {
 	Blocks   map[ident.Block]ident.Digest
 	// Checked is how many rollbacks the application had seen when those were last found current.
 	Checked int
+}
+
+// Include makes the later jobs of s rely on what those of other saw, too. No job of either may be running.
+func (s *Series) Include(other *Series) {
+	if s.Shuffles == nil {
+		s.Shuffles, s.Blocks = map[ident.Shuffle]int{}, map[ident.Block]ident.Digest{}
+	}
+	maps.Copy(s.Shuffles, other.Shuffles)
+	maps.Copy(s.Blocks, other.Blocks)
+	s.Checked = min(s.Checked, other.Checked)
 }
 
 // JobCancelled ends a job with Err and kills the tasks that no other job needs.

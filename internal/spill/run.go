@@ -15,11 +15,12 @@ const frameSize = 32 << 10
 
 // run is a file of records.
 type run struct {
-	space *Space
-	codec *codec.Untyped
-	file  *shuffle.Spill
-	frame []byte
-	step  int // records to encode before looking at the frame's size again
+	space   *Space
+	codec   *codec.Untyped
+	file    *shuffle.Spill
+	frame   []byte
+	largest int // of the frames
+	step    int // records to encode before looking at the frame's size again
 }
 
 func newRun(space *Space, c *codec.Untyped) (*run, error) {
@@ -51,6 +52,7 @@ func (r *run) flush() error {
 	if len(r.frame) == 0 {
 		return nil
 	}
+	r.largest = max(r.largest, len(r.frame))
 	r.space.Metrics.SpillBytes += int64(len(r.frame))
 	if err := r.file.Append(r.frame); err != nil {
 		return fmt.Errorf("spilling to disk: %w", err)

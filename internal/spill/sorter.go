@@ -92,8 +92,11 @@ func (s *Sorter) Sorted() (next func() (record.Batch, error), err error) {
 	if err := s.Spill(); err != nil {
 		return nil, err
 	}
-	const runCost = 4 * frameSize // a frame, its reader's buffer, and its decoded records
-	fanIn := int(min(max(s.space.Memory.Share()/4/runCost, 4), maxFanIn))
+	runCost := int64(4 * frameSize) // a frame, its reader's buffer, and its decoded records
+	for _, r := range s.runs {
+		runCost = max(runCost, 2*int64(r.largest))
+	}
+	fanIn := int(min(max(s.space.Memory.Share()/4/runCost, 2), maxFanIn))
 	s.budget.Hold(runCost * int64(min(fanIn, len(s.runs))))
 	for at := 0; len(s.runs) > fanIn; at++ {
 		// Neighbours are merged, for stability, and no more of them than is necessary.

@@ -33,9 +33,9 @@ func (s *Space) Budget() Budget { return Budget{memory: s.Memory} }
 // Hold records that the collection now takes size bytes, and reports whether it may grow further.
 //
 // Each collection has the same limit whatever the others hold, so an RDD's records have the same
-// order in whichever stage computes it. That is half of the task's share, since usually
-// one is being read and one filled from it. A third, the held side of a join, may overdraw the share.
-// Only a stage that has more of them full at once makes the later ones spill early.
+// order wherever it is computed; both sides of a Zip depend on that. The limit is half of the task's
+// share, since usually one collection is being read and one filled from it. A stage that has more
+// of them full at once overdraws the share, at the expense of the cache and the collector's headroom.
 func (b *Budget) Hold(size int64) bool {
 	const grain = 16 << 10
 	size &^= grain - 1
@@ -45,8 +45,7 @@ func (b *Budget) Hold(size int64) bool {
 		b.memory.Release(b.held - size)
 	}
 	b.held = size
-	sixteenth := b.memory.Share() / 16
-	return size <= sixteenth || size <= 8*sixteenth && b.memory.Held() <= 26*sixteenth
+	return size <= b.memory.Share()/2
 }
 
 // Free gives all of the budget back.
