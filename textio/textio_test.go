@@ -4,11 +4,13 @@ import (
 	"cmp"
 	"crypto/sha256"
 	"fmt"
+	"iter"
 	"maps"
 	"os"
 	"path/filepath"
 	"runtime"
 	"slices"
+	"strconv"
 	"strings"
 	"testing"
 
@@ -132,9 +134,13 @@ func TestReportedFaults(t *testing.T) {
 					}
 				}
 			}
+			reader := Must(textio.NewReader(format.ReadOptions(opts)))
+			whole := Must(Read(Task(), reader, path, 1<<40))
+			if !want.matches(whole) {
+				t.Fatalf("unsplit: %d lines", len(whole))
+			}
 			for size := range splitSizes(text) {
-				lines, err := Read(Task(), Must(textio.NewReader(format.ReadOptions(opts))), path, int64(size))
-				if err != nil || !want.matches(lines) {
+				if lines, err := Read(Task(), reader, path, int64(size)); err != nil || !slices.Equal(lines, whole) {
 					t.Fatalf("split size %d: %d lines, %v", size, len(lines), err)
 				}
 			}
@@ -142,13 +148,17 @@ func TestReportedFaults(t *testing.T) {
 	}
 }
 
-// splitSizes gives every size for a small file, and for a large one if ISKRA_TEST_SPLITS is set.
-func splitSizes(text string) func(func(int) bool) {
-	all := len(text) < 1000 || os.Getenv("ISKRA_TEST_SPLITS") != ""
+// splitSizes gives every size for a small file. For a large one it gives those around the powers of
+// two, where buffers end, and every nth if ISKRA_TEST_SPLITS is n. With 1 the test takes minutes.
+func splitSizes(text string) iter.Seq[int] {
+	stride, _ := strconv.Atoi(os.Getenv("ISKRA_TEST_SPLITS"))
+	if len(text) < 1000 {
+		stride = 1
+	}
 	return func(yield func(int) bool) {
 		for size := 1; size <= len(text)+1; size++ {
-			nearPowerOfTwo := slices.ContainsFunc([]int{size - 1, size, size + 1}, func(n int) bool { return n&(n-1) == 0 })
-			if (all || size > 60 && nearPowerOfTwo) && !yield(size) {
+			atEdge := size > 60 && slices.ContainsFunc([]int{size - 1, size, size + 1}, func(n int) bool { return n&(n-1) == 0 })
+			if (atEdge || stride > 0 && (size-1)%stride == 0) && !yield(size) {
 				return
 			}
 		}
