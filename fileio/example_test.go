@@ -3,6 +3,7 @@ package fileio_test
 import (
 	"context"
 	"encoding/gob"
+	"errors"
 	"fmt"
 	"io"
 	"iter"
@@ -43,7 +44,7 @@ func Example() {
 	numbers := fileio.Read(app, dir, func(_ *iskra.Task, _ string, r io.Reader, yield func(int) bool) error {
 		for decoder := gob.NewDecoder(r); ; {
 			var n int
-			if err := decoder.Decode(&n); err == io.EOF {
+			if err := decoder.Decode(&n); errors.Is(err, io.EOF) {
 				return nil
 			} else if err != nil || !yield(n) {
 				return err

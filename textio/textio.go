@@ -70,8 +70,8 @@ func (writer) Write(t *format.Task, w *bufio.Writer, lines iter.Seq[string]) err
 			free = append(append(free, line...), '\n')
 			continue
 		}
-		w.Write(free)
-		w.WriteString(line)
+		_, _ = w.Write(free)
+		_, _ = w.WriteString(line)
 		if err := w.WriteByte('\n'); err != nil { // w keeps its first error
 			return err
 		}

@@ -213,7 +213,7 @@ func TestMisfitsNameTheColumn(t *testing.T) {
 		Parts  []inner
 	}
 	path := save(t, stored{UserID: 300})
-	WantError(t, readError[struct{ Nmae string }](path), path, `no column "Nmae"`, "user_id, Name")
+	WantError(t, readError[struct{ Title string }](path), path, `no column "Title"`, "user_id, Name")
 	WantError(t, readError[struct{ Name int }](path), path, `column "Name" is string`, "int")
 	WantError(t, readError[struct{ UserID string }](path), `column "user_id" is int64`)
 	WantError(t, readError[struct{ UserID int8 }](path), `column "user_id"`, "300", "row 0")

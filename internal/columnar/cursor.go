@@ -73,7 +73,7 @@ func (c *cursor) refill() bool {
 	for {
 		if c.reader != nil {
 			n, err := c.reader.ReadValues(c.values[:cursorBatch])
-			if err != nil && err != io.EOF {
+			if err != nil && !errors.Is(err, io.EOF) {
 				c.fail(err)
 			}
 			if c.values = c.values[:n]; n > 0 {
@@ -83,7 +83,7 @@ func (c *cursor) refill() bool {
 		parquet.Release(c.page)
 		c.page, c.reader, c.values = nil, nil, c.values[:0]
 		page, err := c.pages.ReadPage()
-		if err == io.EOF {
+		if errors.Is(err, io.EOF) {
 			return false
 		}
 		if err != nil {

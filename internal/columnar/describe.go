@@ -218,7 +218,7 @@ func naturalScalar(t reflect.Type) (scalar, error) {
 	case isBytes(t):
 		return scalar{Kind: binaryKind, Physical: parquet.ByteArray}, nil
 	}
-	return scalar{}, fmt.Errorf(`Parquet has no type for %v; convert it, or tag the field "-"`, t)
+	return scalar{}, fmt.Errorf(`there is no Parquet type for %v; convert it, or tag the field "-"`, t)
 }
 
 func (n *node) hasUnknown() bool {

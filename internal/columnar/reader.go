@@ -138,10 +138,10 @@ func (f *file) ReadAt(p []byte, offset int64) (n int, err error) {
 		n, err = vfs.Fill(r, p)
 		r.Close()
 	}
-	if err == io.EOF && n == len(p) {
+	if errors.Is(err, io.EOF) && n == len(p) {
 		return n, nil
 	}
-	if err != nil && err != io.EOF && f.failure == nil {
+	if err != nil && !errors.Is(err, io.EOF) && f.failure == nil {
 		f.failure = err
 	}
 	return n, err

@@ -152,7 +152,7 @@ func (w *writer[T]) Partition(record *T, columns []format.Column) error {
 func (w *writer[T]) Write(t *format.Task, to *bufio.Writer, records iter.Seq[T]) error {
 	// Pages of version 1 in the two oldest encodings are what every reader takes.
 	f := &rowGroupWriter{t: t, limit: min(max(t.Memory.Share()/4, leastRowGroup), mostRowGroup)}
-	f.out = parquet.NewWriter(to, parquet.NewSchema("record", w.stored.required()), parquet.Compression(codecs[w.compression].codec),
+	f.out = parquet.NewGenericWriter[any](to, parquet.NewSchema("record", w.stored.required()), parquet.Compression(codecs[w.compression].codec),
 		parquet.DataPageVersion(1), parquet.DictionaryMaxBytes(dictionaryLimit), parquet.WriteBufferSize(0))
 	f.shredder = newShredder(w.stored, names(w.directories.Children))
 	defer func() { t.Memory.Release(f.reserved) }()
@@ -179,7 +179,7 @@ func (w *writer[T]) Write(t *format.Task, to *bufio.Writer, records iter.Seq[T])
 type rowGroupWriter struct {
 	*shredder
 	t   *format.Task
-	out *parquet.Writer
+	out *parquet.GenericWriter[any]
 
 	batched, grouped int   // rows
 	groupStart       int64 // offset

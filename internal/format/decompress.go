@@ -102,7 +102,7 @@ func Compressed(name string, head []byte) bool {
 
 // explain blames the file for a decoder's error, unless the file could not be read.
 func (c *compression) explain(name string, source *sticky, err error) error {
-	if source.err != nil && source.err != io.EOF {
+	if source.err != nil && !errors.Is(source.err, io.EOF) {
 		return source.err
 	}
 	if errors.Is(err, io.EOF) {

@@ -3,6 +3,7 @@ package format
 import (
 	"bytes"
 	"context"
+	"errors"
 	"io"
 	"strings"
 	"unsafe"
@@ -218,7 +219,7 @@ func (l *Lines) fill() error {
 	buf := make([]byte, min(max(l.size, 2*len(l.buf)), l.maxBuffer()))
 	kept := copy(buf, l.buf)
 	n, err := vfs.Fill(l.r, buf[kept:])
-	if l.eof = err == io.EOF; err != nil && !l.eof {
+	if l.eof = errors.Is(err, io.EOF); err != nil && !l.eof {
 		return err
 	}
 	l.buf = unsafe.String(&buf[0], kept+n)

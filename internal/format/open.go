@@ -3,6 +3,7 @@ package format
 import (
 	"bufio"
 	"bytes"
+	"errors"
 	"fmt"
 	"io"
 
@@ -56,7 +57,7 @@ func (t *Task) Open(f File) (*Stream, error) {
 	source := &sticky{r: raw}
 	s := &Stream{Reader: bufio.NewReader(source), Closer: raw}
 	head, err := s.Peek(HeadSize)
-	if err != nil && err != io.EOF {
+	if err != nil && !errors.Is(err, io.EOF) {
 		raw.Close()
 		return nil, err
 	}
@@ -88,7 +89,7 @@ type sticky struct {
 func (s *sticky) Read(p []byte) (n int, err error) {
 	if s.err == nil {
 		n, s.err = s.r.Read(p)
-		if s.err != nil && s.err != io.EOF && s.explain != nil {
+		if s.err != nil && !errors.Is(s.err, io.EOF) && s.explain != nil {
 			s.err = s.explain(s.err)
 		}
 	}

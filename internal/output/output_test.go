@@ -29,7 +29,7 @@ func (byKey) Partition(r *record, columns []format.Column) error {
 func (b byKey) Write(_ *format.Task, w *bufio.Writer, records iter.Seq[record]) error {
 	b.onWrite()
 	for r := range records {
-		w.WriteString(r.Text)
+		Must(w.WriteString(r.Text))
 	}
 	return nil
 }

@@ -8,6 +8,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"io"
 	"io/fs"
 	"net"
 	"net/http"
@@ -185,5 +186,13 @@ func explain(path string, err error) error {
 	case answered && s == 0 && !errors.Is(err, context.Canceled):
 		advice = "; check the network, AWS_REGION and AWS_ENDPOINT_URL"
 	}
-	return fmt.Errorf("%s: %w%s", path, err, advice)
+	return fmt.Errorf("%s: %w%s", path, hideEOF(err), advice)
+}
+
+// hideEOF keeps a closed connection from passing for the end of a file.
+func hideEOF(err error) error {
+	if errors.Is(err, io.EOF) {
+		return errors.New(err.Error())
+	}
+	return err
 }

@@ -115,7 +115,7 @@ func (r *reader) Read(p []byte) (int, error) {
 		case r.ctx.Err() != nil:
 			return 0, r.ctx.Err()
 		case failures >= r.fs.attempts:
-			return 0, fmt.Errorf("%s: the connection broke %d times at byte %d (%w); check the network and the server", r.file.Path, failures, r.next, err)
+			return 0, fmt.Errorf("%s: the connection broke %d times at byte %d (%w); check the network and the server", r.file.Path, failures, r.next, hideEOF(err))
 		}
 	}
 }

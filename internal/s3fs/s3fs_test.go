@@ -112,6 +112,18 @@ func TestReadGivesUp(t *testing.T) {
 	WantError(t, err, "ranged reads")
 }
 
+func TestClosedConnectionIsNotTheEnd(t *testing.T) {
+	f := serve(t, patient, func(n int64, w http.ResponseWriter, r *http.Request) {
+		if n > 1 {
+			panic(http.ErrAbortHandler)
+		}
+		answer(w, r, "v1", 3)
+	})
+	if got, err := readFrom(t, f, 0); err == nil || errors.Is(err, io.EOF) {
+		t.Errorf("got %q, %v", got, err)
+	}
+}
+
 func TestWrongRegionIsExplained(t *testing.T) {
 	f := serve(t, patient, func(_ int64, w http.ResponseWriter, _ *http.Request) {
 		w.Header().Set("X-Amz-Bucket-Region", "eu-north-1")

@@ -188,10 +188,10 @@ func (r *localReader) Read(p []byte) (int, error) {
 		return 0, io.EOF
 	}
 	n, err := r.f.ReadAt(p[:min(int64(len(p)), r.end-r.next)], r.next)
-	if err != nil && err != io.EOF {
+	if err != nil && !errors.Is(err, io.EOF) {
 		return 0, err
 	}
-	short := err == io.EOF
+	short := errors.Is(err, io.EOF)
 	st, err := r.f.Stat()
 	if err != nil {
 		return 0, err

@@ -30,7 +30,7 @@ type Info struct {
 }
 
 // FS is a place where files are kept. Its methods may be called concurrently.
-// An error about a missing path is fs.ErrNotExist.
+// An error about a missing path is fs.ErrNotExist. No failure is, or wraps, io.EOF.
 type FS interface {
 	// Stat describes one file or directory.
 	Stat(ctx context.Context, path string) (Info, error)
@@ -119,7 +119,7 @@ func ReadAt(ctx context.Context, file Info, offset int64, n int) ([]byte, error)
 	defer r.Close()
 	buf := make([]byte, n)
 	n, err = Fill(r, buf)
-	if err == io.EOF {
+	if errors.Is(err, io.EOF) {
 		err = nil
 	}
 	return buf[:n], err
