@@ -31,7 +31,7 @@ type JobSubmitted struct {
 }
 
 // Series links the jobs of one action, so that all of them see the same data.
-// The zero value is ready. Only the scheduler touches its fields.
+// The zero value is ready. While one of them runs, only the scheduler touches it.
 type Series struct {
 	// Shuffles and Blocks are the versions and digests on which its finished jobs were built.
 	Shuffles map[ident.Shuffle]int
