@@ -15,7 +15,7 @@ import (
 type result struct {
 	Workload, Master, Contender string
 	Ratio                       struct {
-		Job float64 `json:"job_s"`
+		Job float64 `json:"job_seconds"`
 	}
 }
 

@@ -50,7 +50,7 @@ func newStates[K comparable, V, A any](space *spill.Space, c Combiner[V, A]) (*s
 func (s *states[K, V, A]) add(batch []Pair[K, V], dense bool) bool {
 	s.ids = s.index.Insert(s.keys, s.ids)
 	if n := s.index.Len(); n > cap(s.states) {
-		s.states = append(table.Make[A](2*n)[:0], s.states...)
+		s.states = append(table.Make[A](2 * n)[:0], s.states...)
 	}
 	table.Prefetch(s.states, s.ids)
 	if s.values.Flat() {

@@ -114,5 +114,5 @@ func (x *stringIndex) grow(n int) {
 		}
 		slots[at&mask] = s
 	}
-	x.slots, x.keys = slots, append(Make[hashing.Short](n/8*5)[:0], x.keys...)
+	x.slots, x.keys = slots, append(Make[hashing.Short](n / 8 * 5)[:0], x.keys...)
 }

@@ -60,5 +60,5 @@ func (x *wordIndex) grow(n int) {
 		}
 		slots[at&mask] = s
 	}
-	x.slots, x.keys = slots, append(Make[uint64](n/8*5)[:0], x.keys...)
+	x.slots, x.keys = slots, append(Make[uint64](n / 8 * 5)[:0], x.keys...)
 }
