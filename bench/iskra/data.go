@@ -42,7 +42,7 @@ func (b bench) aggregate(ctx context.Context) error {
 		quantity, price := twoFields(line)
 		return user, quantity * price
 	})
-	return write(ctx, b, iskra.ReduceByKey(sales, add, b.partitions("sales", 6<<20)), func(line []byte, p iskra.Pair[int64, int64]) []byte {
+	return write(ctx, b, iskra.ReduceByKey(sales, add, b.partitions("sales", 3<<20)), func(line []byte, p iskra.Pair[int64, int64]) []byte {
 		return then(strconv.AppendInt(line, p.Key, 10), p.Value)
 	})
 }

@@ -16,7 +16,7 @@ import (
 const iterations = 10
 
 func (b bench) pagerank(ctx context.Context) error {
-	byPage := b.partitions("edges", 16<<20)
+	byPage := b.partitions("edges", 6<<20)
 	links := iskra.GroupByKey(iskra.MapToPair(b.table("edges"), twoFields), byPage).Cache()
 	ranks := iskra.MapValues(links, func([]int64) float64 { return 1 })
 	for range iterations {

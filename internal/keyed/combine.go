@@ -110,7 +110,7 @@ func (p *Precombiner[K, V, A]) Add(batch []Pair[K, V]) error {
 	}
 	// A table costs more than it saves unless it removes a fair part of the records.
 	// Later records may differ, so it is tried again, at growing intervals.
-	if p.table.index.Len() > p.seen/5*4 {
+	if p.table.index.Len() > p.seen/8*7 {
 		p.bypass, p.nextBypass = p.nextBypass, min(4*p.nextBypass, 1<<28)
 	} else if room {
 		p.nextReview *= 2

@@ -67,11 +67,11 @@ func Restore[R any, K comparable](x *Index[K], k *Keys[K], records []R, ids []ui
 	return codec.SetStrings(k.codec, records, k.strings)
 }
 
-// slotsFor gives the size of a table that is to hold so many keys: a power of two, at most 5/8 full.
+// slotsFor gives the size of a table that is to hold so many keys: a power of two, at most half full.
 // Small tables grow fast, since moving their keys costs more than their memory does.
 func slotsFor(keys, now int) int {
-	for now = max(now, 16); keys > now/8*5; {
-		if now *= 2; now < 1<<15 {
+	for now = max(now, 16); keys > now/2; {
+		if now *= 2; now < 1<<18 {
 			now *= 2
 		}
 	}

@@ -104,15 +104,17 @@ func (x *stringIndex) restore(f *forms, ids []uint32) {
 
 func (x *stringIndex) grow(n int) {
 	slots, mask := Make[stringSlot](n), uint32(n-1)
-	for _, s := range x.slots {
-		if s.next == 0 {
-			continue
-		}
+	used := 0
+	for _, s := range x.slots { // packed first, and with no branch, since one would be taken half of the time
+		x.slots[used] = s
+		used += int((uint64(s.next) + 1<<32 - 1) >> 32)
+	}
+	for _, s := range x.slots[:used] {
 		at := s.hash
 		for slots[at&mask].next != 0 {
 			at++
 		}
 		slots[at&mask] = s
 	}
-	x.slots, x.keys = slots, append(Make[hashing.Short](n / 8 * 5)[:0], x.keys...)
+	x.slots, x.keys = slots, append(Make[hashing.Short](n / 2)[:0], x.keys...)
 }

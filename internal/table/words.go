@@ -50,15 +50,17 @@ func (x *wordIndex) find(f *forms, ids []uint32) {
 
 func (x *wordIndex) grow(n int) {
 	slots, mask := Make[wordSlot](n), uint64(n-1)
-	for _, s := range x.slots {
-		if s.next == 0 {
-			continue
-		}
+	used := 0
+	for _, s := range x.slots { // packed first, and with no branch, since one would be taken half of the time
+		x.slots[used] = s
+		used += int((uint64(s.next) + 1<<32 - 1) >> 32)
+	}
+	for _, s := range x.slots[:used] {
 		at := s.hash
 		for slots[at&mask].next != 0 {
 			at++
 		}
 		slots[at&mask] = s
 	}
-	x.slots, x.keys = slots, append(Make[uint64](n / 8 * 5)[:0], x.keys...)
+	x.slots, x.keys = slots, append(Make[uint64](n / 2)[:0], x.keys...)
 }
