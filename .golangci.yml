@@ -8,6 +8,10 @@ linters:
   default: standard
   enable: [bodyclose, copyloopvar, durationcheck, errorlint, intrange, misspell, nolintlint, unconvert, usestdlibvars, wastedassign]
   settings:
+    errcheck:
+      exclude-functions: # these keep their first error for Flush
+        - (*bufio.Writer).Write
+        - (*bufio.Writer).WriteString
     nolintlint:
       require-explanation: true
       require-specific: true

@@ -38,7 +38,8 @@ func (r RDD[T]) Collect(ctx context.Context) ([]T, error) {
 }
 
 // Count returns the number of records.
-func (r RDD[T]) Count(ctx context.Context) (total int64, err error) {
+func (r RDD[T]) Count(ctx context.Context) (int64, error) {
+	var total int64
 	counts, err := records[int64](plan.Gather(ctx, r.call(), record.TypeOf[int64](), ops.Count{}))
 	for _, n := range counts {
 		total += n
@@ -47,7 +48,8 @@ func (r RDD[T]) Count(ctx context.Context) (total int64, err error) {
 }
 
 // First returns the first record, or [ErrEmpty].
-func (r RDD[T]) First(ctx context.Context) (first T, err error) {
+func (r RDD[T]) First(ctx context.Context) (T, error) {
+	var first T
 	all, err := r.Take(ctx, 1)
 	if err != nil {
 		return first, err

@@ -71,7 +71,7 @@ func readWithEncodingCSV(path string, tuned bool, yield func(order)) error {
 		err = errors.Join(errs[:]...)
 		yield(o)
 	}
-	if err == io.EOF {
+	if err == io.EOF { //nolint:errorlint // as users write it, and no slower
 		return nil
 	}
 	return err

@@ -39,7 +39,8 @@ func (f *file) call(op string, do func() (int, error)) (int, error) {
 const maxIO = 1 << 30
 
 func (f *file) Write(p []byte) (done int, err error) {
-	for n := 0; done < len(p) && err == nil; done += n {
+	var n int
+	for ; done < len(p) && err == nil; done += n {
 		n, err = f.call("write", func() (int, error) { return syscall.Write(f.fd, p[done:][:min(len(p)-done, maxIO)]) })
 		if n == 0 && err == nil {
 			err = io.ErrShortWrite
@@ -50,7 +51,8 @@ func (f *file) Write(p []byte) (done int, err error) {
 
 // ReadAt takes a short read for the end, as it is in a regular file, and saves the call that would confirm it.
 func (f *file) ReadAt(p []byte, offset int64) (done int, err error) {
-	for n := 0; done < len(p) && err == nil; done += n {
+	var n int
+	for ; done < len(p) && err == nil; done += n {
 		part := p[done:][:min(len(p)-done, maxIO)]
 		n, err = f.call("read", func() (int, error) { return syscall.Pread(f.fd, part, offset+int64(done)) })
 		if n < len(part) && err == nil {

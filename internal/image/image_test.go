@@ -36,7 +36,7 @@ func TestBounds(t *testing.T) {
 }
 
 func TestTypesRoundTrip(t *testing.T) {
-	type local struct{ a, b string }
+	type local struct{ A, B string }
 	for _, v := range []any{0, "", local{}, &local{}, []local{}, map[string]local{}, time.Time{}, struct{}{}, TestBounds, make(chan int), [3]byte{}} {
 		want := reflect.TypeOf(v)
 		offset, ok := TypeOffset(want)

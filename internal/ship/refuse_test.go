@@ -21,7 +21,7 @@ import (
 )
 
 type rdd[T any] struct {
-	node *T
+	Node *T
 	_    Anchored
 }
 

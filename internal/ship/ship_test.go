@@ -87,7 +87,7 @@ func TestNilIsNotEmpty(t *testing.T) {
 		f                    func()
 		err, typedNil        error
 	}
-	want := all{emptySlice: []string{}, emptyMap: map[int]int{}, nothing: &struct{}{}, typedNil: (*Error)(nil)}
+	want := all{nil, []string{}, nil, map[int]int{}, nil, &struct{}{}, nil, nil, (*Error)(nil)}
 	if got := trip(t, want); !reflect.DeepEqual(got, want) {
 		t.Errorf("got %#v, want %#v", got, want)
 	}

@@ -108,6 +108,7 @@ func (w *Writer) pack(frame []byte) bool {
 		w.pause--
 		return false
 	}
+	//nolint:staticcheck // S2 comes with a module that the engine needs anyway, and scratch files outlive no binary
 	if w.packed = s2.Encode(w.packed[:cap(w.packed)], frame); len(w.packed) > len(frame)-len(frame)/8 {
 		w.pause = compressPause
 	}

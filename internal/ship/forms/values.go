@@ -50,8 +50,8 @@ func values(n int) map[string]probe {
 	var once sync.Once
 	runs := 0
 	once.Do(func() { runs += n })
-	pool := &sync.Pool{New: func() any { return text }}
-	pool.Put(text)
+	pool := &sync.Pool{New: func() any { return &text }}
+	pool.Put(&text)
 	counter = n
 	global := &counter
 	return map[string]probe{
@@ -76,7 +76,7 @@ func values(n int) map[string]probe {
 		},
 		"strings.Builder":       func(s string) string { builder.WriteString(s); return builder.String() },
 		"used sync.Once":        func(string) string { once.Do(func() { runs++ }); return fmt.Sprint(runs) },
-		"sync.Pool":             func(string) string { return pool.Get().(string) },
+		"sync.Pool":             func(string) string { return *pool.Get().(*string) },
 		"pointer to a variable": func(string) string { return fmt.Sprint(*global) },
 	}
 }
