@@ -98,7 +98,14 @@ func byCountry(app *iskra.App, visits iskra.RDD[visit]) iskra.RDD[iskra.Pair[int
 	homes := iskra.MapToPair(iskra.Range(app, 0, 50_000, 4), func(i int) (string, int) { return fmt.Sprint("user-", i), i % 40 })
 	byUser := iskra.KeyBy(visits, func(v visit) string { return v.User })
 	joined := iskra.LeftJoin(byUser, homes, iskra.Partitions(24))
-	ones := iskra.MapToPair(joined, func(j iskra.Joined[string, visit, iskra.Optional[int]]) (int, int) { return j.Value.Right.Value, 1 })
+	// An accumulator counts by partition, which keeps iskra from dividing the guests' one by itself.
+	homeless := iskra.NewCounter(app, "visits from no known country")
+	ones := iskra.MapToPair(joined, func(j iskra.Joined[string, visit, iskra.Optional[int]]) (int, int) {
+		if !j.Value.Right.Valid {
+			homeless.Add(1)
+		}
+		return j.Value.Right.Value, 1
+	})
 	return iskra.ReduceByKey(ones, add, iskra.Partitions(4))
 }
 

@@ -19,6 +19,7 @@ import (
 	"io/fs"
 	"strconv"
 	"strings"
+	"sync"
 	"time"
 
 	"github.com/iskra-go/iskra/internal/vfs"
@@ -41,6 +42,8 @@ type Job struct {
 	swap bool
 	// digits is the width of a partition's number, so that names sort in partition order.
 	digits int
+	// spellings maps the folded name of each directory that Commit has made to the name itself.
+	spellings *sync.Map
 }
 
 // File is a finished file of one attempt.
@@ -162,6 +165,7 @@ func (j *Job) store() (vfs.ObjectStore, error) {
 // Commit publishes the files, which are those of one attempt at each partition.
 // The old output is touched only once they are all in place.
 func (j *Job) Commit(ctx context.Context, files []File) error {
+	j.spellings = new(sync.Map)
 	if err := ctx.Err(); err != nil {
 		return err
 	}

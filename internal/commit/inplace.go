@@ -15,7 +15,11 @@ import (
 // publishers is how many files are published at once.
 const publishers = 16
 
-var errContended = errors.New("another job wrote to the directory at the same time; write it again, from one job")
+var (
+	errContended = errors.New("another job wrote to the directory at the same time; write it again, from one job")
+	// errOvertaken says that the other job has also removed some of this one's files.
+	errOvertaken = fmt.Errorf("%w", errContended)
+)
 
 // commitInPlace takes these steps. Cut short after any of them, it leaves a directory
 // in which a View shows the old output or the new, and which a later commit tidies.
@@ -41,7 +45,9 @@ func (j *Job) commitInPlace(ctx context.Context, files []File) error {
 	// Stopping now would help nobody, and the store's own time limits bound each step.
 	ctx = context.WithoutCancel(ctx)
 	if err := j.finish(ctx, fsys, files, old); err != nil {
-		if errors.Is(err, errContended) { // yield to the other job, whose files the replacing marker would hide
+		// Yield to a job that has won, whose files the replacing marker would hide. Otherwise
+		// this one's stay: the old ones are gone, and the other job is about to yield.
+		if errors.Is(err, errOvertaken) {
 			return errors.Join(err, j.undo(ctx, fsys, files, false))
 		}
 		return fmt.Errorf("the new files are in place, but %s is not: %w", Success, err)
@@ -129,19 +135,19 @@ func (j *Job) checkAlone(ctx context.Context, fsys vfs.FS, files []File, telltal
 	if err != nil {
 		return err
 	}
-	own := 0
+	own, rival := 0, error(nil)
 	for _, e := range entries {
 		switch name := vfs.Base(e.Path); {
 		case madeBy(name) == j.id:
 			own++
 		case !e.Dir && telltale(name) && !strings.HasSuffix(name, j.id):
-			return errContended
+			rival = errContended
 		}
 	}
 	if own != len(files) {
-		return errContended
+		return errOvertaken
 	}
-	return nil
+	return rival
 }
 
 func (j *Job) mark(ctx context.Context, fsys vfs.FS, name string) error {

@@ -106,12 +106,35 @@ func (j *Job) move(f File, root string, replaces bool) error {
 			return err
 		}
 	}
-	if strings.Contains(f.Name, "/") {
-		if err := os.MkdirAll(filepath.Dir(to), 0o777); err != nil {
-			return err
+	for i, c := range f.Name {
+		if c == '/' {
+			if err := j.makeDir(root, f.Name[:i]); err != nil {
+				return err
+			}
 		}
 	}
 	return os.Rename(from, to)
+}
+
+// makeDir makes the directory of a partition column's value, unless it is there. It must be that value's alone.
+func (j *Job) makeDir(root, name string) error {
+	dir := vfs.Join(root, name)
+	if err := os.Mkdir(dir, 0o777); err != nil && !errors.Is(err, fs.ErrExist) {
+		return err
+	}
+	st, err := os.Lstat(dir)
+	if err != nil {
+		return err
+	}
+	if !st.IsDir() {
+		return fmt.Errorf("%s is a link or a file, where the output needs a directory; remove it", dir)
+	}
+	if other, _ := j.spellings.LoadOrStore(strings.ToLower(name), name); other != name {
+		if twin, err := os.Lstat(vfs.Join(root, other.(string))); err == nil && os.SameFile(st, twin) {
+			return fmt.Errorf("%s and %s are one directory on this file system, which ignores case; give the values the same case first", other, name)
+		}
+	}
+	return nil
 }
 
 func flush(path string) error {
@@ -244,8 +267,10 @@ func removeLocal(paths []string) error {
 // pruneParents removes the directories below root that held only these files.
 func pruneParents(root string, files []string) {
 	for _, file := range files {
-		for dir := filepath.Dir(file); dir != root && os.Remove(dir) == nil; {
-			dir = filepath.Dir(dir)
+		for dir := filepath.Dir(file); dir != root; dir = filepath.Dir(dir) {
+			if st, err := os.Lstat(dir); err != nil || !st.IsDir() || os.Remove(dir) != nil {
+				break
+			}
 		}
 	}
 }

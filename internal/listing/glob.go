@@ -28,15 +28,9 @@ func Resolve(pattern string) (string, error) {
 	if pattern == "" || !vfs.IsLocal(pattern) || filepath.IsAbs(pattern) || filepath.VolumeName(pattern) != "" || os.IsPathSeparator(pattern[0]) {
 		return vfs.Resolve(pattern)
 	}
-	dir, err := os.Getwd()
+	dir, err := vfs.WorkingDir(pattern)
 	if err != nil {
 		return "", err
-	}
-	if strings.HasPrefix(filepath.Clean(pattern), "..") {
-		// The parent is that of the directory itself, not of a link by which it was reached.
-		if dir, err = filepath.EvalSymlinks(dir); err != nil {
-			return "", err
-		}
 	}
 	// The working directory is not a pattern, whatever its name.
 	escape := strings.NewReplacer("*", "[*]", "?", "[?]", "[", "[[]", "{", "[{]", `\`, `\\`)

@@ -72,8 +72,26 @@ func statEntry(path string) (fs.FileInfo, error) {
 	return st, nil
 }
 
+// unswapped lists a directory again if another took its place meanwhile, as an overwritten output
+// does. The old one's names with the new one's files would be a part of either.
+func unswapped(dir string, list func() ([]Info, error)) ([]Info, error) {
+	const tries = 3
+	for range tries {
+		before, beforeErr := os.Stat(dir)
+		infos, err := list()
+		if after, afterErr := os.Stat(dir); beforeErr != nil && afterErr != nil || os.SameFile(before, after) {
+			return infos, err
+		}
+	}
+	return nil, fmt.Errorf("%s: %w", dir, ErrChanged)
+}
+
 // List implements [FS].
 func (Local) List(ctx context.Context, dir string) ([]Info, error) {
+	return unswapped(dir, func() ([]Info, error) { return listLocal(ctx, dir) })
+}
+
+func listLocal(ctx context.Context, dir string) ([]Info, error) {
 	entries, err := os.ReadDir(dir)
 	if err != nil {
 		return nil, err
@@ -99,7 +117,11 @@ func (Local) List(ctx context.Context, dir string) ([]Info, error) {
 }
 
 // Walk implements [FS].
-func (l Local) Walk(ctx context.Context, dir string, skip func(name string, dir bool) bool) ([]Info, error) {
+func (Local) Walk(ctx context.Context, dir string, skip func(name string, dir bool) bool) ([]Info, error) {
+	return unswapped(dir, func() ([]Info, error) { return walkLocal(ctx, dir, skip) })
+}
+
+func walkLocal(ctx context.Context, dir string, skip func(name string, dir bool) bool) ([]Info, error) {
 	g, ctx := errgroup.WithContext(ctx)
 	g.SetLimit(walkers)
 	var (
@@ -116,7 +138,7 @@ func (l Local) Walk(ctx context.Context, dir string, skip func(name string, dir 
 			return fmt.Errorf("%s links to a directory that contains it; remove the link, or name the files with a glob", dir)
 		}
 		above = append(slices.Clip(above), st)
-		entries, err := l.List(ctx, dir)
+		entries, err := listLocal(ctx, dir)
 		if err != nil {
 			return err
 		}

@@ -3,6 +3,7 @@ package vfs
 import (
 	"errors"
 	"fmt"
+	"os"
 	"path/filepath"
 	"strings"
 )
@@ -16,7 +17,11 @@ func Resolve(path string) (string, error) {
 	scheme, rest := cutScheme(path)
 	switch scheme {
 	case "":
-		return filepath.Abs(path)
+		if !climbs(path) {
+			return filepath.Abs(path)
+		}
+		dir, err := WorkingDir(path)
+		return filepath.Join(dir, path), err
 	case "file":
 		if !strings.HasPrefix(rest, "/") {
 			return "", fmt.Errorf("%s: a file:// path must be absolute, as in file:///data/logs", path)
@@ -34,6 +39,18 @@ func Resolve(path string) (string, error) {
 	}
 	return scheme + "://" + strings.TrimRight(rest, "/"), nil
 }
+
+// WorkingDir gives the directory to which a relative path is to be joined. For a path that climbs
+// out of it, that is the directory itself, and not a link by which it was reached.
+func WorkingDir(path string) (string, error) {
+	dir, err := os.Getwd()
+	if err != nil || !climbs(path) {
+		return dir, err
+	}
+	return filepath.EvalSymlinks(dir)
+}
+
+func climbs(path string) bool { return strings.HasPrefix(filepath.Clean(path), "..") }
 
 func cutScheme(path string) (scheme, rest string) {
 	scheme, rest, ok := strings.Cut(path, "://")

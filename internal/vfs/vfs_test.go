@@ -8,6 +8,7 @@ import (
 	"os"
 	"path/filepath"
 	"runtime"
+	"sync"
 	"testing"
 	"time"
 
@@ -106,5 +107,29 @@ func TestResolve(t *testing.T) {
 	for path, advice := range map[string]string{"": "empty", "hdfs://a/b": "unknown scheme", "s3a://a": "s3://", "s3:///a": "bucket", "file://a": "absolute"} {
 		_, err := vfs.Resolve(path)
 		WantError(t, err, advice)
+	}
+}
+
+func TestParentIsThatOfTheDirectoryAndNotOfALinkToIt(t *testing.T) {
+	target, link := Must(filepath.EvalSymlinks(Put(t, t.TempDir(), map[string]string{"run/a": ""}))), filepath.Join(t.TempDir(), "link")
+	if err := os.Symlink(filepath.Join(target, "run"), link); err != nil {
+		t.Skip(err)
+	}
+	t.Chdir(link)
+	if got, want := Must(vfs.Resolve("../out")), filepath.Join(target, "out"); got != want {
+		t.Errorf("got %s, want %s", got, want)
+	}
+}
+
+func TestWalkSeesOneSideOfASwap(t *testing.T) {
+	root := Put(t, t.TempDir(), map[string]string{"out/day=1/a": "", "next/day=1/a": "", "next/day=2/a": ""})
+	out := filepath.Join(root, "out")
+	swap := sync.OnceFunc(func() {
+		if err := errors.Join(os.Rename(out, out+".old"), os.Rename(filepath.Join(root, "next"), out)); err != nil {
+			t.Error(err)
+		}
+	})
+	if files := Must(vfs.Local{}.Walk(t.Context(), out, func(string, bool) bool { swap(); return false })); len(files) != 2 {
+		t.Errorf("got %v, want both days of the new output", files)
 	}
 }
