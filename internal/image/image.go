@@ -41,9 +41,6 @@ func Text() (start uintptr, text []byte) {
 	return code.start, unsafe.Slice((*byte)(Pointer(code.start)), code.end-code.start)
 }
 
-// IsCode reports whether addr lies in the program's machine code.
-func IsCode(addr uintptr) bool { return code.holds(addr, 1) }
-
 // IsVariable reports whether the size bytes at addr lie among the package-level variables.
 func IsVariable(addr, size uintptr) bool {
 	for _, s := range variables {

@@ -29,8 +29,8 @@ func TestBounds(t *testing.T) {
 		"heap":                 {uintptr(unsafe.Pointer(heap)), false, false},
 		"constant":             {uintptr(unsafe.Pointer(unsafe.StringData("constant"))), false, false},
 	} {
-		if code, variable := IsCode(c.addr), IsVariable(c.addr, 1); code != c.code || variable != c.variable {
-			t.Errorf("%s: IsCode = %v, IsVariable = %v", name, code, variable)
+		if inCode, variable := code.holds(c.addr, 1), IsVariable(c.addr, 1); inCode != c.code || variable != c.variable {
+			t.Errorf("%s: in the code = %v, IsVariable = %v", name, inCode, variable)
 		}
 	}
 }

@@ -6,6 +6,8 @@
 // caller carries them, and the executors' requests too, as opaque bytes.
 package storage
 
+//go:generate protoc -I ../.. --go_out=../.. --go_opt=paths=source_relative internal/storage/storagepb/storage.proto
+
 import (
 	"cmp"
 	"log/slog"
