@@ -8,6 +8,7 @@ import (
 	"strings"
 
 	"github.com/iskra-go/iskra"
+	"github.com/iskra-go/iskra/fileio"
 	"github.com/iskra-go/iskra/textio"
 )
 
@@ -50,8 +51,9 @@ func (b bench) aggregate(ctx context.Context) error {
 func (b bench) join(ctx context.Context) error {
 	type totals struct{ orders, amount int64 }
 	customers := iskra.MapToPair(b.table("customers"), field)
-	orders := iskra.MapToPair(b.table("orders"), func(line string) (customer, amount int64) { return twoFields(skip(line)) })
-	joined := iskra.Join(orders, customers, b.partitions("orders", 8<<20))
+	const share = 8 << 20 // of the orders, for each map and each reducer: a skewed partition is divided by maps
+	orders := iskra.MapToPair(b.table("orders", fileio.SplitSize(share)), func(line string) (customer, amount int64) { return twoFields(skip(line)) })
+	joined := iskra.Join(orders, customers, b.partitions("orders", share))
 	byCity := iskra.MapToPair(joined, func(j iskra.Joined[int64, int64, string]) (string, totals) {
 		return j.Value.Right, totals{1, j.Value.Left}
 	})

@@ -14,8 +14,8 @@ import (
 	"github.com/iskra-go/iskra/textio"
 )
 
-func (b bench) table(name string) iskra.RDD[string] {
-	return textio.Read(b.app, filepath.Join(b.in, name))
+func (b bench) table(name string, opts ...fileio.ReadOption) iskra.RDD[string] {
+	return textio.Read(b.app, filepath.Join(b.in, name), opts...)
 }
 
 // partitions is one for about so many bytes of a table, in whole waves of tasks.
