@@ -22,18 +22,11 @@ func Group[K comparable, V any](space *spill.Space, in Input[K, V], out func([]P
 	if err != nil {
 		return err
 	}
-	var values []V
-	gather := func(records []Pair[K, V]) error {
-		values = slices.Grow(values, len(records))
-		for i := range records {
-			values = append(values, records[i].Value)
-		}
-		return nil
-	}
-	batches, read := newBatcher(out), groups.read
+	overflow := spill.NewBuffer(space, b.values)
+	batches := newBatcher(out)
 	err = groups.each(func() error {
-		values = nil
-		if err := drain(read, gather); err != nil {
+		values, err := valuesOf(groups, overflow)
+		if err != nil {
 			return err
 		}
 		size := int64(len(values))*table.SizeOf[V]() + b.values.Size(record.Of(values))
@@ -43,6 +36,39 @@ func Group[K comparable, V any](space *spill.Space, in Input[K, V], out func([]P
 		return err
 	}
 	return batches.flush()
+}
+
+// maxGrowth is how many bytes of a key's values are gathered by growing their slice.
+const maxGrowth = 1 << 20
+
+// valuesOf gives all values of the current key. Many values wait in overflow until their number
+// is known, because a slice that grew to hold them would leave several times its size as garbage.
+func valuesOf[K comparable, V any](s *stream[K, V], overflow *spill.Buffer) ([]V, error) {
+	defer overflow.Reset()
+	var values []V
+	waiting := 0
+	err := drain(s.read, func(records []Pair[K, V]) error {
+		if int64(len(values))*table.SizeOf[V]() >= maxGrowth {
+			if err := overflow.Append(record.Of(values)); err != nil {
+				return err
+			}
+			waiting, values = waiting+len(values), values[:0]
+		}
+		values = slices.Grow(values, len(records))
+		for i := range records {
+			values = append(values, records[i].Value)
+		}
+		return nil
+	})
+	if err != nil || waiting == 0 {
+		return values, err
+	}
+	all := make([]V, 0, waiting+len(values))
+	err = overflow.Each(func(batch record.Batch) error {
+		all = append(all, record.Slice[V](batch)...)
+		return nil
+	})
+	return append(all, values...), err
 }
 
 func (g *Groups[K, V]) each(keys *table.Keys[K], out func([]Pair[K, []V]) error) error {

@@ -4,6 +4,7 @@ import (
 	"errors"
 	"fmt"
 	"maps"
+	"runtime"
 	"slices"
 	"syscall"
 	"testing"
@@ -121,6 +122,66 @@ func TestJoinStreamsAKeyThatIsHotOnBothSides(t *testing.T) {
 	}))
 	if want := lefts * (lefts - 1) / 2 * (rights * (rights - 1) / 2); sum != want || space.Memory.Peak() > 2*space.Memory.Share() {
 		t.Errorf("got %d with %d bytes held; want %d within %d", sum, space.Memory.Peak(), want, 2*space.Memory.Share())
+	}
+}
+
+// withHotKeys gives keys 0 and 1 nearly half of the values each, and every other key one.
+func withHotKeys[V any](n int, value func(i int) V) Input[int, V] {
+	return input(n, func(i int) Pair[int, V] {
+		if i%101 == 100 {
+			return Pair[int, V]{i, value(i)}
+		}
+		return Pair[int, V]{i % 2, value(i)}
+	})
+}
+
+func TestGroupKeepsTheValuesOfHotKeysInOrder(t *testing.T) {
+	in := withHotKeys(400_000, func(i int) []string { return []string{fmt.Sprint(i)} })
+	want := map[int][][]string{}
+	storagetest.Must(t, in.Each(func(batch []Pair[int, []string]) error {
+		for _, p := range batch {
+			want[p.Key] = append(want[p.Key], p.Value)
+		}
+		return nil
+	}))
+	// The values of a hot key wait on disk with the first size, and in memory with the second.
+	for _, bytes := range []int64{4 << 20, 96 << 20} {
+		e, got := storagetest.New(t).Add("a"), map[int][][]string{}
+		space := newSpace(t, e, bytes)
+		storagetest.Must(t, Group(space, in, func(batch []Pair[int, [][]string]) error {
+			for _, p := range batch {
+				got[p.Key] = p.Value
+			}
+			return nil
+		}))
+		if !maps.EqualFunc(got, want, func(a, b [][]string) bool { return slices.EqualFunc(a, b, slices.Equal) }) {
+			t.Errorf("with %d bytes, the groups differ from the input's", bytes)
+		}
+		if left := e.Files("spill-*"); len(left) > 0 || space.Memory.Held() > 0 {
+			t.Errorf("with %d bytes, files %v and %d bytes are left", bytes, left, space.Memory.Held())
+		}
+	}
+}
+
+func TestGroupAllocatesAHotKeyOnce(t *testing.T) {
+	const n, size = 4_000_000, 8
+	in, e := withHotKeys(n, func(i int) int64 { return int64(i) }), storagetest.New(t).Add("a")
+	allocated := func(f func(*spill.Space) error) int64 {
+		var before, after runtime.MemStats
+		space := newSpace(t, e, 16<<20)
+		runtime.ReadMemStats(&before)
+		storagetest.Must(t, f(space))
+		runtime.ReadMemStats(&after)
+		return int64(after.TotalAlloc - before.TotalAlloc)
+	}
+	streamed := allocated(func(space *spill.Space) error {
+		return Stream(space, in, nil, func(int, func() ([]int64, error)) error { return nil })
+	})
+	grouped := allocated(func(space *spill.Space) error {
+		return Group(space, in, func([]Pair[int, []int64]) error { return nil })
+	})
+	if extra := grouped - streamed; extra > 2*n*size {
+		t.Errorf("holding %d bytes of values allocated %d more than streaming them", n*size, extra)
 	}
 }
 
