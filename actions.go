@@ -4,10 +4,10 @@ import (
 	"context"
 	"iter"
 
-	"github.com/iskra-go/iskra/internal/ops"
+	"github.com/iskra-go/iskra/internal/compute/ops"
+	"github.com/iskra-go/iskra/internal/compute/table"
+	"github.com/iskra-go/iskra/internal/encoding/record"
 	"github.com/iskra-go/iskra/internal/plan"
-	"github.com/iskra-go/iskra/internal/record"
-	"github.com/iskra-go/iskra/internal/table"
 )
 
 // RunJob runs f on the given partitions, or on all if that is nil. It calls handle

@@ -7,18 +7,18 @@ import (
 	"os"
 	"sync"
 
-	"github.com/iskra-go/iskra/internal/conf"
-	"github.com/iskra-go/iskra/internal/driver"
-	"github.com/iskra-go/iskra/internal/executor"
+	"github.com/iskra-go/iskra/internal/base/conf"
+	"github.com/iskra-go/iskra/internal/cluster/driver"
+	"github.com/iskra-go/iskra/internal/cluster/executor"
+	"github.com/iskra-go/iskra/internal/encoding/closure"
+	"github.com/iskra-go/iskra/internal/observe/progress"
 	"github.com/iskra-go/iskra/internal/plan"
-	"github.com/iskra-go/iskra/internal/progress"
-	"github.com/iskra-go/iskra/internal/ship"
 )
 
 // App is one application: a driver and its executors (Spark's SparkContext).
 // Any number of goroutines may build RDDs and run jobs on it at once.
 type App struct {
-	_       ship.Anchored
+	_       closure.Anchored
 	planner *plan.Planner
 	close   func() error
 }

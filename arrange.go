@@ -3,9 +3,9 @@ package iskra
 import (
 	"iter"
 
-	"github.com/iskra-go/iskra/internal/ops"
+	"github.com/iskra-go/iskra/internal/compute/ops"
+	"github.com/iskra-go/iskra/internal/encoding/record"
 	"github.com/iskra-go/iskra/internal/plan"
-	"github.com/iskra-go/iskra/internal/record"
 )
 
 // Union holds the partitions of r and then those of the others. If all have the same partitioner,

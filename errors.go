@@ -3,7 +3,7 @@ package iskra
 import (
 	"errors"
 
-	"github.com/iskra-go/iskra/internal/driver"
+	"github.com/iskra-go/iskra/internal/cluster/driver"
 )
 
 // ErrEmpty is returned by First and Reduce on an RDD with no records.

@@ -3,11 +3,11 @@ package iskra
 import (
 	"context"
 
-	"github.com/iskra-go/iskra/internal/driver"
+	"github.com/iskra-go/iskra/internal/cluster/driver"
 	"github.com/iskra-go/iskra/internal/expose"
-	"github.com/iskra-go/iskra/internal/lineage"
 	"github.com/iskra-go/iskra/internal/plan"
-	"github.com/iskra-go/iskra/internal/task"
+	"github.com/iskra-go/iskra/internal/plan/lineage"
+	"github.com/iskra-go/iskra/internal/stage/task"
 )
 
 // anyRDD is an RDD of any type.

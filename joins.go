@@ -1,7 +1,7 @@
 package iskra
 
 import (
-	"github.com/iskra-go/iskra/internal/ops"
+	"github.com/iskra-go/iskra/internal/compute/ops"
 	"github.com/iskra-go/iskra/internal/plan"
 )
 

@@ -10,9 +10,9 @@ import (
 	"testing"
 
 	"github.com/iskra-go/iskra"
-	"github.com/iskra-go/iskra/internal/event"
+	"github.com/iskra-go/iskra/internal/base/hashing"
 	"github.com/iskra-go/iskra/internal/expose"
-	"github.com/iskra-go/iskra/internal/hashing"
+	"github.com/iskra-go/iskra/internal/observe/event"
 )
 
 func needLarge(t *testing.T) {

@@ -15,9 +15,9 @@ import (
 	"go.uber.org/goleak"
 
 	"github.com/iskra-go/iskra"
-	"github.com/iskra-go/iskra/internal/deploy/standalone/clustertest"
-	"github.com/iskra-go/iskra/internal/event"
+	"github.com/iskra-go/iskra/internal/cluster/deploy/standalone/clustertest"
 	"github.com/iskra-go/iskra/internal/expose"
+	"github.com/iskra-go/iskra/internal/observe/event"
 	"github.com/iskra-go/iskra/iskratest"
 )
 

@@ -3,8 +3,8 @@ package iskra
 import (
 	"iter"
 
-	"github.com/iskra-go/iskra/internal/keyed"
-	"github.com/iskra-go/iskra/internal/ops"
+	"github.com/iskra-go/iskra/internal/compute/keyed"
+	"github.com/iskra-go/iskra/internal/compute/ops"
 	"github.com/iskra-go/iskra/internal/plan"
 )
 

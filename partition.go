@@ -1,9 +1,9 @@
 package iskra
 
 import (
-	"github.com/iskra-go/iskra/internal/ops"
+	"github.com/iskra-go/iskra/internal/compute/ops"
+	"github.com/iskra-go/iskra/internal/encoding/record"
 	"github.com/iskra-go/iskra/internal/plan"
-	"github.com/iskra-go/iskra/internal/record"
 )
 
 // SortOption adjusts a sort.

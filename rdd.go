@@ -4,12 +4,12 @@ import (
 	"context"
 	"slices"
 
-	"github.com/iskra-go/iskra/internal/block"
-	"github.com/iskra-go/iskra/internal/lineage"
-	"github.com/iskra-go/iskra/internal/ops"
+	"github.com/iskra-go/iskra/internal/compute/ops"
+	"github.com/iskra-go/iskra/internal/encoding/closure"
+	"github.com/iskra-go/iskra/internal/encoding/record"
 	"github.com/iskra-go/iskra/internal/plan"
-	"github.com/iskra-go/iskra/internal/record"
-	"github.com/iskra-go/iskra/internal/ship"
+	"github.com/iskra-go/iskra/internal/plan/lineage"
+	"github.com/iskra-go/iskra/internal/store/cache"
 )
 
 // RDD is an immutable, partitioned collection that can be recomputed from its lineage.
@@ -24,7 +24,7 @@ import (
 // The loop ends normally only at the true end of the input: on a failure or a
 // cancellation the function unwinds, running its defers, so it cannot commit half a partition.
 type RDD[T any] struct {
-	_    ship.Anchored
+	_    closure.Anchored
 	_    [0]*T // so that an RDD of one type does not convert to an RDD of another
 	app  *App
 	node *lineage.Node
@@ -92,7 +92,7 @@ type StorageLevel struct {
 // Persist marks r itself and returns it. From then on, each partition that a job computes
 // in full is kept, until Unpersist is called or r is unreachable.
 func (r RDD[T]) Persist(level StorageLevel) RDD[T] {
-	plan.Persist(r.call(), block.Level(level))
+	plan.Persist(r.call(), cache.Level(level))
 	return r
 }
 

@@ -1,16 +1,16 @@
 package iskra
 
 import (
-	"github.com/iskra-go/iskra/internal/shared"
-	"github.com/iskra-go/iskra/internal/ship"
-	"github.com/iskra-go/iskra/internal/site"
+	"github.com/iskra-go/iskra/internal/base/site"
+	"github.com/iskra-go/iskra/internal/compute/shared"
+	"github.com/iskra-go/iskra/internal/encoding/closure"
 )
 
 // Broadcast is a read-only value that each executor fetches once. Closures capture the
 // handle; Value is cheap enough to call for each record.
 type Broadcast[T any] struct {
 	_      [0]*T
-	handle *ship.Handle
+	handle *closure.Handle
 }
 
 // NewBroadcast copies v. If v cannot ship, the RDD whose function captures the handle carries the error.
@@ -29,7 +29,7 @@ func (b *Broadcast[T]) Unpersist() { shared.Unpersist[T](b.handle) }
 // in an action, once for each job. A combiner, a comparator or a broadcast may not hold one.
 type Accumulator[T any] struct {
 	_      [0]*T
-	handle *ship.Handle
+	handle *closure.Handle
 }
 
 // NewAccumulator makes an accumulator that starts at zero. merge must be associative and commutative.
@@ -52,4 +52,4 @@ func (a *Accumulator[T]) Value() T { return shared.Total[T](a.handle) }
 // Bind returns build(env), a function of any signature, which each task makes anew from its
 // copy of env. build must capture nothing. The result ships where a closure is refused, and
 // may hold things that cannot ship themselves.
-func Bind[E, F any](env E, build func(E) F) F { return ship.Bind(env, build) }
+func Bind[E, F any](env E, build func(E) F) F { return closure.Bind(env, build) }

@@ -4,13 +4,13 @@ import (
 	"context"
 	"log/slog"
 
-	"github.com/iskra-go/iskra/internal/ops"
-	"github.com/iskra-go/iskra/internal/ship"
+	"github.com/iskra-go/iskra/internal/compute/ops"
+	"github.com/iskra-go/iskra/internal/encoding/closure"
 )
 
 // Task is one attempt at one partition.
 type Task struct {
-	_    ship.Anchored
+	_    closure.Anchored
 	call *ops.Call
 }
 

@@ -5,7 +5,7 @@ import (
 	"math"
 	"slices"
 
-	"github.com/iskra-go/iskra/internal/ops"
+	"github.com/iskra-go/iskra/internal/compute/ops"
 	"github.com/iskra-go/iskra/internal/plan"
 )
 

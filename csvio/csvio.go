@@ -15,8 +15,8 @@ import (
 
 	"github.com/iskra-go/iskra"
 	"github.com/iskra-go/iskra/fileio"
-	"github.com/iskra-go/iskra/internal/csv"
-	"github.com/iskra-go/iskra/internal/format"
+	"github.com/iskra-go/iskra/internal/files/format"
+	"github.com/iskra-go/iskra/internal/files/format/csv"
 )
 
 // Read decodes the rows of the files that path names. A column=value directory is one more column.

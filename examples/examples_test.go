@@ -9,7 +9,7 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/iskra-go/iskra/internal/filetest"
+	"github.com/iskra-go/iskra/internal/testing/filetest"
 )
 
 func TestExamples(t *testing.T) {

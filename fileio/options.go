@@ -15,7 +15,7 @@ package fileio
 import (
 	"slices"
 
-	"github.com/iskra-go/iskra/internal/format"
+	"github.com/iskra-go/iskra/internal/files/format"
 )
 
 // ReadOption configures a Read function of any format.

@@ -8,11 +8,11 @@ import (
 	"slices"
 
 	"github.com/iskra-go/iskra"
+	"github.com/iskra-go/iskra/internal/base/site"
 	"github.com/iskra-go/iskra/internal/expose"
-	"github.com/iskra-go/iskra/internal/format"
-	"github.com/iskra-go/iskra/internal/input"
-	"github.com/iskra-go/iskra/internal/listing"
-	"github.com/iskra-go/iskra/internal/site"
+	"github.com/iskra-go/iskra/internal/files/format"
+	"github.com/iskra-go/iskra/internal/files/read/input"
+	"github.com/iskra-go/iskra/internal/files/read/listing"
 )
 
 // Read reads a format of the user's own. decode gets one whole file, decompressed, and should

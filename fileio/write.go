@@ -10,13 +10,13 @@ import (
 	"strings"
 
 	"github.com/iskra-go/iskra"
-	"github.com/iskra-go/iskra/internal/commit"
+	"github.com/iskra-go/iskra/internal/base/site"
 	"github.com/iskra-go/iskra/internal/expose"
-	"github.com/iskra-go/iskra/internal/format"
-	"github.com/iskra-go/iskra/internal/lineage"
-	"github.com/iskra-go/iskra/internal/output"
-	"github.com/iskra-go/iskra/internal/site"
-	"github.com/iskra-go/iskra/internal/vfs"
+	"github.com/iskra-go/iskra/internal/files/format"
+	"github.com/iskra-go/iskra/internal/files/vfs"
+	"github.com/iskra-go/iskra/internal/files/write/commit"
+	"github.com/iskra-go/iskra/internal/files/write/output"
+	"github.com/iskra-go/iskra/internal/plan/lineage"
 )
 
 // Write writes a format of the user's own: one file for each partition, named part-* and ending

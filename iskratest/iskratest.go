@@ -10,9 +10,9 @@ import (
 	"testing"
 
 	"github.com/iskra-go/iskra"
-	"github.com/iskra-go/iskra/internal/codec"
-	"github.com/iskra-go/iskra/internal/executor"
-	"github.com/iskra-go/iskra/internal/ident"
+	"github.com/iskra-go/iskra/internal/base/ident"
+	"github.com/iskra-go/iskra/internal/cluster/executor"
+	"github.com/iskra-go/iskra/internal/encoding/codec"
 )
 
 // Start starts an App that logs to t and closes when t ends. If TestMain calls

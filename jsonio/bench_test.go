@@ -11,7 +11,7 @@ import (
 	"time"
 
 	"github.com/iskra-go/iskra"
-	"github.com/iskra-go/iskra/internal/filetest"
+	"github.com/iskra-go/iskra/internal/testing/filetest"
 	"github.com/iskra-go/iskra/iskratest"
 	"github.com/iskra-go/iskra/jsonio"
 )

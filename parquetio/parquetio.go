@@ -21,19 +21,19 @@ import (
 
 	"github.com/iskra-go/iskra"
 	"github.com/iskra-go/iskra/fileio"
-	"github.com/iskra-go/iskra/internal/columnar"
-	"github.com/iskra-go/iskra/internal/format"
+	"github.com/iskra-go/iskra/internal/files/format"
+	"github.com/iskra-go/iskra/internal/files/format/parquet"
 )
 
 // Read holds the rows of the files that path names, in order. Files are split by row group.
 // A column=value directory gives a column to the files below it.
 func Read[T any](app *iskra.App, path string, opts ...fileio.ReadOption) iskra.RDD[T] {
-	return fileio.Read[T](app, path, nil, format.ReadAs(columnar.NewReader[T], opts)...)
+	return fileio.Read[T](app, path, nil, format.ReadAs(parquet.NewReader[T], opts)...)
 }
 
 // Write writes part-*.parquet files, compressed with Snappy unless told otherwise, and then _SUCCESS.
 // A time.Time is stored in microseconds. If T is a map or holds an interface, r is computed
 // twice: first to infer one schema for all the files.
 func Write[T any](ctx context.Context, r iskra.RDD[T], dir string, opts ...fileio.WriteOption) error {
-	return fileio.Write(ctx, r, dir, "", nil, format.WriteAs(columnar.NewWriter[T], opts)...)
+	return fileio.Write(ctx, r, dir, "", nil, format.WriteAs(parquet.NewWriter[T], opts)...)
 }

@@ -10,7 +10,7 @@ import (
 
 	"github.com/iskra-go/iskra"
 	"github.com/iskra-go/iskra/fileio"
-	. "github.com/iskra-go/iskra/internal/filetest"
+	. "github.com/iskra-go/iskra/internal/testing/filetest"
 	"github.com/iskra-go/iskra/iskratest"
 	"github.com/iskra-go/iskra/parquetio"
 	_ "github.com/iskra-go/iskra/s3"

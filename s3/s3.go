@@ -9,8 +9,8 @@
 package s3
 
 import (
-	"github.com/iskra-go/iskra/internal/s3fs"
-	"github.com/iskra-go/iskra/internal/vfs"
+	"github.com/iskra-go/iskra/internal/files/s3fs"
+	"github.com/iskra-go/iskra/internal/files/vfs"
 )
 
 func init() { vfs.Register("s3", s3fs.FromEnvironment) }

@@ -11,7 +11,7 @@ import (
 
 	"github.com/iskra-go/iskra"
 	"github.com/iskra-go/iskra/fileio"
-	"github.com/iskra-go/iskra/internal/format"
+	"github.com/iskra-go/iskra/internal/files/format"
 )
 
 const delimiter format.Key[string] = "textio.Delimiter"

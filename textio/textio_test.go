@@ -16,8 +16,8 @@ import (
 
 	"github.com/iskra-go/iskra"
 	"github.com/iskra-go/iskra/fileio"
-	. "github.com/iskra-go/iskra/internal/filetest"
-	"github.com/iskra-go/iskra/internal/format"
+	"github.com/iskra-go/iskra/internal/files/format"
+	. "github.com/iskra-go/iskra/internal/testing/filetest"
 	"github.com/iskra-go/iskra/iskratest"
 	"github.com/iskra-go/iskra/textio"
 )

@@ -8,7 +8,7 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"github.com/iskra-go/iskra/internal/conf"
+	"github.com/iskra-go/iskra/internal/base/conf"
 )
 
 // A cluster is a cluster manager, as submit, status, logs and kill see it.

@@ -10,7 +10,7 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"github.com/iskra-go/iskra/internal/conf"
+	"github.com/iskra-go/iskra/internal/base/conf"
 )
 
 // sizeFlag is a number of bytes, written as in the settings.

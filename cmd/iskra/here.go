@@ -8,7 +8,7 @@ import (
 	"path/filepath"
 	"time"
 
-	"github.com/iskra-go/iskra/internal/deploy"
+	"github.com/iskra-go/iskra/internal/cluster/deploy"
 )
 
 // runHere runs a driver on this machine, on this terminal.

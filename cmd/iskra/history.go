@@ -7,11 +7,11 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"github.com/iskra-go/iskra/internal/conf"
-	"github.com/iskra-go/iskra/internal/ui"
-	"github.com/iskra-go/iskra/internal/ui/history"
-	"github.com/iskra-go/iskra/internal/ui/status"
-	"github.com/iskra-go/iskra/internal/ui/web"
+	"github.com/iskra-go/iskra/internal/base/conf"
+	"github.com/iskra-go/iskra/internal/observe/ui"
+	"github.com/iskra-go/iskra/internal/observe/ui/history"
+	"github.com/iskra-go/iskra/internal/observe/ui/status"
+	"github.com/iskra-go/iskra/internal/observe/ui/web"
 )
 
 const historyAddress = ":18080"

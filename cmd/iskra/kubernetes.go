@@ -11,9 +11,9 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"github.com/iskra-go/iskra/internal/conf"
-	"github.com/iskra-go/iskra/internal/deploy/kube"
-	"github.com/iskra-go/iskra/internal/ident"
+	"github.com/iskra-go/iskra/internal/base/conf"
+	"github.com/iskra-go/iskra/internal/base/ident"
+	"github.com/iskra-go/iskra/internal/cluster/deploy/kube"
 )
 
 // kubernetesFlags matter only with --master k8s://.

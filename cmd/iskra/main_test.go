@@ -22,7 +22,7 @@ import (
 	"time"
 
 	"github.com/iskra-go/iskra"
-	"github.com/iskra-go/iskra/internal/deploy/standalone"
+	"github.com/iskra-go/iskra/internal/cluster/deploy/standalone"
 )
 
 // The test binary plays the command and the user's program, as its first argument says.

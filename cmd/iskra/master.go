@@ -7,10 +7,10 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"github.com/iskra-go/iskra/internal/conf"
-	"github.com/iskra-go/iskra/internal/deploy/standalone/master"
-	"github.com/iskra-go/iskra/internal/secure"
-	"github.com/iskra-go/iskra/internal/ui/clusterui"
+	"github.com/iskra-go/iskra/internal/base/conf"
+	"github.com/iskra-go/iskra/internal/cluster/deploy/standalone/clusterui"
+	"github.com/iskra-go/iskra/internal/cluster/deploy/standalone/master"
+	"github.com/iskra-go/iskra/internal/net/secure"
 )
 
 func newMaster() *cobra.Command {

@@ -5,7 +5,7 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"github.com/iskra-go/iskra/internal/ui/web"
+	"github.com/iskra-go/iskra/internal/observe/ui/web"
 )
 
 // pageFlags say where a server's web page, metrics and health routes are.

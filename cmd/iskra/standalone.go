@@ -14,9 +14,9 @@ import (
 
 	"golang.org/x/sync/errgroup"
 
-	"github.com/iskra-go/iskra/internal/conf"
-	"github.com/iskra-go/iskra/internal/deploy/standalone"
-	"github.com/iskra-go/iskra/internal/deploy/standalone/protocol"
+	"github.com/iskra-go/iskra/internal/base/conf"
+	"github.com/iskra-go/iskra/internal/cluster/deploy/standalone"
+	"github.com/iskra-go/iskra/internal/cluster/deploy/standalone/protocol"
 )
 
 // standaloneCluster is the cluster of an iskra:// master.

@@ -10,8 +10,8 @@ import (
 	"time"
 	"unicode"
 
-	"github.com/iskra-go/iskra/internal/conf"
-	"github.com/iskra-go/iskra/internal/deploy/standalone"
+	"github.com/iskra-go/iskra/internal/base/conf"
+	"github.com/iskra-go/iskra/internal/cluster/deploy/standalone"
 )
 
 // shownEnded is how many ended applications status lists without --all.

@@ -7,7 +7,7 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"github.com/iskra-go/iskra/internal/deploy/standalone/protocol"
+	"github.com/iskra-go/iskra/internal/cluster/deploy/standalone/protocol"
 )
 
 // version is set by a release build. Otherwise the go command's record stands in.

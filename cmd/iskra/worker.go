@@ -9,9 +9,9 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"github.com/iskra-go/iskra/internal/conf"
-	"github.com/iskra-go/iskra/internal/deploy/standalone/worker"
-	"github.com/iskra-go/iskra/internal/ui/clusterui"
+	"github.com/iskra-go/iskra/internal/base/conf"
+	"github.com/iskra-go/iskra/internal/cluster/deploy/standalone/clusterui"
+	"github.com/iskra-go/iskra/internal/cluster/deploy/standalone/worker"
 )
 
 func newWorker() *cobra.Command {

@@ -9,7 +9,7 @@ import (
 	"testing"
 
 	"github.com/iskra-go/iskra"
-	"github.com/iskra-go/iskra/internal/filetest"
+	"github.com/iskra-go/iskra/internal/testing/filetest"
 	"github.com/iskra-go/iskra/iskratest"
 	"github.com/iskra-go/iskra/textio"
 )

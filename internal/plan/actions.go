@@ -6,11 +6,11 @@ import (
 	"math"
 	"slices"
 
-	"github.com/iskra-go/iskra/internal/driver"
-	"github.com/iskra-go/iskra/internal/keyed"
-	"github.com/iskra-go/iskra/internal/lineage"
-	"github.com/iskra-go/iskra/internal/ops"
-	"github.com/iskra-go/iskra/internal/record"
+	"github.com/iskra-go/iskra/internal/cluster/driver"
+	"github.com/iskra-go/iskra/internal/compute/keyed"
+	"github.com/iskra-go/iskra/internal/compute/ops"
+	"github.com/iskra-go/iskra/internal/encoding/record"
+	"github.com/iskra-go/iskra/internal/plan/lineage"
 )
 
 // NumPartitions lays out the call's RDD.

@@ -4,12 +4,12 @@ import (
 	"fmt"
 	"slices"
 
-	"github.com/iskra-go/iskra/internal/broadcast"
-	"github.com/iskra-go/iskra/internal/conf"
-	"github.com/iskra-go/iskra/internal/human"
-	"github.com/iskra-go/iskra/internal/lineage"
-	"github.com/iskra-go/iskra/internal/memory"
-	"github.com/iskra-go/iskra/internal/ops"
+	"github.com/iskra-go/iskra/internal/base/conf"
+	"github.com/iskra-go/iskra/internal/base/human"
+	"github.com/iskra-go/iskra/internal/compute/ops"
+	"github.com/iskra-go/iskra/internal/plan/lineage"
+	"github.com/iskra-go/iskra/internal/store/broadcast"
+	"github.com/iskra-go/iskra/internal/store/memory"
 )
 
 // BroadcastJoin collects its second input in a job of its own, and from then on does without it.

@@ -5,13 +5,13 @@ import (
 	"context"
 	"reflect"
 
-	"github.com/iskra-go/iskra/internal/codec"
-	"github.com/iskra-go/iskra/internal/human"
-	"github.com/iskra-go/iskra/internal/lineage"
-	"github.com/iskra-go/iskra/internal/ops"
-	"github.com/iskra-go/iskra/internal/record"
-	"github.com/iskra-go/iskra/internal/ship"
-	"github.com/iskra-go/iskra/internal/site"
+	"github.com/iskra-go/iskra/internal/base/human"
+	"github.com/iskra-go/iskra/internal/base/site"
+	"github.com/iskra-go/iskra/internal/compute/ops"
+	"github.com/iskra-go/iskra/internal/encoding/closure"
+	"github.com/iskra-go/iskra/internal/encoding/codec"
+	"github.com/iskra-go/iskra/internal/encoding/record"
+	"github.com/iskra-go/iskra/internal/plan/lineage"
 )
 
 // largeCapture is the size of closure above which a broadcast is suggested.
@@ -71,14 +71,14 @@ func CapturePure[F any](c *Call, role string, f F) ops.Snapshot[F] {
 	return ops.Snapshot[F]{Value: c.capturePure(role, f)}
 }
 
-func (c *Call) capture(f any) (snapshot ship.Value[any]) {
+func (c *Call) capture(f any) (snapshot closure.Value[any]) {
 	if v := reflect.ValueOf(f); v.Kind() == reflect.Func && v.IsNil() {
 		c.Fail("the function is nil")
 	}
 	if c.err != nil {
 		return snapshot
 	}
-	snapshot, err := ship.Capture(f)
+	snapshot, err := closure.Capture(f)
 	if err != nil {
 		c.Fail("%w", err)
 		return snapshot
@@ -95,7 +95,7 @@ func (c *Call) capture(f any) (snapshot ship.Value[any]) {
 	return snapshot
 }
 
-func (c *Call) capturePure(role string, f any) ship.Value[any] {
+func (c *Call) capturePure(role string, f any) closure.Value[any] {
 	before := c.accumulates
 	c.accumulates = false
 	snapshot := c.capture(f)

@@ -9,11 +9,11 @@ import (
 	"sync"
 	"time"
 
-	"github.com/iskra-go/iskra/internal/checkpoint"
-	"github.com/iskra-go/iskra/internal/lineage"
-	"github.com/iskra-go/iskra/internal/ops"
-	"github.com/iskra-go/iskra/internal/record"
-	"github.com/iskra-go/iskra/internal/vfs"
+	"github.com/iskra-go/iskra/internal/compute/checkpoint"
+	"github.com/iskra-go/iskra/internal/compute/ops"
+	"github.com/iskra-go/iskra/internal/encoding/record"
+	"github.com/iskra-go/iskra/internal/files/vfs"
+	"github.com/iskra-go/iskra/internal/plan/lineage"
 )
 
 // Checkpoint has the next action that needs the call's RDD save it first. Spark saves after the

@@ -4,10 +4,10 @@ import (
 	"context"
 	"errors"
 
-	"github.com/iskra-go/iskra/internal/driver"
-	"github.com/iskra-go/iskra/internal/lineage"
-	"github.com/iskra-go/iskra/internal/ops"
-	"github.com/iskra-go/iskra/internal/site"
+	"github.com/iskra-go/iskra/internal/base/site"
+	"github.com/iskra-go/iskra/internal/cluster/driver"
+	"github.com/iskra-go/iskra/internal/compute/ops"
+	"github.com/iskra-go/iskra/internal/plan/lineage"
 )
 
 // A derivation is the one way by which a job's results come to be kept in a node's body.

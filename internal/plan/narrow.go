@@ -4,9 +4,9 @@ import (
 	"context"
 	"slices"
 
-	"github.com/iskra-go/iskra/internal/lineage"
-	"github.com/iskra-go/iskra/internal/ops"
-	"github.com/iskra-go/iskra/internal/record"
+	"github.com/iskra-go/iskra/internal/compute/ops"
+	"github.com/iskra-go/iskra/internal/encoding/record"
+	"github.com/iskra-go/iskra/internal/plan/lineage"
 )
 
 // Effect is what an operator does to the placing of keys.

@@ -5,9 +5,9 @@ import (
 	"runtime"
 	"strings"
 
-	"github.com/iskra-go/iskra/internal/block"
-	"github.com/iskra-go/iskra/internal/lineage"
-	"github.com/iskra-go/iskra/internal/ops"
+	"github.com/iskra-go/iskra/internal/compute/ops"
+	"github.com/iskra-go/iskra/internal/plan/lineage"
+	"github.com/iskra-go/iskra/internal/store/cache"
 )
 
 // maxReplicas bounds the copies of a block.
@@ -25,7 +25,7 @@ func (c *Call) marked() *lineage.Node {
 }
 
 // Persist has later jobs keep the partitions of the call's RDD, until it is unpersisted or unreachable.
-func Persist(c *Call, level block.Level) {
+func Persist(c *Call, level cache.Level) {
 	if !level.Memory && !level.Disk {
 		c.Fail("the storage level has nowhere to keep records; set Memory, Disk or both")
 	}
@@ -46,7 +46,7 @@ func (p *Planner) Unpersist(n *lineage.Node) {
 	}
 }
 
-func describe(l block.Level) string {
+func describe(l cache.Level) string {
 	var places []string
 	if l.Memory {
 		places = append(places, "in memory")

@@ -5,11 +5,11 @@ import (
 	"context"
 	"reflect"
 
-	"github.com/iskra-go/iskra/internal/keyed"
-	"github.com/iskra-go/iskra/internal/lineage"
-	"github.com/iskra-go/iskra/internal/ops"
-	"github.com/iskra-go/iskra/internal/record"
-	"github.com/iskra-go/iskra/internal/ship"
+	"github.com/iskra-go/iskra/internal/compute/keyed"
+	"github.com/iskra-go/iskra/internal/compute/ops"
+	"github.com/iskra-go/iskra/internal/encoding/closure"
+	"github.com/iskra-go/iskra/internal/encoding/record"
+	"github.com/iskra-go/iskra/internal/plan/lineage"
 )
 
 // Placement is a partitioner: by hash, by range, or the user's own.
@@ -44,7 +44,7 @@ func Custom[K comparable](c *Call, p ops.Partitioner[K]) *Placement[K] {
 	placement := &Placement[K]{custom: new(custom[K])}
 	c.err = c.Protect(func() (err error) {
 		placement.partitions, placement.custom.value = p.NumPartitions(), ops.Open(c.planner.scope(context.Background()), captured)
-		placement.custom.encoded, err = ship.Marshal[any](p)
+		placement.custom.encoded, err = closure.Marshal[any](p)
 		return err
 	})
 	placement.custom.route = &ops.ByPartitioner[K]{Partitioner: captured, Partitions: c.Partitions(placement.partitions)}

@@ -4,10 +4,10 @@ import (
 	"context"
 	"slices"
 
-	"github.com/iskra-go/iskra/internal/driver"
-	"github.com/iskra-go/iskra/internal/lineage"
-	"github.com/iskra-go/iskra/internal/mapout"
-	"github.com/iskra-go/iskra/internal/ops"
+	"github.com/iskra-go/iskra/internal/cluster/driver"
+	"github.com/iskra-go/iskra/internal/compute/ops"
+	"github.com/iskra-go/iskra/internal/plan/lineage"
+	"github.com/iskra-go/iskra/internal/store/mapout"
 )
 
 const (

@@ -3,9 +3,9 @@ package plan
 import (
 	"context"
 
-	"github.com/iskra-go/iskra/internal/codec"
-	"github.com/iskra-go/iskra/internal/lineage"
-	"github.com/iskra-go/iskra/internal/ops"
+	"github.com/iskra-go/iskra/internal/compute/ops"
+	"github.com/iskra-go/iskra/internal/encoding/codec"
+	"github.com/iskra-go/iskra/internal/plan/lineage"
 )
 
 // SortOptions adjust a sort.

@@ -5,12 +5,12 @@ import (
 	"context"
 	"slices"
 
-	"github.com/iskra-go/iskra/internal/broadcast"
-	"github.com/iskra-go/iskra/internal/codec"
-	"github.com/iskra-go/iskra/internal/lineage"
-	"github.com/iskra-go/iskra/internal/ops"
-	"github.com/iskra-go/iskra/internal/record"
-	"github.com/iskra-go/iskra/internal/shared"
+	"github.com/iskra-go/iskra/internal/compute/ops"
+	"github.com/iskra-go/iskra/internal/compute/shared"
+	"github.com/iskra-go/iskra/internal/encoding/codec"
+	"github.com/iskra-go/iskra/internal/encoding/record"
+	"github.com/iskra-go/iskra/internal/plan/lineage"
+	"github.com/iskra-go/iskra/internal/store/broadcast"
 )
 
 func (c *Call) source(partitions int, body *lineage.Body) lineage.Spec {

@@ -1,8 +1,8 @@
 package sched
 
 import (
-	"github.com/iskra-go/iskra/internal/ident"
-	"github.com/iskra-go/iskra/internal/lineage"
+	"github.com/iskra-go/iskra/internal/base/ident"
+	"github.com/iskra-go/iskra/internal/plan/lineage"
 )
 
 // Action is something for the driver to do or to tell. Actions must be carried out in order.

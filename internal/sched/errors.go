@@ -4,9 +4,9 @@ import (
 	"errors"
 	"fmt"
 
-	"github.com/iskra-go/iskra/internal/ident"
-	"github.com/iskra-go/iskra/internal/lineage"
-	"github.com/iskra-go/iskra/internal/site"
+	"github.com/iskra-go/iskra/internal/base/ident"
+	"github.com/iskra-go/iskra/internal/base/site"
+	"github.com/iskra-go/iskra/internal/plan/lineage"
 )
 
 // The causes for which the scheduler itself fails a job. Its errors wrap one of them.

@@ -3,8 +3,8 @@ package sched
 import (
 	"time"
 
-	"github.com/iskra-go/iskra/internal/ident"
-	"github.com/iskra-go/iskra/internal/lineage"
+	"github.com/iskra-go/iskra/internal/base/ident"
+	"github.com/iskra-go/iskra/internal/plan/lineage"
 )
 
 // Event is something that happened. A *TaskReport is passed by pointer, and the others by value.

@@ -13,7 +13,7 @@ import (
 	"math"
 	"time"
 
-	"github.com/iskra-go/iskra/internal/ident"
+	"github.com/iskra-go/iskra/internal/base/ident"
 	"github.com/iskra-go/iskra/internal/sched"
 )
 

@@ -9,18 +9,18 @@ import (
 	"fmt"
 	"slices"
 
-	"github.com/iskra-go/iskra/internal/ident"
+	"github.com/iskra-go/iskra/internal/base/ident"
 	"github.com/iskra-go/iskra/internal/sched"
 	"github.com/iskra-go/iskra/internal/sched/alloc"
 	"github.com/iskra-go/iskra/internal/sched/dag"
-	"github.com/iskra-go/iskra/internal/sched/tasks"
+	"github.com/iskra-go/iskra/internal/sched/taskset"
 )
 
 // Core is the scheduler. It belongs to one goroutine.
 type Core struct {
 	out      sched.Actions
 	graph    *dag.Graph
-	tasks    *tasks.Scheduler
+	tasks    *taskset.Scheduler
 	alloc    *alloc.Manager
 	replacer *alloc.Replacer
 
@@ -36,7 +36,7 @@ func New(cfg sched.Config) *Core { return NewFlawed(cfg, dag.Flaws{}) }
 func NewFlawed(cfg sched.Config, flaws dag.Flaws) *Core {
 	c := &Core{executors: map[ident.Executor]ident.Location{}, fixed: cfg.Fixed}
 	cfg.Allocation.Enabled = cfg.Allocation.Enabled && !cfg.Fixed
-	c.tasks = tasks.New(cfg, &c.out)
+	c.tasks = taskset.New(cfg, &c.out)
 	c.graph = dag.New(cfg, flaws, c.tasks, &c.out)
 	c.alloc = alloc.New(cfg.Allocation, fleet{c.tasks, c.graph}, &c.out)
 	c.replacer = alloc.NewReplacer(cfg.DrainTimeout, fleet{c.tasks, c.graph}, &c.out)
@@ -44,7 +44,7 @@ func NewFlawed(cfg sched.Config, flaws dag.Flaws) *Core {
 }
 
 type fleet struct {
-	*tasks.Scheduler
+	*taskset.Scheduler
 	*dag.Graph
 }
 

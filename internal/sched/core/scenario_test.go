@@ -13,11 +13,11 @@ import (
 
 	"github.com/cockroachdb/datadriven"
 
-	"github.com/iskra-go/iskra/internal/ident"
+	"github.com/iskra-go/iskra/internal/base/ident"
+	"github.com/iskra-go/iskra/internal/base/site"
 	"github.com/iskra-go/iskra/internal/sched"
 	"github.com/iskra-go/iskra/internal/sched/core"
 	"github.com/iskra-go/iskra/internal/sched/sim"
-	"github.com/iskra-go/iskra/internal/site"
 )
 
 // TestScenarios plays the files of testdata, whose README lists the commands.

@@ -3,7 +3,7 @@ package dag
 import (
 	"slices"
 
-	"github.com/iskra-go/iskra/internal/ident"
+	"github.com/iskra-go/iskra/internal/base/ident"
 )
 
 // Check panics if the settled graph contradicts itself. It walks all of it.

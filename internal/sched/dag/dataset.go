@@ -3,10 +3,10 @@ package dag
 import (
 	"fmt"
 
-	"github.com/iskra-go/iskra/internal/ident"
-	"github.com/iskra-go/iskra/internal/lineage"
+	"github.com/iskra-go/iskra/internal/base/ident"
+	"github.com/iskra-go/iskra/internal/base/site"
+	"github.com/iskra-go/iskra/internal/plan/lineage"
 	"github.com/iskra-go/iskra/internal/sched"
-	"github.com/iskra-go/iskra/internal/site"
 )
 
 type kind uint8

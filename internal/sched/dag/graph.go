@@ -13,18 +13,18 @@ package dag
 import (
 	"fmt"
 
-	"github.com/iskra-go/iskra/internal/ident"
-	"github.com/iskra-go/iskra/internal/lineage"
+	"github.com/iskra-go/iskra/internal/base/ident"
+	"github.com/iskra-go/iskra/internal/plan/lineage"
 	"github.com/iskra-go/iskra/internal/sched"
-	"github.com/iskra-go/iskra/internal/sched/tasks"
+	"github.com/iskra-go/iskra/internal/sched/taskset"
 )
 
-// Graph is the state machine. It runs its stages as the sets of a [tasks.Scheduler], and
+// Graph is the state machine. It runs its stages as the sets of a [taskset.Scheduler], and
 // appends what it decides to the list given to [New].
 type Graph struct {
 	cfg   sched.Config
 	flaws Flaws
-	tasks *tasks.Scheduler
+	tasks *taskset.Scheduler
 	out   *sched.Actions
 
 	jobs     map[ident.Job]*job
@@ -54,7 +54,7 @@ type Flaws struct {
 }
 
 // New makes a graph with no jobs.
-func New(cfg sched.Config, flaws Flaws, t *tasks.Scheduler, out *sched.Actions) *Graph {
+func New(cfg sched.Config, flaws Flaws, t *taskset.Scheduler, out *sched.Actions) *Graph {
 	return &Graph{
 		cfg: cfg, flaws: flaws, tasks: t, out: out,
 		jobs:     map[ident.Job]*job{},

@@ -3,7 +3,7 @@ package dag
 import (
 	"slices"
 
-	"github.com/iskra-go/iskra/internal/lineage"
+	"github.com/iskra-go/iskra/internal/plan/lineage"
 	"github.com/iskra-go/iskra/internal/sched"
 )
 

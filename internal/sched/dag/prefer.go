@@ -3,9 +3,9 @@ package dag
 import (
 	"slices"
 
-	"github.com/iskra-go/iskra/internal/ident"
-	"github.com/iskra-go/iskra/internal/lineage"
-	"github.com/iskra-go/iskra/internal/sched/tasks"
+	"github.com/iskra-go/iskra/internal/base/ident"
+	"github.com/iskra-go/iskra/internal/plan/lineage"
+	"github.com/iskra-go/iskra/internal/sched/taskset"
 )
 
 const (
@@ -31,7 +31,7 @@ type guide struct {
 
 type partition struct{ step, index int }
 
-func (g *Graph) preferences(s *stage) tasks.Preferences {
+func (g *Graph) preferences(s *stage) taskset.Preferences {
 	steps := s.plan.Steps
 	next := make([]int, len(steps))
 	for i := range steps {

@@ -4,13 +4,13 @@ import (
 	"fmt"
 	"slices"
 
-	"github.com/iskra-go/iskra/internal/ident"
+	"github.com/iskra-go/iskra/internal/base/ident"
 	"github.com/iskra-go/iskra/internal/sched"
-	"github.com/iskra-go/iskra/internal/sched/tasks"
+	"github.com/iskra-go/iskra/internal/sched/taskset"
 )
 
 // Report judges the report of a stopped task that ran at the given location, and ends it.
-func (g *Graph) Report(a *tasks.Attempt, r *sched.TaskReport, at ident.Location) {
+func (g *Graph) Report(a *taskset.Attempt, r *sched.TaskReport, at ident.Location) {
 	end := &a.Ending
 	end.Outcome, end.Report = r.Outcome, r
 	if s := g.stages[end.Stage]; g.stale(a) {
@@ -28,7 +28,7 @@ func (g *Graph) Report(a *tasks.Attempt, r *sched.TaskReport, at ident.Location)
 	g.end(a, r.Err)
 }
 
-func (g *Graph) stale(a *tasks.Attempt) bool {
+func (g *Graph) stale(a *taskset.Attempt) bool {
 	if g.flaws.AcceptStaleAttempts {
 		s := g.stages[a.Ending.Stage]
 		return s == nil || s.set == nil || s.output.has(a.Index())
@@ -37,13 +37,13 @@ func (g *Graph) stale(a *tasks.Attempt) bool {
 }
 
 // Lost ends a task whose executor has gone.
-func (g *Graph) Lost(a *tasks.Attempt, cause error) {
+func (g *Graph) Lost(a *taskset.Attempt, cause error) {
 	a.Ending.Outcome = sched.Lost
 	g.end(a, cause)
 }
 
 // Stored has a large result pulled, unless it is too late or too large.
-func (g *Graph) Stored(a *tasks.Attempt, bytes int64) {
+func (g *Graph) Stored(a *taskset.Attempt, bytes int64) {
 	if !a.Stale() {
 		if d := g.stages[a.Ending.Stage].output; d.kind != results || g.admit(d.job, &d.items[a.Index()], bytes) {
 			g.out.Add(sched.PullResult{Executor: a.Ending.Executor, Task: a.Ending.ID})
@@ -54,7 +54,7 @@ func (g *Graph) Stored(a *tasks.Attempt, bytes int64) {
 	g.end(a, nil)
 }
 
-func (g *Graph) end(a *tasks.Attempt, cause error) {
+func (g *Graph) end(a *taskset.Attempt, cause error) {
 	end := &a.Ending
 	s := g.stages[end.Stage]
 	if s != nil {
@@ -78,7 +78,7 @@ func (g *Graph) end(a *tasks.Attempt, cause error) {
 	}
 }
 
-func (g *Graph) accept(s *stage, a *tasks.Attempt, r *sched.TaskReport, at ident.Location) {
+func (g *Graph) accept(s *stage, a *taskset.Attempt, r *sched.TaskReport, at ident.Location) {
 	d, index := s.output, a.Index()
 	it := &d.items[index]
 	if d.kind == results {
@@ -114,7 +114,7 @@ type strikes struct {
 	best   int            // the most tasks that the stage has had done
 }
 
-func (g *Graph) fetchFailed(s *stage, a *tasks.Attempt, r *sched.TaskReport) {
+func (g *Graph) fetchFailed(s *stage, a *taskset.Attempt, r *sched.TaskReport) {
 	f := r.Fetch
 	at := slices.IndexFunc(s.parents, func(p *stage) bool { return p.plan.Shuffle == f.Shuffle })
 	if at < 0 {

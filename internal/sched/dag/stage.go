@@ -4,10 +4,10 @@ import (
 	"errors"
 	"slices"
 
-	"github.com/iskra-go/iskra/internal/ident"
-	"github.com/iskra-go/iskra/internal/lineage"
+	"github.com/iskra-go/iskra/internal/base/ident"
+	"github.com/iskra-go/iskra/internal/plan/lineage"
 	"github.com/iskra-go/iskra/internal/sched"
-	"github.com/iskra-go/iskra/internal/sched/tasks"
+	"github.com/iskra-go/iskra/internal/sched/taskset"
 )
 
 // stage lives for as long as some job may need it. What it has computed lives on in its output.
@@ -29,9 +29,9 @@ type stage struct {
 	// required are parents that a task has tried to read, whatever the caches seemed to hold.
 	required []*stage
 
-	set     *tasks.Set // nil until it first runs
-	attempt int        // the latest, or -1
-	active  bool       // that attempt has not ended
+	set     *taskset.Set // nil until it first runs
+	attempt int          // the latest, or -1
+	active  bool         // that attempt has not ended
 	strikes strikes
 	// conflicts counts the disagreements of each task about each block.
 	conflicts map[conflict]int

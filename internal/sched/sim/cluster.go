@@ -8,7 +8,7 @@ import (
 	"slices"
 	"time"
 
-	"github.com/iskra-go/iskra/internal/ident"
+	"github.com/iskra-go/iskra/internal/base/ident"
 	"github.com/iskra-go/iskra/internal/sched"
 )
 

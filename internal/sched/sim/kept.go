@@ -5,7 +5,7 @@ import (
 	"maps"
 	"slices"
 
-	"github.com/iskra-go/iskra/internal/lineage"
+	"github.com/iskra-go/iskra/internal/plan/lineage"
 	"github.com/iskra-go/iskra/internal/sched"
 )
 

@@ -4,9 +4,9 @@ import (
 	"fmt"
 	"slices"
 
-	"github.com/iskra-go/iskra/internal/ident"
-	"github.com/iskra-go/iskra/internal/lineage"
-	"github.com/iskra-go/iskra/internal/site"
+	"github.com/iskra-go/iskra/internal/base/ident"
+	"github.com/iskra-go/iskra/internal/base/site"
+	"github.com/iskra-go/iskra/internal/plan/lineage"
 )
 
 // RDD is a lineage without code, for tests of the scheduler.

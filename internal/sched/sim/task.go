@@ -4,9 +4,9 @@ import (
 	"slices"
 	"time"
 
-	"github.com/iskra-go/iskra/internal/hashing"
-	"github.com/iskra-go/iskra/internal/ident"
-	"github.com/iskra-go/iskra/internal/lineage"
+	"github.com/iskra-go/iskra/internal/base/hashing"
+	"github.com/iskra-go/iskra/internal/base/ident"
+	"github.com/iskra-go/iskra/internal/plan/lineage"
 	"github.com/iskra-go/iskra/internal/sched"
 )
 

@@ -4,8 +4,8 @@ import (
 	"cmp"
 	"slices"
 
-	"github.com/iskra-go/iskra/internal/hashing"
-	"github.com/iskra-go/iskra/internal/ident"
+	"github.com/iskra-go/iskra/internal/base/hashing"
+	"github.com/iskra-go/iskra/internal/base/ident"
 )
 
 // value stands for the records of a partition. It never changes.

@@ -7,11 +7,11 @@ import (
 	"testing"
 	"time"
 
-	"github.com/iskra-go/iskra/internal/broadcast"
-	"github.com/iskra-go/iskra/internal/ident"
-	"github.com/iskra-go/iskra/internal/mapout"
+	"github.com/iskra-go/iskra/internal/base/ident"
 	"github.com/iskra-go/iskra/internal/sched"
 	"github.com/iskra-go/iskra/internal/sched/core"
+	"github.com/iskra-go/iskra/internal/store/broadcast"
+	"github.com/iskra-go/iskra/internal/store/mapout"
 )
 
 // BenchmarkWideShuffle is the driver's side of a 50,000 × 50,000 shuffle on 2,000 executors, one

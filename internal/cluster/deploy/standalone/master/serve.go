@@ -1,0 +1,165 @@
+package master
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"time"
+
+	"google.golang.org/protobuf/proto"
+
+	"github.com/iskra-go/iskra/internal/cluster/deploy/standalone/protocol"
+	"github.com/iskra-go/iskra/internal/net/rpc"
+)
+
+func (m *Master) receive(call *rpc.Call) {
+	var reply proto.Message
+	var err error
+	m.step(func() { reply, err = m.handle(call.From, call.Message) }, func() {
+		if err != nil {
+			call.Fail(err)
+		} else {
+			call.Reply(reply)
+		}
+	})
+}
+
+func (m *Master) disconnected(peer *rpc.Peer) {
+	m.step(func() {
+		who := m.greeted[peer]
+		delete(m.greeted, peer)
+		if m.peers[who] == peer {
+			delete(m.peers, who)
+			m.cluster.disconnected(who)
+		}
+	}, nil)
+}
+
+func (m *Master) handle(from *rpc.Peer, message proto.Message) (proto.Message, error) {
+	c := m.cluster
+	who, greeted := m.greeted[from]
+	if g, ok := message.(*protocol.Greeting); ok {
+		if err := protocol.CheckVersion(g.GetVersion(), "this master"); err != nil {
+			return nil, err
+		}
+		m.greeted[from] = who
+		return &protocol.Greeting{Version: protocol.Version, TimeoutMillis: c.timeout.Milliseconds()}, nil
+	}
+	if !greeted {
+		return nil, errors.New("a connection must begin with a greeting")
+	}
+	switch msg := message.(type) {
+	case *protocol.GetState:
+		return c.snapshot(msg.GetApp())
+	case *protocol.Kill:
+		return nil, c.kill(msg.GetApp())
+	case *protocol.Submit:
+		id, err := c.submit(msg.GetSpec())
+		return &protocol.Submit{Spec: &protocol.Spec{Id: id}}, err
+	case *protocol.Join:
+		err := m.bind(from, workerParty(msg.GetWorker().GetId()), func() error { return c.join(msg) })
+		if errors.As(err, new(conflict)) {
+			return &protocol.Conflict{Reason: err.Error()}, nil
+		}
+		return nil, err
+	case *protocol.Attach:
+		return nil, m.bind(from, driverParty(msg.GetSpec().GetId()), func() error { return c.attach(msg) })
+	}
+	// What is left needs standing, which a connection loses when its party is given up or connects again.
+	if m.peers[who] != from {
+		return nil, fmt.Errorf("%T came on a connection that is neither a worker's nor a driver's", message)
+	}
+	c.heard(who)
+	if who.worker {
+		return c.fromWorker(who.id, message)
+	}
+	return nil, c.fromDriver(who.id, message)
+}
+
+// bind makes a connection the one that speaks for a party, if the cluster admits it.
+func (m *Master) bind(peer *rpc.Peer, who party, admit func() error) error {
+	if was := m.greeted[peer]; was != (party{}) && was != who {
+		return fmt.Errorf("this connection already speaks for %s", was.id)
+	}
+	if err := admit(); err != nil {
+		return err
+	}
+	if old := m.peers[who]; old != nil && old != peer {
+		old.Close("a newer connection has replaced this one")
+	}
+	m.greeted[peer], m.peers[who] = who, peer
+	return nil
+}
+
+func (c *cluster) fromWorker(id string, message proto.Message) (proto.Message, error) {
+	switch msg := message.(type) {
+	case *protocol.Heartbeat:
+	case *protocol.Report:
+		c.report(id, msg)
+	case *protocol.Drain:
+		return c.drain(id), nil
+	case *protocol.Moved:
+		return nil, c.moved(msg)
+	case *protocol.Leave:
+		c.leave(id)
+	default:
+		return nil, fmt.Errorf("the master does not take %T from a worker", message)
+	}
+	return nil, nil
+}
+
+func (c *cluster) fromDriver(app string, message proto.Message) error {
+	switch msg := message.(type) {
+	case *protocol.Demand:
+		c.demand(app, msg)
+	case *protocol.Detach:
+		c.end(c.application(app), protocol.Application_FINISHED, "")
+	default:
+		return fmt.Errorf("the master does not take %T from a driver", message)
+	}
+	return nil
+}
+
+// logTimeout is below a client's own limit, so that the client hears which worker is at fault.
+const logTimeout = 10 * time.Second
+
+// readLog relays a request to the worker, so that only the master need be reachable from a user's machine.
+func (m *Master) readLog(call *rpc.Call) {
+	request, ok := call.Message.(*protocol.ReadLog)
+	if !ok {
+		call.Fail(fmt.Errorf("%T is not a request for a log", call.Message))
+		return
+	}
+	worker, live, err := m.holderOf(request)
+	if err != nil {
+		call.Fail(err)
+		return
+	}
+	ctx, cancel := context.WithTimeout(context.Background(), logTimeout)
+	defer cancel()
+	chunk, err := rpc.Ask[*protocol.Chunk](ctx, worker.Ref(protocol.LogsEndpoint), request)
+	if err != nil {
+		call.Fail(err)
+		return
+	}
+	// A process that had exited before the read has nothing more to write.
+	chunk.Last = !live && len(chunk.Data) == 0
+	call.Reply(chunk)
+}
+
+func (m *Master) holderOf(r *protocol.ReadLog) (worker *rpc.Peer, live bool, err error) {
+	m.mu.Lock()
+	defer m.mu.Unlock()
+	a := m.cluster.application(r.GetApp())
+	if a == nil {
+		return nil, false, noSuchApplication(r.GetApp())
+	}
+	p := processOf(a, r.GetProcess())
+	if p == nil {
+		return nil, false, fmt.Errorf("%s has no process %.200q; `iskra status %[1]s` lists them", a.Spec.Id, r.GetProcess())
+	}
+	if worker = m.peers[workerParty(p.Worker)]; worker == nil {
+		return nil, false, fmt.Errorf("the log of process %s is on %s, which is not connected; it is under logs/%s in that worker's --dir", p.Id, p.Worker, a.Spec.Id)
+	}
+	return worker, isLive(p), nil
+}

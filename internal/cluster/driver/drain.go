@@ -1,0 +1,90 @@
+package driver
+
+import (
+	"context"
+	"fmt"
+	"log/slog"
+	"time"
+
+	"github.com/iskra-go/iskra/internal/base/ident"
+	"github.com/iskra-go/iskra/internal/sched"
+)
+
+// drain retires an executor without losing work: it gets no new tasks, finishes those that it
+// has, and hands its data to its peers. Whatever is left after executor.drain-timeout is recomputed.
+func (l *loop) drain(id ident.Executor) {
+	m := l.members[id]
+	if m == nil {
+		l.fleet.former[id] = true // it has nothing yet, so it need not start
+		l.fleet.dismissed = append(l.fleet.dismissed, id)
+		return
+	}
+	if m.hurried {
+		return
+	}
+	m.draining, m.hurried = true, true
+	l.log(slog.LevelInfo, "executor draining", "executor", id)
+	l.tell(sched.ExecutorDraining{Executor: id})
+	m.timers = append(m.timers, l.after(l.conf.DrainTimeout, func(l *loop) {
+		l.lose(m, fmt.Errorf("executor %s did not drain in %v (executor.drain-timeout)", id, l.conf.DrainTimeout), true)
+	}))
+}
+
+// drainPatiently follows the scheduler in draining an executor. Nothing is about to take its host
+// away, so the deadline is the scheduler's.
+func (l *loop) drainPatiently(id ident.Executor) {
+	if m := l.members[id]; m != nil {
+		m.draining = true
+		l.log(slog.LevelInfo, "executor draining", "executor", id, "cause", "it has abandoned a cancelled task")
+	}
+}
+
+// evict hands an executor's data over without waiting for its tasks, which then run elsewhere.
+func (l *loop) evict(id ident.Executor) {
+	if l.members[id] == nil {
+		return
+	}
+	l.log(slog.LevelWarn, "tasks will run again, since they may be waiting for a cancelled one that does not stop; "+
+		"if they are only long, raise executor.drain-timeout", "executor", id)
+	l.drain(id)
+	l.handOver(id)
+}
+
+// heirPoll is how often a lone draining executor looks for the replacement that is on its way.
+const heirPoll = 100 * time.Millisecond
+
+func (l *loop) hasHeir() bool {
+	for _, m := range l.members {
+		if !m.draining && m.silenced == nil {
+			return true
+		}
+	}
+	return false
+}
+
+// handOver follows the last task of a draining executor.
+func (l *loop) handOver(id ident.Executor) {
+	m, d := l.members[id], l.Driver
+	if m == nil || !m.draining || m.silenced != nil || m.endHandOver != nil {
+		return
+	}
+	if len(l.fleet.starting) > 0 && !l.hasHeir() {
+		m.timers = append(m.timers, l.after(heirPoll, func(l *loop) { l.handOver(id) }))
+		return
+	}
+	ctx, cancel := context.WithCancel(d.ctx)
+	m.endHandOver = cancel
+	d.background.Go(func() {
+		defer cancel()
+		moved, err := d.store.Drain(ctx, id)
+		if err != nil && d.ctx.Err() == nil {
+			d.log(slog.LevelWarn, "some data of a draining executor will be recomputed", "executor", id, "error", err)
+		}
+		d.inbox.post(func(l *loop) {
+			for _, o := range moved {
+				l.tell(sched.OutputMoved{Shuffle: o.Shuffle, Map: o.Map, Attempt: o.Attempt, To: o.At})
+			}
+			l.lose(m, fmt.Errorf("executor %s was drained", id), true)
+		})
+	})
+}

@@ -1,0 +1,276 @@
+// Package driver is the shell around the scheduler: it turns what executors, providers and
+// callers say into the scheduler's events, and carries out its actions.
+//
+// One goroutine, the loop, owns the scheduler and all that changes with it. Others reach it by
+// posting to its mailbox. The loop never waits for a disk, the network or the user's code: a job's
+// callbacks run on the goroutine that called [Driver.Run], and whatever is slow on one of its own.
+package driver
+
+import (
+	"context"
+	"crypto/rand"
+	"errors"
+	"fmt"
+	"log/slog"
+	"os"
+	"strings"
+	"sync"
+	"sync/atomic"
+	"time"
+
+	"github.com/iskra-go/iskra/internal/base/conf"
+	"github.com/iskra-go/iskra/internal/base/ident"
+	"github.com/iskra-go/iskra/internal/cluster/deploy"
+	"github.com/iskra-go/iskra/internal/cluster/executor"
+	"github.com/iskra-go/iskra/internal/cluster/protocol"
+	"github.com/iskra-go/iskra/internal/encoding/closure/image"
+	"github.com/iskra-go/iskra/internal/net/rpc"
+	"github.com/iskra-go/iskra/internal/observe/event"
+	"github.com/iskra-go/iskra/internal/observe/monitor"
+	"github.com/iskra-go/iskra/internal/observe/progress"
+	"github.com/iskra-go/iskra/internal/sched"
+	"github.com/iskra-go/iskra/internal/store"
+	"github.com/iskra-go/iskra/internal/store/broadcast"
+	"github.com/iskra-go/iskra/internal/store/cache"
+	"github.com/iskra-go/iskra/internal/store/mapout"
+	"github.com/iskra-go/iskra/internal/store/scratch"
+)
+
+// Options configure a driver.
+type Options struct {
+	Conf *conf.Config
+	// Logger defaults to standard error, at log.level.
+	Logger *slog.Logger
+	// Pools turn fair scheduling on.
+	Pools []Pool
+}
+
+// Pool is a share of the slots.
+type Pool = sched.Pool
+
+// Driver is one application's driver. Any goroutine may use it.
+type Driver struct {
+	conf    *conf.Config
+	logger  *slog.Logger
+	id      string
+	binary  string // the hash that executors must present
+	welcome *protocol.Welcome
+	pools   []Pool
+
+	bus      event.Bus
+	monitor  *monitor.Monitor
+	scratch  *scratch.Dir
+	node     *rpc.Node
+	store    *store.Driver
+	provider deploy.Provider
+	cleaner  *cleaner
+	local    localRunner
+
+	// registered is set for a provider that must be told which executors have come up.
+	registered func(ident.Executor)
+
+	inbox  *mailbox[func(*loop)]
+	chores *mailbox[func()] // what the loop may not do itself, in order
+	orders dispatcher
+
+	peers   sync.Map // *rpc.Peer to *member, for each executor that has said hello
+	started sync.Map // the set of each ident.Shuffle whose map stage has started
+	jobs    atomic.Int64
+	slots   atomic.Int64 // the most that there have been
+
+	ctx        context.Context // ends when the loop has
+	cancel     context.CancelFunc
+	looping    sync.WaitGroup
+	background sync.WaitGroup
+	close      func() error
+}
+
+// Start starts a driver and its executors. Under a local master it returns once all of them have
+// registered. ctx bounds only the start.
+func Start(ctx context.Context, o Options) (*Driver, error) {
+	d := &Driver{
+		conf: o.Conf, logger: o.Logger, pools: o.Pools,
+		id:      "app-" + time.Now().UTC().Format("20060102-150405") + "-" + strings.ToLower(rand.Text()[:6]),
+		welcome: &protocol.Welcome{Settings: o.Conf.Settings()},
+		inbox:   newMailbox[func(*loop)](), chores: newMailbox[func()](),
+	}
+	if d.logger == nil {
+		d.logger = slog.New(slog.NewTextHandler(progress.Stderr, executor.LogOptions(d.conf)))
+	}
+	d.ctx, d.cancel = context.WithCancel(context.Background())
+	d.close = sync.OnceValue(d.shutDown)
+	if err := d.start(ctx); err != nil {
+		return nil, errors.Join(err, d.Close())
+	}
+	return d, nil
+}
+
+func (d *Driver) start(ctx context.Context) (err error) {
+	if err := ctx.Err(); err != nil {
+		return err
+	}
+	if d.conf.Master.Kind != conf.Local {
+		if d.binary, err = image.Hash(); err != nil {
+			return err
+		}
+	}
+	if d.conf.Master.Kind == conf.LocalCluster {
+		dir, _ := os.Getwd() // without it, executors stay where the program began
+		d.welcome.WorkingDir = []byte(dir)
+	}
+	if d.scratch, err = scratch.New(d.conf.LocalDir); err != nil {
+		return fmt.Errorf("setting local.dir: %w; name a directory that this user can write to", err)
+	}
+	d.background.Go(d.scratch.Sweep)
+
+	app := event.AppStart{ID: d.id}
+	for _, p := range d.pools {
+		app.Pools = append(app.Pools, event.Pool(p))
+	}
+	d.monitor, err = monitor.Attach(monitor.Options{Conf: d.conf, Bus: &d.bus, Driver: d, Logger: d.logger, App: app})
+	if err != nil {
+		return err
+	}
+	if err := d.connect(ctx); err != nil {
+		return err
+	}
+
+	d.cleaner = newCleaner(d.conf.CleanerInterval)
+	d.background.Go(func() { d.cleaner.run(d.ctx) })
+	d.background.Go(func() { d.chores.serve(func(chore func()) { chore() }) })
+	l := newLoop(d)
+	staffed := l.fleet.staffed
+	d.looping.Go(l.run)
+	d.node.Serve()
+	select {
+	case err := <-staffed:
+		return err
+	case <-ctx.Done():
+		return fmt.Errorf("waiting for executors: %w", context.Cause(ctx))
+	}
+}
+
+// Close fails the running jobs with [ErrClosed], stops the executors and removes scratch files.
+// It may be called again, and from a job's callback.
+func (d *Driver) Close() error { return d.close() }
+
+// shutDown also undoes a start that failed part of the way.
+func (d *Driver) shutDown() error {
+	var errs []error
+	if d.monitor != nil {
+		d.monitor.Quiesce()
+	}
+	d.inbox.closeWith((*loop).shutDown)
+	d.looping.Wait()
+	d.cancel()
+	for peer := range d.peers.Range { // some may have said hello too late for the loop
+		peer.(*rpc.Peer).Close(farewell)
+	}
+	d.local.close()
+	if d.provider != nil {
+		errs = append(errs, d.provider.Close())
+	}
+	if d.node != nil {
+		errs = append(errs, d.node.Close())
+	}
+	d.chores.closeWith(func() {})
+	d.background.Wait()
+	if d.store != nil {
+		d.store.Close()
+	}
+	if d.monitor != nil {
+		errs = append(errs, d.monitor.Close())
+	}
+	d.bus.Close()
+	if d.scratch != nil {
+		errs = append(errs, d.scratch.Remove())
+	}
+	return errors.Join(errs...)
+}
+
+// AppID names the application, uniquely among all.
+func (d *Driver) AppID() string { return d.id }
+
+// Bus carries the application's events.
+func (d *Driver) Bus() *event.Bus { return &d.bus }
+
+// UIURL is the address of the live UI, with its token, or "" if that is off.
+func (d *Driver) UIURL() string { return d.monitor.URL() }
+
+// ScratchDir is a private directory that lasts until Close.
+func (d *Driver) ScratchDir() string { return d.scratch.Path }
+
+// Broadcasts makes and reads broadcast values.
+func (d *Driver) Broadcasts() *broadcast.Manager { return d.store.Broadcasts }
+
+// Parallelism is the default number of partitions. It does not fall when an executor is lost.
+func (d *Driver) Parallelism() int {
+	c := d.conf
+	switch {
+	case c.Parallelism > 0:
+		return c.Parallelism
+	case c.Master.IsLocal():
+		return c.Master.Executors * c.Master.Cores
+	default:
+		return max(2, int(d.slots.Load()), c.ExecutorInstances*c.ExecutorCores)
+	}
+}
+
+// Outputs gives the sizes of what a job has written to a shuffle.
+func (d *Driver) Outputs(s ident.Shuffle) mapout.Snapshot { return d.store.Outputs.Snapshot(s) }
+
+// ReleaseShuffle removes a shuffle once no job needs it. Like the other releases, it never
+// blocks and is safe after Close.
+func (d *Driver) ReleaseShuffle(s ident.Shuffle) { d.tell(sched.ShuffleReleased{Shuffle: s}) }
+
+// ReleaseRDD drops an RDD's cached blocks.
+func (d *Driver) ReleaseRDD(r ident.RDD) { d.tell(sched.RDDReleased{RDD: r}) }
+
+// ReleaseBroadcast removes a broadcast for good.
+func (d *Driver) ReleaseBroadcast(b ident.Broadcast) {
+	d.inbox.post(func(*loop) { d.store.RemoveBroadcast(b) })
+}
+
+// UnpersistBroadcast drops the executors' copies of a broadcast.
+func (d *Driver) UnpersistBroadcast(b ident.Broadcast) {
+	d.inbox.post(func(*loop) { d.store.UnpersistBroadcast(b) })
+}
+
+// CancelJob ends a job, whose Run returns cause. It does nothing if the job has ended.
+func (d *Driver) CancelJob(id ident.Job, cause error) {
+	d.local.cancel(id, cause)
+	d.tell(sched.JobCancelled{Job: id, Err: cancelled{cause}})
+}
+
+// Probe passes a request to an executor's probe, and returns its answer.
+func (d *Driver) Probe(ctx context.Context, id ident.Executor, request []byte) ([]byte, error) {
+	for _, m := range d.peers.Range {
+		if m := m.(*member); m.id == id {
+			answer, err := rpc.Ask[*protocol.Opaque](ctx, m.ref, &protocol.Opaque{Body: request})
+			return answer.GetBody(), err
+		}
+	}
+	return nil, fmt.Errorf("executor %s is not running", id)
+}
+
+func (d *Driver) tell(e sched.Event) { d.inbox.post(func(l *loop) { l.tell(e) }) }
+
+func (d *Driver) blockChanged(c cache.Copy) {
+	d.inbox.post(func(l *loop) {
+		if l.members[c.Executor] == nil {
+			return
+		}
+		if c.Memory == 0 && c.Disk == 0 {
+			l.tell(sched.BlockRemoved{Block: c.Block, Executor: c.Executor})
+		} else {
+			l.tell(sched.BlockAdded{Block: c.Block, Executor: c.Executor})
+			d.cleaner.made(0, c.Disk)
+		}
+		d.bus.Post(event.BlockUpdated{RDD: c.Block.RDD, Partition: c.Block.Partition, Executor: c.Executor, Memory: c.Memory, Disk: c.Disk})
+	})
+}
+
+// log writes to the log for the loop, since a handler is the user's code and may block.
+func (d *Driver) log(level slog.Level, msg string, args ...any) {
+	d.chores.post(func() { d.logger.Log(context.Background(), level, msg, args...) })
+}

@@ -1,0 +1,225 @@
+package driver
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"runtime/debug"
+
+	"github.com/iskra-go/iskra/internal/base/ident"
+	"github.com/iskra-go/iskra/internal/observe/event"
+	"github.com/iskra-go/iskra/internal/plan/lineage"
+	"github.com/iskra-go/iskra/internal/sched"
+	"github.com/iskra-go/iskra/internal/stage/task"
+)
+
+// Job is one run of a stage, and of whichever of its ancestors are missing.
+type Job struct {
+	// Stage is a result stage. If it is a map stage, the job only makes its outputs available.
+	Stage       *lineage.Stage
+	Partitions  []int
+	Label, Pool string
+	// Revocable says that after a rollback Result may be called again for an index, to replace
+	// the earlier value. Otherwise a rollback after any result has left fails the job.
+	Revocable bool
+	// Streamed says that the caller keeps no results, so driver.max-result-size bounds each and not their sum.
+	// Instead, its tasks wait while Result is behind.
+	Streamed bool
+	// Local says that the job may run in the driver, if local-execution is on.
+	Local bool
+	// Series, if set, makes Run fail with [ErrRolledBack] if data that an earlier job of
+	// the series read has since been rolled back.
+	Series *Series
+	// Keeps, if the results are to be kept, is told what they were computed from.
+	Keeps *lineage.Basis
+
+	// Result gets the value, which it may keep, of the partition at an index into Partitions.
+	Result func(index int, value []byte) error
+	// Updates gets those of every accepted task that the job needs. The index is -1 in a map stage.
+	Updates  func(index int, updates []task.Update) error
+	Progress func(Progress)
+}
+
+// Series links the jobs of one action. The zero value is ready.
+type Series = sched.Series
+
+// OutdatedError fails a job for a kept value that is older than other data that it reads.
+type OutdatedError = sched.OutdatedError
+
+// Progress is the state of one stage of a job, in tasks.
+type Progress struct {
+	Job, Stage                   int
+	Done, Running, Failed, Total int
+}
+
+// A job joins the loop to the goroutine in Run.
+type job struct {
+	Job
+	id   ident.Job                 // belongs to the loop
+	code map[*lineage.Stage][]byte // what the caller has shipped in advance
+	mail *mailbox[delivery]
+	// taken is the mail that the caller has in hand, of which it has read so much.
+	taken []delivery
+	read  int
+}
+
+// A delivery is a task's result and updates, or progress, or the job's end.
+type delivery struct {
+	index    int
+	value    []byte
+	updates  []task.Update
+	progress *Progress
+	ended    bool
+	err      error
+}
+
+var errCallerLeft = errors.New("the action's goroutine exited")
+
+// Run runs a job. Its callbacks run on the calling goroutine, one at a time, and their error or
+// panic fails this job alone. If ctx ends, Run returns its error without waiting for the tasks.
+func (d *Driver) Run(ctx context.Context, spec Job) (err error) {
+	if err := ctx.Err(); err != nil {
+		return err
+	}
+	defer d.monitor.JobEnded()
+	j := &job{Job: spec, mail: newMailbox[delivery]()}
+	if j.code, err = d.shipAhead(spec.Stage); err != nil {
+		return err
+	}
+	if d.runsLocally(j) {
+		return d.runLocally(ctx, j)
+	}
+	if !d.inbox.post(func(l *loop) { l.submit(j) }) {
+		return spec.Stage.Site.Errorf("%w", ErrClosed)
+	}
+
+	ended, err := false, errCallerLeft
+	defer func() {
+		if !ended {
+			d.abandon(j, err)
+		}
+	}()
+	ended, err = d.await(ctx, j)
+	return err
+}
+
+// await delivers the job's mail, and reports whether it was the scheduler that ended the job.
+func (d *Driver) await(ctx context.Context, j *job) (ended bool, err error) {
+	var unreported int64
+	for ctx.Err() == nil {
+		m, ok := j.next(ctx.Done())
+		if !ok {
+			break
+		}
+		if m.ended {
+			return true, j.explain(m.err)
+		}
+		if err := j.deliver(m); err != nil {
+			return false, err
+		}
+		unreported += int64(len(m.value))
+		if bytes := unreported; j.Streamed && bytes >= maxBacklog(d.conf)/4 {
+			d.inbox.post(func(l *loop) { l.tell(sched.ResultsTaken{Job: j.id, Bytes: bytes}) })
+			unreported = 0
+		}
+	}
+	return false, ctx.Err()
+}
+
+// abandon cancels a job that its caller is leaving. The outputs of its accepted map tasks will
+// serve later jobs, which do not run them again, so their accumulator updates must still count.
+// The wait is short: the loop ends the job in its next turn, whatever the tasks are doing.
+func (d *Driver) abandon(j *job, cause error) {
+	cause = inert(cause)
+	d.inbox.post(func(l *loop) { l.tell(sched.JobCancelled{Job: j.id, Err: cause}) })
+	for m, _ := j.next(nil); !m.ended; m, _ = j.next(nil) {
+		if m.progress == nil && m.index < 0 {
+			_ = j.deliver(m) // the job has its error already
+		}
+	}
+}
+
+// next waits for the job's next delivery, unless stop is closed first. The end is given again and again.
+func (j *job) next(stop <-chan struct{}) (delivery, bool) {
+	for j.read == len(j.taken) {
+		select {
+		case <-j.mail.ready:
+		case <-stop:
+			return delivery{}, false
+		}
+		j.taken, _ = j.mail.take(j.taken)
+		j.read = 0
+	}
+	m := j.taken[j.read]
+	if !m.ended {
+		j.taken[j.read] = delivery{} // a large result is freed as soon as it has been handled
+		j.read++
+	}
+	return m, true
+}
+
+func (j *job) deliver(m delivery) (err error) {
+	defer func() {
+		if r := recover(); r != nil {
+			cause, ok := r.(error)
+			if !ok {
+				cause = fmt.Errorf("%v", r)
+			}
+			err = j.Stage.Site.Errorf("panic in the driver: %w\n\n%s", cause, debug.Stack())
+		}
+	}()
+	if m.progress != nil {
+		j.Progress(*m.progress)
+		return nil
+	}
+	if len(m.updates) > 0 && j.Updates != nil {
+		if err := j.Updates(m.index, m.updates); err != nil {
+			return err
+		}
+	}
+	if m.index >= 0 && j.Result != nil {
+		return j.Result(m.index, m.value)
+	}
+	return nil
+}
+
+func (d *Driver) nextJob() ident.Job { return ident.Job(d.jobs.Add(1) - 1) }
+
+func (l *loop) submit(j *job) {
+	j.id = l.nextJob()
+	if l.refusal != nil {
+		j.mail.closeWith(delivery{ended: true, err: l.refusal})
+		return
+	}
+	l.running[j.id] = j
+	l.tell(sched.JobSubmitted{
+		Job: j.id, Stage: j.Stage, Partitions: j.Partitions, Pool: j.Pool,
+		Revocable: j.Revocable, Streamed: j.Streamed, Watched: j.Progress != nil, Series: j.Series, Keeps: j.Keeps,
+	})
+}
+
+func (l *loop) jobStarted(a sched.JobStarted) {
+	l.announceJob(a)
+	for _, s := range a.Stages {
+		// A map stage with no partitions never starts, yet its reducers ask where its outputs are.
+		if s.Plan.Shuffle != 0 && s.Plan.Partitions() == 0 {
+			l.store.Outputs.Register(s.Plan.Shuffle, 0, s.Plan.Reducers)
+		}
+	}
+}
+
+func (l *loop) progress(p sched.Progress) {
+	if j := l.running[p.Job]; j != nil && j.Progress != nil {
+		j.mail.post(delivery{progress: &Progress{
+			Job: int(p.Job), Stage: int(p.Stage), Done: p.Done, Running: p.Running, Failed: p.Failed, Total: p.Total,
+		}})
+	}
+}
+
+func (l *loop) jobEnded(a sched.JobEnded) {
+	j := l.running[a.Job]
+	delete(l.running, a.Job)
+	l.bus.Post(event.JobEnd{Job: a.Job, Outcome: outcomeOf(a.Err), Error: textOf(a.Err), BroadcastBytes: l.store.Broadcasts.BytesServed()})
+	l.cleaner.made(1, 0)
+	j.mail.closeWith(delivery{ended: true, err: a.Err})
+}

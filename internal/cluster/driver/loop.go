@@ -1,0 +1,184 @@
+package driver
+
+import (
+	"log/slog"
+	"time"
+
+	"github.com/iskra-go/iskra/internal/base/ident"
+	"github.com/iskra-go/iskra/internal/observe/event"
+	"github.com/iskra-go/iskra/internal/sched"
+	"github.com/iskra-go/iskra/internal/sched/core"
+	"github.com/iskra-go/iskra/internal/store/mapout"
+)
+
+// loop is the state that only the loop's goroutine touches.
+type loop struct {
+	*Driver
+	core   *core.Core
+	clock  clock
+	now    sched.Time
+	events []sched.Event // for the next step
+
+	running map[ident.Job]*job
+	stages  map[ident.Stage]*stage
+	members map[ident.Executor]*member
+	stored  map[ident.Task]*ending // results that wait on their executors
+	fleet   fleet
+	// startLimit bounds the registration of a child process.
+	startLimit time.Duration
+	// refusal, once set, is the answer to every job.
+	refusal error
+}
+
+func newLoop(d *Driver) *loop {
+	return &loop{
+		Driver: d, core: core.New(schedulerConfig(d.conf, d.pools)),
+		clock:   clock{last: time.Now(), maxStep: max(d.conf.ExecutorTimeout/4, 100*time.Millisecond)},
+		running: map[ident.Job]*job{}, stages: map[ident.Stage]*stage{},
+		members: map[ident.Executor]*member{}, stored: map[ident.Task]*ending{},
+		fleet: newFleet(), startLimit: startLimit(d.conf),
+	}
+}
+
+// A clock gives the scheduler its time, leaving out the spells in which this process did not
+// run. Otherwise a driver that woke from Ctrl-Z or a debugger would find every executor silent.
+type clock struct {
+	last    time.Time
+	now     sched.Time
+	maxStep time.Duration // it must be read more often than this
+}
+
+func (c *clock) read() sched.Time {
+	t := time.Now()
+	c.now += min(t.Sub(c.last), c.maxStep)
+	c.last = t
+	return c.now
+}
+
+func (l *loop) run() {
+	l.hire()
+	timer := time.NewTimer(0)
+	defer timer.Stop()
+	var (
+		mail  []func(*loop)
+		alarm sched.Time
+	)
+	for open := true; open; {
+		select {
+		case <-l.inbox.ready:
+		case <-timer.C:
+			alarm = sched.Never
+		}
+		l.now = l.clock.read()
+		mail, open = l.inbox.take(mail)
+		for _, handle := range mail {
+			handle(l)
+		}
+		clear(mail) // a job that has ended must not stay reachable
+		l.step()
+		// The timer is only ever brought forward. Waking early costs less than resetting it each turn.
+		if next := min(l.core.Deadline(), l.now+l.clock.maxStep/2); next < alarm {
+			alarm = next
+			timer.Reset(next - l.now)
+		}
+	}
+}
+
+func (l *loop) tell(e sched.Event) { l.events = append(l.events, e) }
+
+// after runs f on the loop once d has passed, unless the timer is stopped or the loop has ended.
+func (l *loop) after(d time.Duration, f func(*loop)) *time.Timer {
+	inbox := l.inbox
+	return time.AfterFunc(d, func() { inbox.post(f) })
+}
+
+// step gives the scheduler what has been told, and acts on its answer. Acting may tell it more.
+func (l *loop) step() {
+	for more := true; more; more = len(l.events) > 0 {
+		actions := l.core.Step(l.now, l.events...)
+		clear(l.events)
+		l.events = l.events[:0]
+		for _, a := range actions {
+			l.act(a)
+		}
+		clear(actions) // they hold plans, which hold what the cleaner is waiting for
+	}
+	l.orders.flush(l.undeliverable)
+	l.killDismissed()
+}
+
+func (l *loop) act(action sched.Action) {
+	switch a := action.(type) {
+	case *sched.Launch:
+		l.launch(a)
+	case *sched.TaskEnded:
+		l.taskEnded(a)
+	case sched.Kill:
+		l.orders.kill(l.members[a.Executor], a.Task)
+	case sched.Recall:
+		l.orders.recall(l.members[a.Executor])
+	case sched.PullResult:
+		l.pull(a)
+
+	case sched.JobStarted:
+		l.jobStarted(a)
+	case sched.JobEnded:
+		l.jobEnded(a)
+	case sched.Progress:
+		l.progress(a)
+	case sched.StageStarted:
+		l.stageStarted(a)
+	case sched.StageEnded:
+		l.announceStageEnd(a)
+	case sched.StageForgotten:
+		l.forgetStage(a.Stage)
+
+	case sched.ForgetOutputs:
+		l.store.Outputs.Forget(a.Shuffle, a.Maps)
+	case sched.MoveOutput:
+		l.store.Outputs.Move(mapout.Output{Shuffle: a.Shuffle, Map: a.Map, Attempt: a.Attempt, At: a.To})
+	case sched.DropShuffle:
+		l.started.Delete(a.Shuffle)
+		l.store.RemoveShuffle(a.Shuffle)
+	case sched.DropRDD:
+		l.store.RemoveRDD(a.RDD)
+		l.bus.Post(event.RDDUnpersisted(a))
+	case sched.DropBlock:
+		l.store.RemoveBlock(a.Block, a.Keep)
+	case sched.RolledBack:
+		l.log(slog.LevelWarn, "recomputed data differs, so what was built on it runs again", "cause", a.Cause)
+
+	case sched.RemoveExecutor:
+		l.removed(a)
+	case sched.HireSuccessor:
+		l.hireSuccessor(a.Executor)
+	case sched.DrainExecutor:
+		l.drainPatiently(a.Executor)
+	case sched.EvictExecutor:
+		l.evict(a.Executor)
+	case sched.ExecutorDrained:
+		l.handOver(a.Executor)
+	case sched.Excluded:
+		l.excluded(a)
+	case sched.BackedOff:
+		l.log(slog.LevelWarn, "an executor's disk is full, so a stage avoids it",
+			"executor", a.Executor, "stage", a.Stage, "for", a.Until-l.now, "error", a.Err.Error())
+	case sched.SetTarget:
+		l.request(a.Executors)
+	}
+}
+
+// refuse fails the jobs that are running and all that come later.
+func (l *loop) refuse(err error) {
+	l.refusal = err
+	for id := range l.running {
+		l.tell(sched.JobCancelled{Job: id, Err: err})
+	}
+}
+
+// shutDown is the loop's last mail.
+func (l *loop) shutDown() {
+	l.refuse(ErrClosed)
+	l.step()
+	l.disband()
+}

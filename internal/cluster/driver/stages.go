@@ -1,0 +1,178 @@
+package driver
+
+import (
+	"strings"
+
+	"github.com/iskra-go/iskra/internal/base/ident"
+	"github.com/iskra-go/iskra/internal/cluster/protocol"
+	"github.com/iskra-go/iskra/internal/encoding/closure"
+	"github.com/iskra-go/iskra/internal/observe/event"
+	"github.com/iskra-go/iskra/internal/plan/lineage"
+	"github.com/iskra-go/iskra/internal/sched"
+)
+
+const (
+	// maxInlineCode is the size above which a stage's code travels by broadcast.
+	maxInlineCode = 256 << 10
+	// A stage's launches carry the statuses of this many shuffles, of at most this size each.
+	maxPrimed     = 8
+	maxPrimedSize = 8 << 10
+)
+
+// A stage is what the loop keeps to launch a stage's tasks.
+type stage struct {
+	code      *protocol.StageCode // nil while it is being prepared
+	size      int
+	broadcast ident.Broadcast // that carries the code, if any
+	reads     []ident.Shuffle
+	// on gives the executors that have had a task, and the epoch of the statuses that they were sent.
+	on map[*member]ident.Epoch
+}
+
+// shipAhead encodes, on the caller's goroutine, the stages that a job is sure to run. Their code can
+// then leave with their first tasks. Any other stage is encoded if it turns out to be needed.
+func (d *Driver) shipAhead(last *lineage.Stage) (map[*lineage.Stage][]byte, error) {
+	code := map[*lineage.Stage][]byte{}
+	for todo := []*lineage.Stage{last}; len(todo) > 0; {
+		s := todo[len(todo)-1]
+		todo = todo[:len(todo)-1]
+		if _, seen := code[s]; seen {
+			continue
+		}
+		if _, started := d.started.Load(s.Shuffle); started {
+			continue
+		}
+		var err error
+		if code[s], err = s.Code(); err != nil {
+			return nil, err
+		}
+		for i := range s.Steps {
+			todo = append(todo, s.Steps[i].Shuffles...)
+		}
+	}
+	return code, nil
+}
+
+func (l *loop) stageStarted(a sched.StageStarted) {
+	if shuffle := a.Plan.Shuffle; shuffle != 0 {
+		l.store.Outputs.Register(shuffle, a.Plan.Partitions(), a.Plan.Reducers)
+		l.started.Store(shuffle, nil)
+		l.cleaner.made(1, 0)
+	}
+	if l.stages[a.Stage] == nil {
+		l.stages[a.Stage] = l.newStage(a)
+	}
+	if len(a.Jobs) > 0 {
+		l.bus.Post(event.StageStart{Stage: a.Stage, Attempt: a.Attempt, Job: a.Jobs[0], Tasks: a.Missing})
+	}
+}
+
+func (l *loop) newStage(a sched.StageStarted) *stage {
+	s := &stage{on: map[*member]ident.Epoch{}}
+	for i := range a.Plan.Steps {
+		for _, parent := range a.Plan.Steps[i].Shuffles {
+			if len(s.reads) < maxPrimed {
+				s.reads = append(s.reads, parent.Shuffle)
+			}
+		}
+	}
+	for _, id := range a.Jobs {
+		if j := l.running[id]; j != nil {
+			if code, ok := j.code[a.Plan]; ok && l.fitsInline(code) {
+				s.code, s.size = inlineCode(a.Stage, code), len(code)
+				return s
+			}
+		}
+	}
+	d, id, plan := l.Driver, a.Stage, a.Plan
+	d.background.Go(func() {
+		prepared, err := d.prepare(id, plan)
+		d.inbox.post(func(l *loop) { l.prepared(id, s, prepared, err) })
+	})
+	return s
+}
+
+func (d *Driver) fitsInline(code []byte) bool {
+	return int64(len(code)) <= min(maxInlineCode, d.conf.MaxMessageSize/4)
+}
+
+func inlineCode(id ident.Stage, code []byte) *protocol.StageCode {
+	return &protocol.StageCode{Stage: int64(id), Code: &protocol.StageCode_Inline{Inline: code}}
+}
+
+// prepare encodes a stage and, if it is large, publishes it.
+func (d *Driver) prepare(id ident.Stage, plan *lineage.Stage) (stage, error) {
+	code, err := plan.Code()
+	if err != nil {
+		return stage{}, err
+	}
+	if d.fitsInline(code) {
+		return stage{code: inlineCode(id, code), size: len(code)}, nil
+	}
+	ref, err := d.store.Broadcasts.Put(code)
+	if err != nil {
+		return stage{}, plan.Site.Errorf("cannot broadcast the stage's code: %w", err)
+	}
+	shipped, err := closure.Marshal(ref)
+	message := &protocol.StageCode{Stage: int64(id), Code: &protocol.StageCode_Broadcast{Broadcast: shipped}}
+	return stage{code: message, size: len(shipped), broadcast: ref.ID}, err
+}
+
+// prepared sends a stage's code after the tasks that have gone ahead of it.
+func (l *loop) prepared(id ident.Stage, s *stage, p stage, err error) {
+	if l.stages[id] != s {
+		l.dropCode(&p)
+		return
+	}
+	if s.broadcast = p.broadcast; err != nil {
+		p.code = &protocol.StageCode{Stage: int64(id), Code: &protocol.StageCode_Refusal{Refusal: strings.ToValidUTF8(err.Error(), "?")}}
+	}
+	s.code, s.size = p.code, p.size
+	for m := range s.on {
+		l.orders.code(m, s.code, s.size)
+	}
+}
+
+func (l *loop) launch(a *sched.Launch) {
+	l.announceTasks(a)
+	m, s := l.members[a.Executor], l.stages[a.Stage]
+	if m == nil {
+		return // the scheduler is about to hear that it is lost
+	}
+	m.used = true
+	epoch, known := s.on[m]
+	if !known && s.code != nil {
+		l.orders.code(m, s.code, s.size)
+	}
+	if !known || epoch != a.Epoch {
+		s.on[m] = a.Epoch
+		for _, shuffle := range s.reads {
+			if table, ok := l.store.Outputs.Small(shuffle, maxPrimedSize); ok {
+				l.orders.statuses(m, shuffle, a.Epoch, table)
+			}
+		}
+	}
+	l.orders.launch(m, a)
+}
+
+func (l *loop) forgetStage(id ident.Stage) {
+	s := l.stages[id]
+	if s == nil {
+		return
+	}
+	delete(l.stages, id)
+	for m := range s.on {
+		if s.code == nil {
+			// A task that is waiting for the code, and was not killed, would wait for ever.
+			l.orders.code(m, &protocol.StageCode{Stage: int64(id)}, 0)
+		}
+		l.orders.forgetStage(m, id)
+	}
+	l.dropCode(s)
+}
+
+func (l *loop) dropCode(s *stage) {
+	if s.broadcast != 0 {
+		l.store.RemoveBroadcast(s.broadcast)
+	}
+}

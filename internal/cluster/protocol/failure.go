@@ -1,0 +1,109 @@
+package protocol
+
+import (
+	"fmt"
+	"strings"
+
+	"github.com/iskra-go/iskra/internal/base/hashing"
+	"github.com/iskra-go/iskra/internal/encoding/closure"
+)
+
+// Limits on what one failure carries, whatever the user's code put in it.
+const (
+	maxText   = 8 << 10
+	maxStack  = 16 << 10
+	maxCauses = 64
+)
+
+// EncodeFailure describes an error for another process. It ships whichever outermost parts of
+// the error can travel in room bytes, and notes the type and text of every part.
+func EncodeFailure(op string, err error, stack string, room int) *Failure {
+	f := &Failure{Op: op, Text: clip(textOf(err), maxText), Stack: clip(stack, maxStack)}
+	type part struct {
+		err     error
+		shipped bool // within its wrapper
+	}
+	for todo := []part{{err: err}}; len(todo) > 0 && len(f.Causes) < maxCauses; {
+		p := todo[0]
+		todo = todo[1:]
+		cause := &Cause{Type: fmt.Sprintf("%T", p.err), TextHash: hashing.String(textOf(p.err))}
+		if !p.shipped {
+			if b, err := closure.Marshal(p.err); err == nil && len(b) <= room {
+				cause.Shipped, p.shipped = b, true
+				room -= len(b)
+			}
+		}
+		f.Causes = append(f.Causes, cause)
+		for _, inner := range wrapped(p.err) {
+			if inner != nil {
+				todo = append(todo, part{inner, p.shipped})
+			}
+		}
+	}
+	return f
+}
+
+// textOf survives an Error method that panics, as that of a nil pointer may.
+func textOf(err error) (text string) {
+	defer func() {
+		if recover() != nil {
+			text = fmt.Sprintf("%T (its Error method panicked)", err)
+		}
+	}()
+	return err.Error()
+}
+
+func wrapped(err error) []error {
+	defer func() { _ = recover() }() // an Unwrap that panics wraps nothing
+	switch err := err.(type) {       //nolint:errorlint // this is the walk of the chain
+	case interface{ Unwrap() error }:
+		return []error{err.Unwrap()}
+	case interface{ Unwrap() []error }:
+		return err.Unwrap()
+	}
+	return nil
+}
+
+// clip keeps both ends of a long text: a wrapped error has its cause last.
+func clip(s string, limit int) string {
+	if len(s) > limit {
+		s = fmt.Sprintf("%s ... (%d bytes left out) ... %s", s[:limit/2], len(s)-limit, s[len(s)-limit/2:])
+	}
+	return strings.ToValidUTF8(s, "\uFFFD")
+}
+
+// Error lets a Failure pass through the scheduler without any of the user's code being run.
+func (f *Failure) Error() string { return f.Text }
+
+// Decode gives a stand-in for the original error. [errors.As] finds the parts that shipped, and
+// [errors.Is] matches any part by type and text, since no pointer survives the trip.
+func (f *Failure) Decode() error {
+	e := &remoteError{failure: f}
+	for _, c := range f.Causes {
+		if len(c.Shipped) == 0 {
+			continue
+		}
+		if part, err := closure.Unmarshal[error](c.Shipped, nil); err == nil && part != nil {
+			e.copies = append(e.copies, part)
+		}
+	}
+	return e
+}
+
+type remoteError struct {
+	failure *Failure
+	copies  []error
+}
+
+func (e *remoteError) Error() string   { return e.failure.Text }
+func (e *remoteError) Unwrap() []error { return e.copies }
+
+func (e *remoteError) Is(target error) bool {
+	name, hash := fmt.Sprintf("%T", target), hashing.String(textOf(target))
+	for _, c := range e.failure.Causes {
+		if c.Type == name && c.TextHash == hash {
+			return true
+		}
+	}
+	return false
+}

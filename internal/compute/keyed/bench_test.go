@@ -1,0 +1,28 @@
+package keyed
+
+import (
+	"fmt"
+	"math/rand/v2"
+	"strings"
+	"testing"
+
+	"github.com/iskra-go/iskra/internal/testing/storagetest"
+)
+
+// BenchmarkSpilledJoin joins a million records to 16 MB that do not fit, in groups of several shapes.
+func BenchmarkSpilledJoin(b *testing.B) {
+	for _, shape := range []struct{ width, each int }{{8, 1}, {100, 1}, {900, 1}, {4000, 1}, {8, 40}} {
+		b.Run(fmt.Sprintf("%dx%dB", shape.each, shape.width), func(b *testing.B) {
+			rnd, value := rand.New(rand.NewPCG(1, 0)), strings.Repeat("x", shape.width)
+			keys := 16 << 20 / (shape.width + 24) / shape.each
+			left := input(1<<20, func(i int) Pair[int, int] { return Pair[int, int]{rnd.IntN(keys), i} })
+			right := input(keys*shape.each, func(i int) Pair[int, string] { return Pair[int, string]{i % keys, value} })
+			join := Join[int, int, string, int]{Matches: true, Make: func(n, _ *int, s *string) { *n = len(*s) }}
+			space := newSpace(b, storagetest.New(b).Add("a"), 64<<20)
+			for b.Loop() {
+				storagetest.Must(b, join.Run(space, left, right, func([]Pair[int, int]) error { return nil }))
+			}
+			b.ReportMetric(float64(space.Metrics.SpillBytes>>20)/float64(b.N), "MiB-spilled/op")
+		})
+	}
+}

@@ -1,0 +1,165 @@
+package ops
+
+import (
+	"errors"
+	"io"
+
+	"github.com/iskra-go/iskra/internal/base/ident"
+	"github.com/iskra-go/iskra/internal/encoding/codec"
+	"github.com/iskra-go/iskra/internal/encoding/record"
+	"github.com/iskra-go/iskra/internal/stage/task"
+	"github.com/iskra-go/iskra/internal/store/cache"
+)
+
+// Cache stands in front of a persisted RDD's operator. It reads the partition from the block
+// manager if that has it, and otherwise stores the records as the operator makes them.
+type Cache struct{ Level cache.Level }
+
+// Compute implements Operator.
+func (k Cache) Compute(c *Call, out record.Sink) error {
+	id := ident.Block{RDD: c.link.RDD, Partition: c.Partition}
+	r, err := c.task.Env.Blocks.Open(c.Ctx, id)
+	if err != nil {
+		return err
+	}
+	if r != nil {
+		// A copy that proves bad before any of it was used costs no more than a miss.
+		var lost *cache.LostError
+		if started, err := serve(c, id, r, out); started || !errors.As(err, &lost) {
+			return err
+		}
+	}
+	return k.fill(c, id, out)
+}
+
+func serve(c *Call, id ident.Block, r *cache.Reader, out record.Sink) (started bool, err error) {
+	defer r.Close()
+	d := newDecoder(c.link.Type, out)
+	for {
+		chunk, frame, err := r.Next()
+		if err != nil && !errors.Is(err, io.EOF) {
+			return started, err
+		}
+		if !started {
+			started = true
+			c.task.Blocks = append(c.task.Blocks, task.BlockUse{Block: id, Digest: r.Digest()})
+			if err := replay(c, r.Meta()); err != nil {
+				return true, err
+			}
+		}
+		switch {
+		case err != nil:
+			return true, d.flush()
+		case chunk == nil:
+			err = d.frame(frame)
+		default:
+			if err = d.flush(); err == nil {
+				err = chunk.(*cached).each(out)
+			}
+		}
+		if err != nil {
+			return true, err
+		}
+	}
+}
+
+// replay adds the accumulator updates that were stored with a block. The task that computed it may
+// have failed later, and the driver counts a partition once however often it hears of it.
+func replay(c *Call, meta []byte) error {
+	if len(meta) == 0 {
+		return nil
+	}
+	updates, err := Decode(record.TypeOf[task.Update](), meta)
+	c.task.Updates = append(c.task.Updates, record.Slice[task.Update](updates)...)
+	return err
+}
+
+func (k Cache) fill(c *Call, id ident.Block, out record.Sink) error {
+	w := filler{codec: must(codec.Of(c.link.Type)), block: c.task.Env.Blocks.Create(id, k.Level), records: record.Buffer{Type: c.link.Type}}
+	defer w.block.Abort()
+	before := len(c.task.Updates)
+	inner := c.call(c.link, c.Partition)
+	err := inner.complete(func() error {
+		return c.link.Op.(Operator).Compute(inner, func(batch record.Batch) error {
+			if err := w.add(batch); err != nil {
+				return err
+			}
+			return out(batch)
+		})
+	})
+	if err == nil {
+		err = w.flush()
+	}
+	var meta []byte
+	if updates := c.task.Updates[before:]; err == nil && len(updates) > 0 {
+		meta, err = Encode(nil, record.TypeOf[task.Update](), record.Of(updates))
+	}
+	if err != nil {
+		return err
+	}
+	c.task.Blocks = append(c.task.Blocks, task.BlockUse{Block: id, Digest: w.digest, Computed: true})
+	return w.block.Commit(c.Ctx, w.digest, meta)
+}
+
+// filler gathers batches into the chunks or frames of a block.
+type filler struct {
+	codec  *codec.Untyped
+	block  *cache.Writer
+	digest ident.Digest
+
+	records record.Buffer
+	size    int64
+	arena   codec.Arena
+	frame   []byte
+}
+
+func (f *filler) add(batch record.Batch) (err error) {
+	f.digest += f.codec.Digest(batch, nil)
+	if f.block.WantsValues() {
+		f.codec.Clone(f.records.Append(batch), &f.arena)
+		f.size += int64(batch.Len())*max(record.Size(f.codec.Type), 1) + f.codec.Size(batch)
+	} else if f.frame, err = f.codec.Append(f.frame, batch); err != nil {
+		return err
+	}
+	if f.size+int64(len(f.frame)) < batchBytes {
+		return nil
+	}
+	return f.flush()
+}
+
+func (f *filler) flush() error {
+	if records := f.records.Records(); records.Len() > 0 {
+		chunk := &cached{codec: f.codec, records: f.codec.Type.Make(records.Len()), size: f.size}
+		f.codec.Type.Copy(chunk.records, records)
+		f.records.Truncate(0)
+		f.size = 0
+		if err := f.block.AppendChunk(chunk); err != nil {
+			return err
+		}
+	}
+	frame := f.frame
+	if f.frame = frame[:0]; len(frame) == 0 {
+		return nil
+	}
+	return f.block.AppendFrame(frame)
+}
+
+// cached is a [cache.Chunk].
+type cached struct {
+	codec   *codec.Untyped
+	records record.Batch
+	size    int64
+}
+
+func (k *cached) Size() int64 { return k.size }
+
+func (k *cached) Encode(dst []byte) ([]byte, error) { return k.codec.Append(dst, k.records) }
+
+func (k *cached) each(out record.Sink) error {
+	for at, n := 0, record.BatchLen(k.codec.Type); at < k.records.Len(); at += n {
+		if err := out(k.records.Cut(at, min(at+n, k.records.Len()))); err != nil {
+			return err
+		}
+	}
+	return nil
+}

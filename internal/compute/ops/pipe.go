@@ -1,0 +1,157 @@
+package ops
+
+import (
+	"bufio"
+	"context"
+	"errors"
+	"fmt"
+	"io"
+	"os"
+	"os/exec"
+	"strings"
+	"sync"
+	"time"
+
+	"github.com/iskra-go/iskra/internal/base/human"
+	"github.com/iskra-go/iskra/internal/encoding/record"
+)
+
+// maxPipeLine is the longest line that a command may print.
+const maxPipeLine = 256 << 20
+
+// Pipe passes lines through a command.
+type Pipe struct{ Argv []string }
+
+// Compute implements Operator. Goroutines move the bytes, and the operators on
+// both sides stay on the task's own goroutine.
+func (p Pipe) Compute(c *Call, out record.Sink) error {
+	ctx, kill := context.WithCancel(c.Ctx)
+	defer kill()
+	cmd, stderr := exec.CommandContext(ctx, p.Argv[0], p.Argv[1:]...), new(tail)
+	cmd.Stderr, cmd.WaitDelay = io.MultiWriter(stderr, os.Stderr), time.Second
+	stdin, stdout := must(cmd.StdinPipe()), must(cmd.StdoutPipe())
+	if err := cmd.Start(); err != nil {
+		return fmt.Errorf("%w; the command must be installed wherever executors run", err)
+	}
+	// A line is held twice while its pieces are joined.
+	longest := int(min(c.task.Env.Memory.Capacity()/2, maxPipeLine))
+	pipe := pipeline{input: make(chan []byte), output: make(chan []string), out: out}
+	var movers sync.WaitGroup
+	movers.Go(func() { pipe.write(stdin) })
+	movers.Go(func() { pipe.scan(ctx, stdout, longest) })
+
+	err := pipe.run(c)
+	if err != nil {
+		kill()
+	}
+	exit := cmd.Wait()
+	movers.Wait()
+	if err == nil && exit != nil {
+		return fmt.Errorf("%s: %w; its standard error ends with: %s", p.Argv[0], exit, strings.TrimSpace(string(*stderr)))
+	}
+	return err
+}
+
+type pipeline struct {
+	input   chan []byte
+	output  chan []string // closed at the end of the command's output
+	scanErr error         // set before that
+	out     record.Sink
+}
+
+func (p *pipeline) run(c *Call) error {
+	output := p.output
+	// step passes on output until it has sent the input or, if there is none, until the output ends.
+	step := func(input chan<- []byte, data []byte) error {
+		for input != nil || output != nil {
+			select {
+			case input <- data:
+				return nil
+			case <-c.Ctx.Done():
+				return c.Ctx.Err()
+			case lines, ok := <-output:
+				var err error
+				if ok {
+					err = p.out(record.Of(lines))
+				} else {
+					output, err = nil, p.scanErr
+				}
+				if err != nil {
+					return err
+				}
+			}
+		}
+		return nil
+	}
+	err := func() error {
+		defer close(p.input)
+		return readAs(c, 0, func(lines []string) error { return step(p.input, []byte(strings.Join(lines, "\n")+"\n")) })
+	}()
+	if err != nil {
+		return err
+	}
+	return step(nil, nil)
+}
+
+// write ignores errors: a command such as head may stop reading, and its exit status tells the rest.
+func (p *pipeline) write(stdin io.WriteCloser) {
+	defer stdin.Close()
+	for data := range p.input {
+		_, _ = stdin.Write(data)
+	}
+}
+
+func (p *pipeline) scan(ctx context.Context, stdout io.Reader, longest int) {
+	defer close(p.output)
+	r := bufio.NewReaderSize(stdout, 64<<10)
+	for err := error(nil); err == nil; {
+		var lines []string
+		for size := 0; err == nil && len(lines) < record.BatchLen(record.TypeOf[string]()) && size < batchBytes; {
+			var line string
+			if line, err = readLine(r, longest); err == nil {
+				lines, size = append(lines, line), size+len(line)
+			}
+		}
+		select {
+		case p.output <- lines:
+		case <-ctx.Done():
+			err = ctx.Err()
+		}
+		if !errors.Is(err, io.EOF) {
+			p.scanErr = err
+		}
+	}
+}
+
+// readLine gives a line without its end, or io.EOF. A bufio.Scanner would search a long one from its start after each read.
+func readLine(r *bufio.Reader, longest int) (string, error) {
+	var pieces []string
+	for size := 0; size <= longest; {
+		piece, err := r.ReadSlice('\n')
+		size += len(piece)
+		switch {
+		case errors.Is(err, bufio.ErrBufferFull):
+			pieces = append(pieces, string(piece))
+		case err != nil && (size == 0 || !errors.Is(err, io.EOF)):
+			return "", err
+		default:
+			line := string(piece)
+			if pieces != nil {
+				line = strings.Join(append(pieces, line), "")
+			}
+			return strings.TrimSuffix(strings.TrimSuffix(line, "\n"), "\r"), nil
+		}
+	}
+	return "", fmt.Errorf("the command printed a line of more than %s, "+
+		"and the limit is %s or half of the executor's memory; have it print shorter lines", human.Bytes(int64(longest)), human.Bytes(maxPipeLine))
+}
+
+// tail keeps the end of what is written to it.
+type tail []byte
+
+func (t *tail) Write(b []byte) (int, error) {
+	const kept = 2 << 10
+	*t = append(*t, b...)
+	*t = (*t)[max(len(*t)-kept, 0):]
+	return len(b), nil
+}

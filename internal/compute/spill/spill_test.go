@@ -1,0 +1,81 @@
+package spill
+
+import (
+	"cmp"
+	"math/rand/v2"
+	"slices"
+	"strconv"
+	"testing"
+
+	"pgregory.net/rapid"
+
+	"github.com/iskra-go/iskra/internal/base/metrics"
+	"github.com/iskra-go/iskra/internal/encoding/codec"
+	"github.com/iskra-go/iskra/internal/encoding/record"
+	"github.com/iskra-go/iskra/internal/store/memory"
+	"github.com/iskra-go/iskra/internal/testing/storagetest"
+)
+
+func TestRadixSortIsStable(t *testing.T) {
+	rapid.Check(t, func(t *rapid.T) {
+		r, mask := rand.New(rand.NewPCG(rapid.Uint64().Draw(t, "seed"), 0)), rapid.Uint64().Draw(t, "mask")
+		entries := make([]entry, rapid.IntRange(0, 5000).Draw(t, "length"))
+		for i := range entries {
+			entries[i] = entry{r.Uint64() >> r.IntN(64) & mask, uint32(i)}
+		}
+		want := slices.SortedStableFunc(slices.Values(entries), func(a, b entry) int { return cmp.Compare(a.prefix, b.prefix) })
+		if radixSort(entries, make([]entry, len(entries)), false); !slices.Equal(entries, want) {
+			t.Fatal("the order differs from that of a stable sort")
+		}
+	})
+}
+
+type item struct {
+	key     int
+	arrival string
+}
+
+func TestSorterMergesInPassesWithFewFilesOpen(t *testing.T) {
+	e := storagetest.New(t).Add("a")
+	m := memory.New(1<<20, 0.5, 1)
+	defer m.Close()
+	space := &Space{Ctx: t.Context(), Memory: m.Task(), Disk: e.Shuffles, Metrics: new(metrics.Task)}
+	var mostOpen int64
+	e.Disk.Inject(func(string, string) error { mostOpen = max(mostOpen, e.Disk.Descriptors()); return nil })
+	items, err := codec.Of(record.TypeOf[item]())
+	storagetest.Must(t, err)
+	s := NewSorter(space, items, Order{
+		Prefixes: func(dst []uint64, batch record.Batch) error {
+			for i, v := range record.Slice[item](batch) {
+				dst[i] = uint64(v.key / 10)
+			}
+			return nil
+		},
+		Tie: func(a, b record.Ref) int { return record.Ptr[item](a).key - record.Ptr[item](b).key },
+	})
+
+	r := rand.New(rand.NewPCG(1, 2))
+	want, got := make([]item, 200_000), []item(nil)
+	for i := range want {
+		want[i] = item{r.IntN(5000), strconv.Itoa(i)}
+	}
+	for batch := range slices.Chunk(want, 300) {
+		storagetest.Must(t, s.Add(record.Of(batch), false))
+	}
+	runs := space.Metrics.Spills
+	next, err := s.Sorted()
+	storagetest.Must(t, err)
+	storagetest.Must(t, Drain(next, func(batch record.Batch) error {
+		got = append(got, record.Slice[item](batch)...)
+		return nil
+	}))
+	if slices.SortStableFunc(want, func(a, b item) int { return a.key - b.key }); !slices.Equal(got, want) {
+		t.Error("the order differs from that of a stable sort")
+	}
+	if runs < 20 || mostOpen > 5 {
+		t.Errorf("%d runs were merged with %d files open; want many, with at most 5", runs, mostOpen)
+	}
+	if s.Close(); len(e.Files("spill-*")) > 0 || e.Disk.Descriptors() > 0 || space.Memory.Held() > 0 {
+		t.Errorf("left: files %v, %d descriptors, %d bytes", e.Files("spill-*"), e.Disk.Descriptors(), space.Memory.Held())
+	}
+}

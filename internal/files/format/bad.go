@@ -1,0 +1,105 @@
+package format
+
+import (
+	"bytes"
+	"fmt"
+	"io"
+	"strings"
+
+	"github.com/iskra-go/iskra/internal/base/metrics"
+)
+
+const (
+	// shownText is how much of a bad record an error quotes.
+	shownText = 200
+	// countedText is how far into a file it is worth reading again to find a line number.
+	countedText = 64 << 20
+)
+
+// ErrTooLong is the cause given for a record above [MaxRecord].
+var ErrTooLong = fmt.Errorf("the record is longer than the limit of %d MiB; check the file's format and what ends its records", MaxRecord>>20)
+
+// BadRecord has the same fields as fileio.BadRecord.
+type BadRecord struct {
+	Path   string
+	Offset int64
+	Text   string
+	Err    error
+}
+
+// Bad reports a record of a text format that starts at offset in the decompressed file. cause
+// names the column, if there is one. The record is skipped if the result is nil; otherwise
+// the result is the task's error, with the file, the line, the offset and the text.
+func (t *Task) Bad(f File, offset int64, text string, cause error) error {
+	err := t.handle(f, offset, text, cause)
+	if err == nil {
+		return nil
+	}
+	place := fmt.Sprintf("offset %d", offset)
+	if line, ok := t.lineAt(f, offset); ok {
+		place = fmt.Sprintf("line %d (offset %d)", line, offset)
+	}
+	return t.badError(f, place, text, err)
+}
+
+// BadRow is [Task.Bad] for a binary format, whose records are numbered from 0.
+func (t *Task) BadRow(f File, row int64, text string, cause error) error {
+	err := t.handle(f, row, text, cause)
+	if err == nil {
+		return nil
+	}
+	return t.badError(f, fmt.Sprintf("row %d", row), text, err)
+}
+
+func (t *Task) handle(f File, offset int64, text string, cause error) error {
+	if t.OnBad == nil {
+		return cause
+	}
+	// The handler may keep the text, which must not pin a read buffer.
+	return t.OnBad(BadRecord{Path: f.Path, Offset: offset, Text: strings.Clone(text), Err: cause})
+}
+
+func (t *Task) badError(f File, place, text string, err error) error {
+	var more, advice string
+	if len(text) > shownText {
+		text, more = strings.ToValidUTF8(text[:shownText], ""), "..."
+	}
+	if t.OnBad == nil {
+		advice = " (fileio.OnBadRecord can skip such records)"
+	}
+	return fmt.Errorf("%s: %s: bad record %q%s: %w%s", f.Path, place, text, more, err, advice)
+}
+
+// lineAt reads the file again, since a piece does not know how many lines precede it.
+func (t *Task) lineAt(f File, offset int64) (line int64, ok bool) {
+	if offset > countedText {
+		return 0, false
+	}
+	unmetered := Task{Ctx: t.Ctx, Metrics: new(metrics.Task)}
+	r, err := unmetered.OpenText(f)
+	if err != nil {
+		return 0, false
+	}
+	defer r.Close()
+	var ends lineEnds
+	_, err = io.CopyN(&ends, r, offset)
+	return ends.n + 1, err == nil
+}
+
+// lineEnds counts LF, CRLF and CR.
+type lineEnds struct {
+	n       int64
+	afterCR bool
+}
+
+func (e *lineEnds) Write(p []byte) (int, error) {
+	if len(p) == 0 {
+		return 0, nil
+	}
+	e.n += int64(bytes.Count(p, []byte("\n")) + bytes.Count(p, []byte("\r")) - bytes.Count(p, []byte("\r\n")))
+	if e.afterCR && p[0] == '\n' {
+		e.n--
+	}
+	e.afterCR = p[len(p)-1] == '\r'
+	return len(p), nil
+}

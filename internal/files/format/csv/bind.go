@@ -1,0 +1,170 @@
+package csv
+
+import (
+	"fmt"
+	"reflect"
+	"strings"
+	"unsafe"
+
+	"github.com/iskra-go/iskra/internal/files/format"
+	"github.com/iskra-go/iskra/internal/files/format/cell"
+)
+
+// A binder turns the scanned records of one file into values.
+type binder struct {
+	*dialect
+	kind         reflect.Kind // of the record
+	ragged, safe bool
+	bindings     []binding       // for a struct
+	keys         []string        // for a map, one for each column
+	dirs         []format.Column // to add to a map or a slice
+	spare        []string        // to carve slices from
+}
+
+func newBinder(s *settings, d *dialect, record *schema, dirs []format.Column) (*binder, error) {
+	b := &binder{dialect: d, kind: record.typ.Kind(), ragged: s.ragged, safe: s.safe}
+	if !record.isStruct() {
+		for _, dir := range dirs {
+			if !dir.Outer {
+				b.dirs = append(b.dirs, dir)
+			}
+		}
+		b.keys = mapKeys(d)
+		return b, nil
+	}
+	places, err := record.match(d.header, d.width, dirs)
+	if err != nil {
+		return nil, err
+	}
+	for i, p := range places {
+		f := binding{place: p, offset: record.fields[i].Offset, optional: record.fields[i].Has("omitempty"), typ: record.types[i], style: d.styles[i]}
+		if p.column < 0 && p.dir == nil {
+			continue
+		} else if p.column < 0 {
+			if err := f.parse(reflect.New(record.typ).UnsafePointer(), p.dir.Value, p.dir.Null, cell.Plain); err != nil {
+				return nil, fmt.Errorf("directory %s=%s does not fit field %s: %w", p.dir.Name, p.dir.Value, record.fields[i].GoName, err)
+			}
+		}
+		b.bindings = append(b.bindings, f)
+	}
+	return b, nil
+}
+
+// mapKeys gives every column a name of its own.
+func mapKeys(d *dialect) []string {
+	keys, taken := make([]string, d.width), map[string]bool{}
+	for i := range keys {
+		if d.header != nil {
+			keys[i] = d.header[i]
+		}
+		for keys[i] == "" || taken[keys[i]] {
+			keys[i] += positionalName(i)
+		}
+		taken[keys[i]] = true
+	}
+	return keys
+}
+
+// conform gives the scanner's latest record the file's width. An error makes it a bad record.
+func (b *binder) conform(s *scanner) error {
+	n := len(s.cells)
+	if s.fault != nil {
+		return fmt.Errorf("%s: %w", b.describe(s.faultCell), s.fault)
+	} else if !b.ragged && (n > b.width || n < b.named) {
+		return b.wrongWidth(n)
+	}
+	for len(s.cells) < b.width {
+		s.cells = append(s.cells, 0)
+	}
+	s.cells = s.cells[:b.width]
+	return nil
+}
+
+// A batch is rows of the file's width, and the records that they are to become.
+type batch struct {
+	text    string
+	cells   []span
+	rows    []gridRow
+	errs    []error // one for each row, set if it is a bad record
+	records unsafe.Pointer
+	size    uintptr // of a record
+}
+
+func (in *batch) record(i int) unsafe.Pointer {
+	return unsafe.Add(in.records, uintptr(i)*in.size)
+}
+
+// fill overwrites the records.
+func (b *binder) fill(in *batch) {
+	if b.kind == reflect.Struct {
+		for i := range b.bindings {
+			b.fillField(&b.bindings[i], in)
+		}
+		return
+	}
+	for i := range in.errs {
+		cells := b.used(in.text, in.cells[in.rows[i].first:][:b.width])
+		if b.kind == reflect.Map {
+			*(*map[string]string)(in.record(i)) = b.makeMap(in.text, cells)
+		} else {
+			*(*[]string)(in.record(i)) = b.makeSlice(in.text, cells)
+		}
+	}
+}
+
+func (b *binder) wrongWidth(n int) error {
+	others := "the header has"
+	if b.header == nil {
+		others = "other rows have"
+	}
+	if n < b.named {
+		return fmt.Errorf("%s is missing: the row has %d cells, but %s %d; csvio.Ragged pads short rows", b.describe(n), n, others, b.named)
+	}
+	return fmt.Errorf("column %d is one too many: the row has %d cells, but %s %d; quote a cell that holds %q, or cut long rows with csvio.Ragged",
+		b.width+1, n, others, b.width, b.separator)
+}
+
+func (b *binder) describe(column int) string {
+	if column < len(b.header) && b.header[column] != "" {
+		return fmt.Sprintf("column %d (%s)", column+1, b.header[column])
+	}
+	return fmt.Sprintf("column %d", column+1)
+}
+
+// used drops the cells without names that follow the last one with a value.
+func (b *binder) used(text string, cells []span) []span {
+	for len(cells) > b.named && strings.TrimSpace(cells[len(cells)-1].raw(text)) == "" {
+		cells = cells[:len(cells)-1]
+	}
+	return cells
+}
+
+func (b *binder) makeMap(text string, cells []span) map[string]string {
+	m := make(map[string]string, len(cells)+len(b.dirs))
+	for i, c := range cells {
+		m[b.keys[i]] = unguard(b.value(text, c), b.safe)
+	}
+	for _, dir := range b.dirs {
+		m[dir.Name] = dir.Value
+	}
+	return m
+}
+
+// sliceBatch is how many strings are allocated at a time for rows that are slices.
+const sliceBatch = 256
+
+func (b *binder) makeSlice(text string, cells []span) []string {
+	n := len(cells) + len(b.dirs)
+	if len(b.spare) < n {
+		b.spare = make([]string, max(n, sliceBatch))
+	}
+	values := b.spare[:n:n]
+	b.spare = b.spare[n:]
+	for i, c := range cells {
+		values[i] = unguard(b.value(text, c), b.safe)
+	}
+	for i, dir := range b.dirs {
+		values[len(cells)+i] = dir.Value
+	}
+	return values
+}

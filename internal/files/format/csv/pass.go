@@ -1,0 +1,165 @@
+package csv
+
+import (
+	"errors"
+	"unsafe"
+
+	"github.com/iskra-go/iskra/internal/files/format"
+	"github.com/iskra-go/iskra/internal/files/format/cell"
+)
+
+// A pass reads the records that start in one piece. It scans a batch of rows, fills their
+// records a column at a time, and yields them.
+type pass[T any] struct {
+	t      *format.Task
+	piece  format.Piece
+	src    *source
+	binder *binder
+	yield  func(T) bool
+
+	scan    scanner
+	decoded scanner // for a record that has to be turned into UTF-8
+
+	waiting *grid
+	records []T
+	errs    []error
+}
+
+func newPass[T any](t *format.Task, piece format.Piece, src *source, b *binder, yield func(T) bool) *pass[T] {
+	g := newGrid(b.width)
+	return &pass[T]{
+		t: t, piece: piece, src: src, binder: b, yield: yield, scan: scanner{grammar: b.grammar}, decoded: scanner{grammar: b.grammar},
+		waiting: g, records: make([]T, cap(g.rows)), errs: make([]error, cap(g.rows)),
+	}
+}
+
+// errStop ends a pass whose records are no longer wanted.
+var errStop = errors.New("stop")
+
+func (p *pass[T]) run() error {
+	for src := p.src; src.offset < p.piece.End; {
+		err := p.emit()
+		switch {
+		case err != nil:
+		case src.final || src.offset >= p.piece.End:
+			return nil
+		case len(src.text) < maxBuffer:
+			err = src.more()
+		default:
+			err = p.skipLongRecord()
+		}
+		if errors.Is(err, errStop) {
+			break
+		} else if err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+func (p *pass[T]) skipLongRecord() error {
+	src := p.src
+	if err := p.t.Bad(p.piece.File, src.offset, src.text[:overrun], format.ErrTooLong); err != nil {
+		return err
+	}
+	at := p.binder.advance(atLineStart, src.text)
+	src.consume(len(src.text))
+	return src.skipToLineStart(&p.binder.grammar, at, p.piece.End)
+}
+
+// emit yields and consumes the whole records that the source holds.
+func (p *pass[T]) emit() (err error) {
+	src, s, b := p.src, &p.scan, p.binder
+	s.reset(src.text, src.final)
+	whole := src.text
+	if !src.final {
+		whole = wholeRunes(whole)
+	}
+	allPass := b.encoding.passes(whole)
+	own := int(min(p.piece.End-src.offset, int64(len(src.text))))
+	for g, pause, failures := p.waiting, 0, 0; err == nil; {
+		// Where every row has quotes, the attempt would be wasted on each, so it is made less often.
+		if pause--; pause < 0 && allPass && len(b.separator) == 1 {
+			before := len(g.rows)
+			if g.takePlainRows(s, own); len(g.rows) > before {
+				failures = 0
+			} else {
+				pause, failures = failures, min(failures+1, maxBatch)
+			}
+		}
+		if g.full() {
+			err = p.flush(s.text, g.cells)
+			continue
+		}
+		if s.cells = g.cells[g.used:]; !s.next() || s.start >= own {
+			break
+		}
+		switch {
+		case s.blank():
+		case s.fault == nil && len(s.cells) == b.width && (allPass || b.encoding.passes(s.record())):
+			g.rows, g.used = append(g.rows, gridRow{spanOf(s.start, s.end), g.used}), g.used+b.width
+		default:
+			err = p.emitIrregular()
+		}
+	}
+	if err == nil {
+		err = p.flush(s.text, p.waiting.cells)
+	}
+	src.consume(s.pos)
+	return err
+}
+
+// emitIrregular yields, as a batch of its own, a record that must be decoded, padded, cut or refused.
+func (p *pass[T]) emitIrregular() error {
+	s := &p.scan
+	if err := p.flush(s.text, p.waiting.cells); err != nil {
+		return err
+	}
+	row := spanOf(s.start, s.end)
+	text, err := p.binder.encoding.decode(s.record())
+	if err == nil && len(text) != len(s.record()) { // decoding always lengthens
+		s = &p.decoded
+		s.reset(text, true)
+		s.next()
+	}
+	if err == nil {
+		err = p.binder.conform(s)
+	}
+	if err != nil {
+		return p.bad(row, err)
+	}
+	p.waiting.rows = append(p.waiting.rows, gridRow{row, 0})
+	return p.flush(s.text, s.cells)
+}
+
+// flush yields the rows that are waiting, whose cells are in text.
+func (p *pass[T]) flush(text string, cells []span) error {
+	rows := p.waiting.rows
+	if p.waiting.rows, p.waiting.used = rows[:0], 0; len(rows) == 0 {
+		return nil
+	}
+	records, errs := p.records[:len(rows)], p.errs[:len(rows)]
+	p.binder.fill(&batch{text, cells, rows, errs, unsafe.Pointer(&records[0]), unsafe.Sizeof(records[0])})
+	for i, cause := range errs {
+		if cause == nil {
+			if p.t.Metrics.InputRecords++; !p.yield(records[i]) {
+				return errStop
+			}
+			continue
+		}
+		errs[i] = nil
+		if err := p.bad(rows[i].place, cause); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+func (p *pass[T]) bad(row span, cause error) error {
+	t := *p.t
+	if errors.Is(cause, cell.ErrAmbiguous) {
+		// The record is sound, and skipping such ones would quietly lose the first twelve days of each month.
+		t.OnBad = func(format.BadRecord) error { return cause }
+	}
+	return t.Bad(p.piece.File, p.src.offset+int64(row.start()), row.raw(p.src.text), cause)
+}

@@ -1,0 +1,161 @@
+package csv
+
+import (
+	"context"
+	"fmt"
+	"io"
+	"unsafe"
+
+	"github.com/iskra-go/iskra/internal/files/format"
+	"github.com/iskra-go/iskra/internal/files/vfs"
+)
+
+type reader[T any] struct{ settings }
+
+// NewReader takes the options that it knows.
+func NewReader[T any](o *format.Options) (format.Reader[T], error) {
+	s, err := takeSettings(o)
+	if err != nil {
+		return nil, err
+	}
+	_, err = schemaOf[T]()
+	return &reader[T]{s}, err
+}
+
+// A note tells a piece how to start in the middle of its file.
+type note struct {
+	dialect *dialect
+	state   state // at the piece's first byte
+}
+
+func (r *reader[T]) Read(t *format.Task, p format.Piece, yield func(T) bool) error {
+	record, err := schemaOf[T]()
+	if err != nil {
+		return err
+	}
+	src, closer, err := open(t, p)
+	if err != nil {
+		return err
+	}
+	defer closer.Close()
+
+	n, split := p.Note.(note)
+	if split {
+		err = src.skipToLineStart(&n.dialect.grammar, n.state, p.End)
+	} else if n.dialect, err = r.settle(src, record, p.File.Columns); err == nil {
+		src.consume(int(n.dialect.start))
+	}
+	if err != nil || n.dialect.width == 0 {
+		return err
+	}
+	b, err := newBinder(&r.settings, n.dialect, record, p.File.Columns)
+	if err != nil {
+		return err
+	}
+	return newPass(t, p, src, b, yield).run()
+}
+
+func open(t *format.Task, p format.Piece) (*source, io.Closer, error) {
+	if p.Note != nil {
+		r, err := t.OpenRange(p.File, p.Start, vfs.ToEnd)
+		return &source{r: r, offset: p.Start, expect: p.End}, r, err
+	}
+	stream, err := t.OpenText(p.File)
+	if err != nil {
+		return nil, nil, err
+	}
+	src := &source{r: stream, expect: p.File.Size}
+	head, _ := stream.Peek(format.HeadSize) // an error comes again with the first read
+	if order, ok := unmarkedUTF16(head); ok {
+		src.r = fromUTF16(stream, order)
+	}
+	return src, stream, nil
+}
+
+// Split settles the dialect, and cuts what follows the header.
+func (r *reader[T]) Split(ctx context.Context, f format.File, cuts []int64) ([]format.Piece, error) {
+	record, err := schemaOf[T]()
+	if err != nil {
+		return nil, err
+	}
+	fsys, err := vfs.For(f.Path)
+	if err != nil {
+		return nil, err
+	}
+	file, err := fsys.Open(ctx, f.Info, 0, vfs.ToEnd)
+	if err != nil {
+		return nil, err
+	}
+	defer file.Close()
+	src := &source{r: file, expect: f.Size}
+	if err := src.extend(format.HeadSize); err != nil {
+		return nil, err
+	}
+	if _, wide := unmarkedUTF16([]byte(src.text)); wide || !format.PlainText([]byte(src.text)) {
+		return nil, nil
+	}
+	d, err := r.settle(src, record, f.Columns)
+	if err != nil {
+		return nil, fmt.Errorf("%s: %w", f.Path, err)
+	}
+	for len(cuts) > 0 && cuts[0] <= d.start {
+		cuts = cuts[1:]
+	}
+	if len(cuts) == 0 || len(d.separator) > 1 { // the grammar's states know only single bytes
+		return nil, nil
+	}
+	pieces := format.Cut(f, cuts, note{dialect: d})
+	pieces[0].Start = d.start
+	return pieces, nil
+}
+
+// surveyTail is how much of a piece's end is tried first. If there are quotes in it, they nearly
+// always give away the state whatever came before, and the rest need not be read.
+const surveyTail = 32 << 10
+
+// Survey returns the piece's transition.
+func (r *reader[T]) Survey(t *format.Task, p format.Piece) ([]byte, error) {
+	g := &p.Note.(note).dialect.grammar
+	middle := max(p.Start, p.End-surveyTail)
+	tail, err := survey(t, p.File, g, middle, p.End)
+	head := identity()
+	if err == nil && middle > p.Start && !tail.settled() && p.End < p.File.Size {
+		head, err = survey(t, p.File, g, p.Start, middle)
+	}
+	summary := make([]byte, states)
+	for s := range summary {
+		summary[s] = byte(tail[head[s]])
+	}
+	return summary, err
+}
+
+func survey(t *format.Task, f format.File, g *grammar, start, end int64) (transition, error) {
+	all := identity()
+	r, err := t.OpenRange(f, start, end-start)
+	if err != nil {
+		return all, err
+	}
+	defer r.Close()
+	buf := make([]byte, min(end-start+1, bufferSize))
+	// A short first stretch lets the states merge before the bulk.
+	for size := min(len(buf), overrun); err == nil; size = len(buf) {
+		var n int
+		n, err = vfs.Fill(r, buf[:size])
+		all.extend(g, unsafe.String(&buf[0], n))
+	}
+	if err == io.EOF { //nolint:errorlint // a wrapped EOF is a broken connection, not the end of the file
+		err = nil
+	}
+	return all, err
+}
+
+// Settle follows the state through the pieces.
+func (r *reader[T]) Settle(pieces []format.Piece, surveys [][]byte) ([]format.Piece, error) {
+	settled := make([]format.Piece, len(pieces))
+	at := atLineStart
+	for i, p := range pieces {
+		p.Note = note{p.Note.(note).dialect, at}
+		settled[i], at = p, state(surveys[i][at])
+	}
+	return settled, nil
+}

@@ -1,0 +1,135 @@
+// Package format is the seam between a file format and the machinery that all formats share.
+//
+// A format supplies a [Reader] and a [Writer], which turn bytes into records and back. The
+// machinery does the rest: listing, cutting and packing, decompression, noticing changed
+// files, column=value directories, and committing. A public format package joins the two:
+//
+//	func Read(app *iskra.App, path string, opts ...fileio.ReadOption) iskra.RDD[Row] {
+//		return fileio.Read[Row](app, path, nil, format.ReadAs(newReader, opts)...)
+//	}
+//
+// Readers and Writers are made in the driver and shipped, so they hold only plain data,
+// and each task has its own copy.
+package format
+
+import (
+	"bufio"
+	"context"
+	"io"
+	"iter"
+	"math"
+
+	"github.com/iskra-go/iskra/internal/base/metrics"
+	"github.com/iskra-go/iskra/internal/files/read/listing"
+)
+
+// MaxRecord is the most bytes that one record of a text format may have.
+const MaxRecord = 64 << 20
+
+// Whole is the End of a piece that is all of its file, however long that is once decompressed.
+const Whole = math.MaxInt64
+
+type (
+	// File is a listed file, with the columns that its path gives.
+	File = listing.File
+	// Column is the name and value of a column=value directory.
+	Column = listing.Column
+)
+
+// Piece is the part of a file that is read in one go: the records that start in [Start, End).
+type Piece struct {
+	File       File
+	Start, End int64
+	// Note is whatever the format settled for the file or the piece. It must ship.
+	// It is nil in a piece that the format did not make.
+	Note any
+}
+
+// Task is what a format may use of the task that calls it.
+type Task struct {
+	Ctx context.Context
+	// Metrics takes the format's InputRecords and OutputRecords. Bytes are counted for it.
+	Metrics *metrics.Task
+	// Memory accounts for large buffers.
+	Memory Memory
+	// OnBad is the user's handler of bad records, or nil. Formats call [Task.Bad].
+	OnBad func(BadRecord) error
+	// Public is the *iskra.Task.
+	Public any
+}
+
+// Memory is the task's share of the executor's memory.
+type Memory interface {
+	Share() int64
+	Reserve(n int64) bool
+	Force(n int64)
+	Release(n int64)
+}
+
+// Reader decodes files.
+type Reader[T any] interface {
+	// Read yields a piece's records, and returns nil at once if yield returns false.
+	// One task calls it for several pieces in turn, empty files included.
+	// The file's path is added to an error that does not mention it.
+	Read(t *Task, p Piece, yield func(T) bool) error
+}
+
+// Splitter is a Reader that can read a part of a file.
+type Splitter interface {
+	// Split divides a file into pieces, in order, as near to the cuts as it can; [Cut] does so
+	// exactly. It returns nil if the file must be read whole. It runs in the driver, for several
+	// files at once, and only for files that are not compressed and have at least one cut.
+	Split(ctx context.Context, f File, cuts []int64) ([]Piece, error)
+}
+
+// Surveyor is a Splitter that cannot tell where a piece's first record starts, or how to read
+// it, without knowing something about the rest of the file, such as whether a quote is open.
+type Surveyor interface {
+	// Survey summarizes one piece of a file that has several. It runs on executors, in a job
+	// that precedes the first reading.
+	Survey(t *Task, p Piece) ([]byte, error)
+	// Settle turns one file's pieces and their surveys into the pieces to read. It runs in the driver.
+	Settle(pieces []Piece, surveys [][]byte) ([]Piece, error)
+}
+
+// Cut divides f at exactly these offsets, and gives each piece the note.
+func Cut(f File, cuts []int64, note any) []Piece {
+	pieces := make([]Piece, 0, len(cuts)+1)
+	var start int64
+	for _, end := range cuts {
+		pieces = append(pieces, Piece{f, start, end, note})
+		start = end
+	}
+	return append(pieces, Piece{f, start, f.Size, note})
+}
+
+// Writer encodes files.
+type Writer[T any] interface {
+	// Extension ends each file's name, before any suffix for compression: ".csv", say.
+	Extension() string
+	// Write encodes one whole file, which may have no records. One task may call it many times in
+	// turn. w is flushed for it, and keeps its first error. The sequence may unwind by panicking.
+	Write(t *Task, w *bufio.Writer, records iter.Seq[T]) error
+}
+
+// Partitioner is a Writer that took the [PartitionBy] option, and leaves those columns out of its files.
+type Partitioner[T any] interface {
+	// Partition sets the Value and Null of each column, whose Names are those of the option.
+	Partition(record *T, columns []Column) error
+}
+
+// Inspector is a Writer that must see all records before it writes any, as when they are maps
+// whose keys make the header. The RDD is then computed twice.
+type Inspector[T any] interface {
+	// Inspect summarizes one partition, on an executor.
+	Inspect(records iter.Seq[T]) ([]byte, error)
+	// Adapt returns the Writer to use, given every partition's summary. It runs in the driver.
+	Adapt(summaries [][]byte) (Writer[T], error)
+}
+
+type readCloser struct {
+	io.Reader
+	close func() error
+}
+
+func (r readCloser) Close() error { return r.close() }

@@ -1,0 +1,10 @@
+// Package json reads and writes JSON Lines for jsonio.
+//
+// It gives the values that encoding/json gives, several times faster. A type is compiled into a
+// tree of nodes that decode the usual cases straight into memory, with strings that alias the
+// line. They hand an unusual value to encoding/json, and at any error or doubt they give up and
+// encoding/json decodes the whole line again, so it alone decides what is wrong and how to say it.
+//
+// The one departure is that a line of invalid UTF-8 is a bad record, where encoding/json would
+// silently replace the bytes.
+package json

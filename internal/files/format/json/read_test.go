@@ -1,0 +1,60 @@
+package json
+
+import (
+	"fmt"
+	"math"
+	"strings"
+	"testing"
+
+	"github.com/iskra-go/iskra/internal/files/format"
+	"github.com/iskra-go/iskra/internal/testing/filetest"
+)
+
+func TestEverySplitSize(t *testing.T) {
+	const text = "\ufeff{\"id\":1,\"Shadow\":5}\r\n\n  \n{\"id\":\"x\"}\n{\"id\":2}\r{\"id\":3}"
+	path := filetest.File(t, text)
+	for size := range int64(len(text)) {
+		got := filetest.Sift(reader[base]{}, path, size)
+		if fmt.Sprint(got.Records) != "[{1 5} {2 0} {3 0}]" || got.Err != nil || len(got.Bad) != 1 || got.Bad[0].Offset != int64(strings.Index(text, `{"id":"x"}`)) {
+			t.Fatalf("in pieces of %d: %v", size, got)
+		}
+	}
+}
+
+func TestErrorsNameThePlaceTheCauseAndTheFix(t *testing.T) {
+	failure := func(text string) error {
+		return filetest.Each(reader[usual]{}, filetest.File(t, text), 0, nil, func(usual) bool { return true })
+	}
+	partitionBy := func(column string) *format.Options {
+		return format.WriteOptions([]format.WriteOption{format.PartitionBy.Write([]string{column})})
+	}
+	for want, err := range map[string]error{
+		`input: line 2 (offset 3): bad record "{\"é\":x}": column 6: invalid character 'x'`: failure("{}\n{\"é\":x}\n"),
+
+		"field Next.id: json: cannot unmarshal string": failure(`{"Next":{"id":"1"}}`),
+		"field When: parsing time":                     failure(`{"When":"today"}`),
+		"jq -c '.[]'":                                  failure(`[{"id":1},{"id":2}]`),
+		"must be on one line":                          failure("{\n\"id\":1\n}"),
+		"no comma may follow":                          failure("{},\n{}"),
+		"not valid UTF-8":                              failure("{\"name\":\"caf\xe9\"}"),
+		"no exported fields":                           errorOf(NewReader[*struct{ a int }](nil)),
+		`no column "day"; it has id, Shadow`:           errorOf(NewWriter[base](partitionBy("day"))),
+		"a directory's name cannot hold":               errorOf(NewWriter[usual](partitionBy("Tags"))),
+		"a int has no columns":                         errorOf(NewWriter[int](partitionBy("day"))),
+		"unsupported value: NaN":                       errorOf(filetest.Write(&writer[float64]{}, math.NaN())),
+	} {
+		if err == nil || !strings.Contains(err.Error(), want) {
+			t.Errorf("got %v\nwant %s", err, want)
+		}
+	}
+}
+
+func errorOf[T any](_ T, err error) error { return err }
+
+func TestPlainRecordsCostNoAllocation(t *testing.T) {
+	p := newParser[usual]()
+	const line = `{"name":"c","id":1,"other":[{"a":1}],"ok":true,"ratio":1.5,"When":"2026-03-04T05:06:07Z"}`
+	if n := testing.AllocsPerRun(10, func() { _ = p.parse(line) }); n != 0 || !p.record.OK {
+		t.Errorf("%v allocations for %v", n, p.record)
+	}
+}

@@ -1,0 +1,308 @@
+package format
+
+import (
+	"bytes"
+	"context"
+	"errors"
+	"io"
+	"strings"
+	"unsafe"
+
+	"github.com/iskra-go/iskra/internal/files/vfs"
+)
+
+const (
+	// bufferSize fits the L2 cache, where the bytes still are when the records are used.
+	bufferSize = 256 << 10
+	// overrun is how far past a piece's end to read at first, for the rest of its last line.
+	overrun = 1 << 10
+
+	byteOrderMark = "\ufeff"
+)
+
+// SplitLines is [Splitter.Split] for a format that reads with [Task.Lines].
+func SplitLines(ctx context.Context, f File, cuts []int64, delimiter string) ([]Piece, error) {
+	head, err := vfs.ReadAt(ctx, f.Info, 0, HeadSize)
+	if err != nil || !PlainText(head) {
+		return nil, err
+	}
+	// Only the first piece knows to drop the mark, so no delimiter may start inside it.
+	if delimiter != "" && bytes.HasPrefix(head, []byte(byteOrderMark)) && strings.Contains(byteOrderMark, delimiter[:1]) {
+		return nil, nil
+	}
+	return Cut(f, cuts, nil), nil
+}
+
+// Lines reads the records of one piece that end in a delimiter.
+//
+// Each is a substring of a large buffer that is never written again, so it costs no allocation
+// and may be kept. A leading byte order mark is dropped.
+type Lines struct {
+	t         *Task
+	piece     Piece
+	delimiter string // empty for LF, CRLF and CR
+
+	r    io.ReadCloser
+	buf  string // read and not yet consumed
+	pos  int64  // of buf[0] in the file
+	end  int64  // a record that starts here or later is another piece's
+	size int    // of the next buffer
+	eof  bool   // buf ends where the file does
+
+	offset int64
+	count  int64
+}
+
+// Lines prepares to read a piece. An empty delimiter means that LF, CRLF and CR each end a record.
+func (t *Task) Lines(p Piece, delimiter string) *Lines {
+	return &Lines{t: t, piece: p, delimiter: delimiter, end: p.End}
+}
+
+// Offset is where the record that is being yielded starts, in the decompressed file.
+func (l *Lines) Offset() int64 { return l.offset }
+
+// Count is the number of records yielded.
+func (l *Lines) Count() int64 { return l.count }
+
+// Each yields the records, without their delimiters. It may be called once.
+// A record above [MaxRecord] goes to [Task.Bad].
+func (l *Lines) Each(yield func(string) bool) error {
+	if err := l.open(); err != nil {
+		return err
+	}
+	defer l.r.Close()
+	if err := l.seekFirst(); err != nil {
+		return err
+	}
+	for l.emit(yield) && l.pos < l.end {
+		var err error
+		switch {
+		case l.eof:
+			if l.buf != "" {
+				l.offset, l.count = l.pos, l.count+1
+				yield(l.buf)
+			}
+			return nil
+		case len(l.buf) >= l.maxBuffer():
+			if err = l.t.Bad(l.piece.File, l.pos, l.buf[:overrun], ErrTooLong); err == nil {
+				err = l.skip()
+			}
+		default:
+			err = l.fill()
+		}
+		if err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+func (l *Lines) open() (err error) {
+	p := l.piece
+	if p.End == Whole {
+		s, err := l.t.OpenText(p.File)
+		if err != nil {
+			return err
+		}
+		l.r, l.size = s, int(min(p.File.Size+1, bufferSize))
+		return nil
+	}
+	if l.pos, err = l.rewind(); err != nil {
+		return err
+	}
+	l.size = int(min(p.End-l.pos+overrun, p.File.Size-l.pos+1, bufferSize))
+	l.r, err = l.t.OpenRange(p.File, l.pos, vfs.ToEnd)
+	return err
+}
+
+// rewind finds an offset from which a scan sees the same delimiters as one from the start
+// of the file, and that is early enough to see one that ends where the piece starts.
+func (l *Lines) rewind() (int64, error) {
+	d := l.delimiter
+	from := max(0, l.piece.Start-int64(max(1, len(d))))
+	if !overlapsItself(d) {
+		return from, nil
+	}
+	// In "aaaa", whether "aa" at 1 is a delimiter depends on all that precedes it.
+	// Go back to an offset that no occurrence straddles.
+	for window := int64(max(overrun, 2*len(d))); from > 0; window = min(2*window, MaxRecord) {
+		base := max(0, from-window)
+		text, err := vfs.ReadAt(l.t.Ctx, l.piece.File.Info, base, int(from-base)+len(d)-1)
+		if err != nil {
+			return 0, err
+		}
+		for base == 0 || from-base >= int64(len(d)) {
+			at := int(from - base)
+			first := max(0, at-len(d)+1)
+			i := bytes.Index(text[first:min(len(text), at+len(d)-1)], []byte(d))
+			if i < 0 {
+				return from, nil
+			}
+			from = base + int64(first+i)
+		}
+	}
+	return from, nil
+}
+
+func overlapsItself(d string) bool {
+	for i := 1; i < len(d); i++ {
+		if strings.HasPrefix(d, d[i:]) {
+			return true
+		}
+	}
+	return false
+}
+
+// seekFirst consumes all that precedes the piece's first record.
+func (l *Lines) seekFirst() error {
+	if err := l.fill(); err != nil {
+		return err
+	}
+	if l.piece.Start == 0 && strings.HasPrefix(l.buf, byteOrderMark) {
+		l.advance(len(byteOrderMark))
+		l.end = max(l.end, l.pos+1) // the record still counts as starting at 0
+	}
+	for l.pos < l.piece.Start && (l.buf != "" || !l.eof) {
+		if err := l.skip(); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+// skip consumes one record without holding it, and gives up once it is past the piece's end.
+func (l *Lines) skip() error {
+	for {
+		if n := l.throughDelimiter(); n > 0 {
+			l.advance(n)
+			return nil
+		}
+		if l.eof {
+			l.advance(len(l.buf))
+			return nil
+		}
+		l.advance(max(0, len(l.buf)-max(1, len(l.delimiter)-1))) // the rest may start a delimiter
+		if l.pos >= l.end {
+			return nil
+		}
+		if err := l.fill(); err != nil {
+			return err
+		}
+	}
+}
+
+// throughDelimiter is the length of buf's first record with its delimiter, or 0 if that is not known yet.
+func (l *Lines) throughDelimiter() int {
+	if l.delimiter != "" {
+		if i := strings.Index(l.buf, l.delimiter); i >= 0 {
+			return i + len(l.delimiter)
+		}
+		return 0
+	}
+	lf := indexFrom(l.buf, 0, '\n')
+	if cr := strings.IndexByte(l.buf[:lf], '\r'); cr >= 0 && cr+1 < lf {
+		return cr + 1
+	}
+	if lf == len(l.buf) {
+		return 0
+	}
+	return lf + 1
+}
+
+func (l *Lines) advance(n int) { l.buf, l.pos = l.buf[n:], l.pos+int64(n) }
+
+// maxBuffer holds the longest record and enough to see that it has ended.
+func (l *Lines) maxBuffer() int { return MaxRecord + max(2, len(l.delimiter)) }
+
+// fill moves what is left into a new buffer, at least twice as long, and reads the rest of that.
+func (l *Lines) fill() error {
+	buf := make([]byte, min(max(l.size, 2*len(l.buf)), l.maxBuffer()))
+	kept := copy(buf, l.buf)
+	n, err := vfs.Fill(l.r, buf[kept:])
+	if l.eof = errors.Is(err, io.EOF); err != nil && !l.eof {
+		return err
+	}
+	l.buf = unsafe.String(&buf[0], kept+n)
+	left := max(0, l.end-l.pos-int64(len(l.buf)))
+	l.size = int(min(min(left, bufferSize)+overrun, 8*int64(len(buf)), bufferSize))
+	return nil
+}
+
+// emit yields the whole records in buf that are the piece's own, and reports whether more are wanted.
+func (l *Lines) emit(yield func(string) bool) (more bool) {
+	own := int(min(l.end-l.pos, int64(len(l.buf))))
+	var used int
+	switch {
+	case len(l.delimiter) > 1:
+		used, more = l.emitDelimited(own, yield)
+	case len(l.delimiter) == 1:
+		used, more = l.emitByByte(l.delimiter[0], own, yield)
+	case strings.IndexByte(l.buf, '\r') < 0:
+		used, more = l.emitByByte('\n', own, yield)
+	default:
+		used, more = l.emitWithCR(own, yield)
+	}
+	l.advance(used)
+	return more
+}
+
+func (l *Lines) emitByByte(delimiter byte, own int, yield func(string) bool) (at int, more bool) {
+	for buf := l.buf; at < own; {
+		n := strings.IndexByte(buf[at:], delimiter)
+		if n < 0 {
+			break
+		}
+		l.offset, l.count = l.pos+int64(at), l.count+1
+		if !yield(buf[at : at+n]) {
+			return at, false
+		}
+		at += n + 1
+	}
+	return at, true
+}
+
+func (l *Lines) emitDelimited(own int, yield func(string) bool) (at int, more bool) {
+	for buf := l.buf; at < own; {
+		n := strings.Index(buf[at:], l.delimiter)
+		if n < 0 {
+			break
+		}
+		l.offset, l.count = l.pos+int64(at), l.count+1
+		if !yield(buf[at : at+n]) {
+			return at, false
+		}
+		at += n + len(l.delimiter)
+	}
+	return at, true
+}
+
+func (l *Lines) emitWithCR(own int, yield func(string) bool) (at int, more bool) {
+	for buf, cr, lf := l.buf, -1, -1; at < own; {
+		if cr < at {
+			cr = indexFrom(buf, at, '\r')
+		}
+		if lf < at {
+			lf = indexFrom(buf, at, '\n')
+		}
+		stop := min(cr, lf)
+		if stop == len(buf) || stop == cr && cr == len(buf)-1 && !l.eof { // an LF may follow
+			break
+		}
+		l.offset, l.count = l.pos+int64(at), l.count+1
+		if !yield(buf[at:stop]) {
+			return at, false
+		}
+		if at = stop + 1; stop == cr && at == lf && lf < len(buf) {
+			at++
+		}
+	}
+	return at, true
+}
+
+// indexFrom is the index of the first b at or after from, or len(s).
+func indexFrom(s string, from int, b byte) int {
+	if i := strings.IndexByte(s[from:], b); i >= 0 {
+		return from + i
+	}
+	return len(s)
+}

@@ -1,0 +1,161 @@
+// Package listing finds the files that a path names.
+//
+// A path is a file, a directory with all that is below it, or a glob. The same files always come
+// in the same order, and the files of a commit that has not finished are never among them.
+package listing
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"io/fs"
+	"slices"
+	"strings"
+	"sync"
+
+	"golang.org/x/sync/errgroup"
+
+	"github.com/iskra-go/iskra/internal/files/vfs"
+	"github.com/iskra-go/iskra/internal/files/write/commit"
+)
+
+// listers is how many paths are looked at together.
+const listers = 16
+
+// File is a file to read.
+type File struct {
+	vfs.Info
+	// Columns come from the column=value directories on its path, outermost first.
+	Columns []Column
+}
+
+// List finds the files of each pattern from [Resolve] in turn. A pattern that matches nothing
+// is an error that is fs.ErrNotExist; the finished output of a job with no files is not.
+func List(ctx context.Context, patterns ...string) ([]File, error) {
+	found, err := each(ctx, patterns, list)
+	return slices.Concat(found...), err
+}
+
+func list(ctx context.Context, pattern string) ([]File, error) {
+	fsys, err := vfs.For(pattern)
+	if err != nil {
+		return nil, err
+	}
+	alternatives, err := expandBraces(pattern)
+	if err != nil {
+		return nil, err
+	}
+	s := &search{fsys: fsys}
+	files, err := s.find(ctx, alternatives)
+	if err == nil && !s.matched && alternatives[0] != pattern {
+		files, err = s.find(ctx, []string{pattern}) // the braces may be part of a name
+	}
+	if err != nil {
+		return nil, fmt.Errorf("listing %s: %w", pattern, err)
+	}
+	view := commit.NewView(s.markers)
+	files = slices.DeleteFunc(files, func(f File) bool { return !view.Shows(f.Path) })
+	switch {
+	case len(files) > 0 || s.finished:
+		slices.SortStableFunc(files, func(a, b File) int { return strings.Compare(a.Path, b.Path) })
+		return slices.CompactFunc(files, func(a, b File) bool { return a.Path == b.Path }), nil
+	case s.matched:
+		return nil, noMatch(pattern + " holds no files (names that start with _ or . are skipped); check the path, and that the job that writes it has finished")
+	}
+	return nil, noMatch(pattern + " matches no file: no such file or directory; check the path")
+}
+
+type noMatch string
+
+func (e noMatch) Error() string      { return string(e) }
+func (noMatch) Is(target error) bool { return target == fs.ErrNotExist }
+
+// search is the listing of one pattern.
+type search struct {
+	fsys vfs.FS
+
+	mu       sync.Mutex
+	markers  []string // of unfinished commits
+	matched  bool     // some file or directory did
+	finished bool     // a matched directory is a job's whole output
+}
+
+func (s *search) find(ctx context.Context, globs []string) ([]File, error) {
+	found, err := each(ctx, globs, func(ctx context.Context, glob string) ([]File, error) {
+		base, matches, err := s.glob(ctx, glob)
+		if err != nil {
+			return nil, err
+		}
+		found, err := each(ctx, matches, s.filesOf)
+		if err != nil {
+			return nil, err
+		}
+		return withColumns(base, slices.Concat(found...)), nil
+	})
+	return slices.Concat(found...), err
+}
+
+// filesOf gives a matched file itself, or the files below a matched directory.
+func (s *search) filesOf(ctx context.Context, match vfs.Info) ([]vfs.Info, error) {
+	files := []vfs.Info{match}
+	if match.Dir {
+		var err error
+		files, err = s.fsys.Walk(ctx, match.Path, func(name string, dir bool) bool {
+			return hidden(name, dir) && (dir || name != commit.Success && !commit.IsMarker(name))
+		})
+		if err != nil {
+			return nil, err
+		}
+	}
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	s.matched = true
+	if !match.Dir {
+		return files, nil
+	}
+	return slices.DeleteFunc(files, func(f vfs.Info) bool {
+		name := vfs.Base(f.Path)
+		s.finished = s.finished || name == commit.Success
+		if commit.IsMarker(name) {
+			s.markers = append(s.markers, f.Path)
+		}
+		return hidden(name, false)
+	}), nil
+}
+
+// hidden follows Spark, which lets a column's name start with an underscore.
+func hidden(name string, dir bool) bool {
+	return strings.HasPrefix(name, ".") || strings.HasPrefix(name, "_") && (!dir || !strings.Contains(name, "="))
+}
+
+// entries lists a directory that may not exist.
+func (s *search) entries(ctx context.Context, dir string) ([]vfs.Info, error) {
+	entries, err := s.fsys.List(ctx, dir)
+	if errors.Is(err, fs.ErrNotExist) {
+		return nil, nil
+	}
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	for _, e := range entries {
+		if commit.IsMarker(vfs.Base(e.Path)) {
+			s.markers = append(s.markers, e.Path)
+		}
+	}
+	return entries, err
+}
+
+// each maps items through f in parallel.
+func each[T, U any](ctx context.Context, items []T, f func(context.Context, T) (U, error)) ([]U, error) {
+	results := make([]U, len(items))
+	g, ctx := errgroup.WithContext(ctx)
+	g.SetLimit(listers)
+	for i, item := range items {
+		g.Go(func() (err error) {
+			if err = ctx.Err(); err == nil {
+				results[i], err = f(ctx, item)
+			}
+			return err
+		})
+	}
+	return results, g.Wait()
+}

@@ -1,0 +1,172 @@
+// Package s3fs is Amazon S3, or any server that speaks its protocol, as a vfs.ObjectStore.
+//
+// A directory is a prefix that some key has. A read is pinned to one version of its object and
+// resumes where a broken connection left it. Every request rides out a minute's outage, and
+// none waits for ever on a silent server.
+package s3fs
+
+import (
+	"context"
+	"fmt"
+	"net"
+	"net/http"
+	"os"
+	"slices"
+	"strings"
+	"sync"
+	"sync/atomic"
+	"time"
+
+	"github.com/aws/aws-sdk-go-v2/aws"
+	awshttp "github.com/aws/aws-sdk-go-v2/aws/transport/http"
+	"github.com/aws/aws-sdk-go-v2/config"
+	"github.com/aws/aws-sdk-go-v2/service/s3"
+	"github.com/aws/smithy-go/logging"
+
+	"github.com/iskra-go/iskra/internal/files/vfs"
+)
+
+// FS is a connection to one endpoint, or to all of Amazon's regions.
+type FS struct {
+	client *s3.Client
+	limits
+	credentials *credentials
+	// region is where a bucket is looked for first, and regions maps those that were elsewhere to theirs.
+	region  string
+	regions sync.Map
+	// pays says that the user has agreed to the charges of requester-pays buckets.
+	pays bool
+	// equalParts says that an upload's parts may not grow.
+	equalParts bool
+
+	// answered says that the endpoint has replied to some request.
+	answered atomic.Bool
+	// clockSkew is where the SDK keeps how far the server's clock is from this host's.
+	clockSkew atomic.Int64
+}
+
+var _ vfs.ObjectStore = (*FS)(nil)
+
+type limits struct {
+	// attempts is how often a request is tried, and a read resumed without progress, whatever the time.
+	attempts int
+	// patience is the longest outage that further attempts ride out.
+	patience time.Duration
+	// backoff is the longest pause between attempts.
+	backoff time.Duration
+	// silence is how long a connection may make no progress.
+	silence time.Duration
+	// pageSize is how many keys a listing asks for at a time.
+	pageSize int32
+	// firstPart is the size of an upload's first parts.
+	firstPart int
+}
+
+var defaults = limits{attempts: 5, patience: time.Minute, backoff: 2 * time.Second, silence: 30 * time.Second, pageSize: 1000, firstPart: 8 << 20}
+
+const connections = 32
+
+var current struct {
+	sync.Mutex
+	environment []string
+	fs          *FS
+}
+
+// FromEnvironment gives the FS for the standard AWS configuration. It is loaded again when the AWS_ variables change.
+func FromEnvironment() (vfs.FS, error) {
+	environment := slices.DeleteFunc(os.Environ(), func(v string) bool { return !strings.HasPrefix(v, "AWS_") })
+	current.Lock()
+	defer current.Unlock()
+	if current.fs == nil || !slices.Equal(environment, current.environment) {
+		fs, err := load(defaults)
+		if err != nil {
+			return nil, err
+		}
+		current.fs, current.environment = fs, environment
+	}
+	return current.fs, nil
+}
+
+func load(l limits, more ...option) (*FS, error) {
+	ctx, cancel := context.WithTimeout(context.Background(), l.silence)
+	defer cancel()
+	cfg, err := config.LoadDefaultConfig(ctx, config.WithDefaultRegion("us-east-1"))
+	if err != nil {
+		return nil, fmt.Errorf("loading the AWS configuration: %w", err)
+	}
+	if cfg.RetryMaxAttempts > 0 {
+		l.attempts = cfg.RetryMaxAttempts
+	}
+	if os.Getenv("AWS_MAX_ATTEMPTS") != "" { // a profile's max_attempts is meant for other tools too
+		l.patience = 0
+	}
+	f := &FS{limits: l, credentials: newCredentials(cfg.Credentials), region: cfg.Region, pays: os.Getenv("AWS_REQUEST_PAYER") == "requester"}
+	f.client = s3.NewFromConfig(cfg, func(o *s3.Options) {
+		// Other servers seldom have a host name for each bucket.
+		o.UsePathStyle = o.BaseEndpoint != nil && !strings.Contains(*o.BaseEndpoint, ".amazonaws.com")
+		f.equalParts = isR2(aws.ToString(o.BaseEndpoint))
+		// Many refuse the SDK's trailing checksums too, so uploads bring their own.
+		o.RequestChecksumCalculation = aws.RequestChecksumCalculationWhenRequired
+		// The SDK would print a warning for each broken reply, past the application's logger.
+		o.Logger = logging.Nop{}
+		o.APIOptions = append(o.APIOptions, f.rideOutages, unsignAcceptEncoding)
+		if c, ok := o.HTTPClient.(*awshttp.BuildableClient); ok {
+			o.HTTPClient = c.WithTransportOptions(l.watch)
+		}
+		for _, set := range more {
+			set(o)
+		}
+	})
+	return f, nil
+}
+
+func (l limits) watch(t *http.Transport) {
+	dial := t.DialContext
+	t.MaxIdleConnsPerHost = connections
+	t.DialContext = func(ctx context.Context, network, address string) (net.Conn, error) {
+		c, err := dial(ctx, network, address)
+		if err != nil {
+			return nil, err
+		}
+		return impatientConn{c, l.silence}, nil
+	}
+}
+
+// impatientConn fails when the peer is silent. A deadline for a whole request could not tell that from a large one.
+type impatientConn struct {
+	net.Conn
+	silence time.Duration
+}
+
+func (c impatientConn) Read(p []byte) (int, error) {
+	if err := c.SetReadDeadline(time.Now().Add(c.silence)); err != nil {
+		return 0, err
+	}
+	return c.Conn.Read(p)
+}
+
+// Write also extends the read that is already waiting for the response.
+func (c impatientConn) Write(p []byte) (int, error) {
+	if err := c.SetDeadline(time.Now().Add(c.silence)); err != nil {
+		return 0, err
+	}
+	return c.Conn.Write(p)
+}
+
+// object is a path taken apart. The key of a whole bucket is empty.
+type object struct{ bucket, key string }
+
+func parse(path string) object {
+	bucket, key, _ := strings.Cut(strings.TrimPrefix(path, "s3://"), "/")
+	return object{bucket, key}
+}
+
+func (o object) path(key string) string { return "s3://" + o.bucket + "/" + key }
+
+// prefix starts the keys below o.
+func (o object) prefix() string {
+	if o.key == "" {
+		return ""
+	}
+	return o.key + "/"
+}

@@ -1,0 +1,128 @@
+package s3fs
+
+import (
+	"bytes"
+	"context"
+	"errors"
+	"io"
+	"math/rand/v2"
+	"net/http"
+	"time"
+
+	"github.com/aws/aws-sdk-go-v2/aws"
+	"github.com/aws/aws-sdk-go-v2/aws/retry"
+	"github.com/aws/smithy-go/middleware"
+	smithyhttp "github.com/aws/smithy-go/transport/http"
+
+	"github.com/iskra-go/iskra/internal/files/vfs"
+)
+
+// firstPause doubles with each failure, up to the limit of backoff.
+const firstPause = 50 * time.Millisecond
+
+// streak is the failures in a row of one request, or of one read that makes no progress.
+//
+// Any failure that might pass gets a few attempts. An outage gets more, until one that began
+// a whole patience after the first failure has failed too. It is time that is counted,
+// because an attempt may take a millisecond or the whole limit of silence. The clean-up
+// of a cancelled job gets only those of the few attempts that fit in a moment.
+type streak struct {
+	limits
+	failures int
+	// The first attempt lasted from began to first, and the latest started at resumed.
+	began, first, resumed time.Time
+}
+
+func (l limits) newStreak() streak { return streak{limits: l, began: time.Now()} }
+
+// again counts a failure, and reports whether to make another attempt.
+func (s *streak) again(ctx context.Context, outage bool) bool {
+	s.failures++
+	if s.failures == 1 {
+		s.first = time.Now()
+		s.resumed = s.first
+	}
+	if vfs.Hurried(ctx) {
+		return s.failures < s.attempts && time.Since(s.began) < s.backoff
+	}
+	return s.failures < s.attempts || outage && s.resumed.Sub(s.first) < s.patience
+}
+
+// pause is how long to wait for that attempt. It is random, so that a job's tasks do not return together.
+func (s *streak) pause() time.Duration {
+	most := min(firstPause<<min(s.failures-1, 16), s.backoff)
+	pause := most - rand.N(most/2+1)
+	s.resumed = time.Now().Add(pause)
+	return pause
+}
+
+// retryer gives one request's streak to the SDK's loop, which rewinds the body, signs again and
+// corrects for a wrong clock. It has no quota: the SDK's own, which all requests share, would fail
+// a wide job at the first throttling.
+type retryer struct {
+	aws.NopRetryer
+	streak
+	fs  *FS
+	ctx context.Context
+}
+
+// MaxAttempts leaves the decision to IsErrorRetryable.
+func (r *retryer) MaxAttempts() int { return 0 }
+
+func (r *retryer) RetryDelay(int, error) (time.Duration, error) { return r.pause(), nil }
+
+func (r *retryer) IsErrorRetryable(err error) bool {
+	return r.ctx.Err() == nil && mightPass(err) && r.again(r.ctx, r.fs.isOutage(err))
+}
+
+func mightPass(err error) bool {
+	return retry.IsErrorRetryables(retry.DefaultRetryables).IsErrorRetryable(err).Bool() || errors.Is(err, errNoOutcome)
+}
+
+// isOutage tells, among the failures that might pass, the server's trouble from the user's mistake.
+func (f *FS) isOutage(err error) bool {
+	switch status(err) {
+	case 0: // an endpoint that has never answered is more likely mistyped than down
+		return f.answered.Load()
+	case http.StatusBadRequest, http.StatusForbidden: // an expired token, or a wrong clock
+		return code(err) == "RequestTimeout"
+	}
+	return true
+}
+
+// rideOutages replaces the SDK's retries. A middleware, unlike an option of each call, also reaches
+// the requests that the SDK makes by itself, such as for a directory bucket's session.
+func (f *FS) rideOutages(stack *middleware.Stack) error {
+	const id = "Retry"
+	handle := func(ctx context.Context, in middleware.FinalizeInput, next middleware.FinalizeHandler) (middleware.FinalizeOutput, middleware.Metadata, error) {
+		loop := retry.NewAttemptMiddleware(&retryer{streak: f.newStreak(), fs: f, ctx: ctx}, smithyhttp.RequestCloner)
+		loop.ClientSkew = &f.clockSkew
+		return loop.HandleFinalize(ctx, in, next)
+	}
+	if _, err := stack.Finalize.Swap(id, middleware.FinalizeMiddlewareFunc(id, handle)); err != nil {
+		return err
+	}
+	return stack.Deserialize.Add(middleware.DeserializeMiddlewareFunc("ReceiveWhole", f.receiveWhole), middleware.After)
+}
+
+// receiveWhole reads any reply but an object's bytes to its end, and reports one that breaks off
+// as a failed connection. The SDK would not try again, and would take half an error for another error.
+func (f *FS) receiveWhole(ctx context.Context, in middleware.DeserializeInput, next middleware.DeserializeHandler) (middleware.DeserializeOutput, middleware.Metadata, error) {
+	out, metadata, err := next.HandleDeserialize(ctx, in)
+	if err != nil {
+		return out, metadata, err
+	}
+	f.answered.Store(true)
+	reply := out.RawResponse.(*smithyhttp.Response)
+	if middleware.GetOperationName(ctx) == "GetObject" && reply.StatusCode < http.StatusMultipleChoices {
+		return out, metadata, nil
+	}
+	body, err := io.ReadAll(reply.Body)
+	reply.Body.Close()
+	reply.Body = io.NopCloser(bytes.NewReader(body))
+	if err != nil {
+		reply.StatusCode = 0
+		return out, metadata, &smithyhttp.RequestSendError{Err: err}
+	}
+	return out, metadata, nil
+}

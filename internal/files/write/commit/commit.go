@@ -1,0 +1,202 @@
+// Package commit makes a job's output appear whole or not at all.
+//
+// A task attempt writes files that no reader can see and that no other attempt touches, and
+// returns their names as its result. The scheduler keeps one result for each partition, and
+// the driver publishes those files alone. So no attempt has to ask for the right to commit,
+// and one that is late, frozen or repeated has nothing that it could spoil.
+//
+// A local directory is built beside its destination and swapped in by one rename. Where that
+// cannot be done (an object store, a mount point) files are published one by one between
+// markers, by which a [View] shows either all the old files or all the new. Other programs
+// can rely on [Success], which is absent while the two are mixed.
+package commit
+
+import (
+	"context"
+	"crypto/rand"
+	"errors"
+	"fmt"
+	"io/fs"
+	"strconv"
+	"strings"
+	"sync"
+	"time"
+
+	"github.com/iskra-go/iskra/internal/files/vfs"
+)
+
+// Success is the empty file that marks a whole output.
+const Success = "_SUCCESS"
+
+// abortTimeout bounds the clean-up after a job, which must outlast the job's context.
+// It leaves time for the work after an outage that the store rides out.
+const abortTimeout = 3 * time.Minute
+
+// Job is one write of a directory. It is plain data: the driver begins it and ships it to the tasks.
+type Job struct {
+	dir       string
+	id        string
+	overwrite bool
+	// staging holds the attempts' files. It is empty on an object store.
+	staging string
+	// swap says that staging is beside dir, and the output replaces dir itself.
+	swap bool
+	// digits is the width of a partition's number, so that names sort in partition order.
+	digits int
+	// spellings maps the folded name of each directory that Commit has made to the name itself.
+	spellings *sync.Map
+}
+
+// File is a finished file of one attempt.
+type File struct {
+	// Name is its slash-separated path in the output.
+	Name string
+	// Ticket is what the driver needs to publish it.
+	Ticket string
+}
+
+// Begin checks that the resolved path dir can be written, and prepares for it.
+// The caller must call [Job.Close].
+func Begin(ctx context.Context, dir string, partitions int, overwrite bool) (*Job, error) {
+	j := &Job{dir: dir, id: strings.ToLower(rand.Text()[:idLength]), overwrite: overwrite}
+	j.digits = max(5, len(strconv.Itoa(partitions-1)))
+	if err := Check(ctx, dir, overwrite); err != nil {
+		return nil, err
+	}
+	if vfs.IsLocal(dir) {
+		if err := j.stage(); err != nil {
+			return nil, fmt.Errorf("cannot write to %s: %w", dir, err)
+		}
+	}
+	return j, nil
+}
+
+// Check reports what would make [Begin] refuse dir, and changes nothing.
+func Check(ctx context.Context, dir string, overwrite bool) error {
+	fsys, err := vfs.For(dir)
+	if err != nil {
+		return err
+	}
+	if _, names := vfs.Split(dir); len(names) == 0 && overwrite {
+		return fmt.Errorf("will not overwrite all of %s; name a directory in it", dir)
+	}
+	info, err := fsys.Stat(ctx, dir)
+	switch {
+	case errors.Is(err, fs.ErrNotExist):
+		return nil
+	case err != nil:
+		return err
+	case !info.Dir:
+		return fmt.Errorf("%s is a file, and output is a directory of part files; remove it or choose another path", dir)
+	case overwrite:
+		return nil
+	}
+	_, err = existing(ctx, fsys, dir, false)
+	return err
+}
+
+// existing lists all in dir but the staging of jobs. Unless it may be overwritten,
+// any of it that is not left from an unfinished commit is an error.
+func existing(ctx context.Context, fsys vfs.FS, dir string, overwrite bool) ([]vfs.Info, error) {
+	var entries []vfs.Info
+	var err error
+	if vfs.IsLocal(dir) {
+		entries, err = walkLocal(dir)
+	} else {
+		entries, err = fsys.Walk(ctx, dir, nil)
+	}
+	if err != nil && !errors.Is(err, fs.ErrNotExist) {
+		return nil, err
+	}
+	if overwrite {
+		return entries, nil
+	}
+	markers := markersAmong(entries)
+	view := NewView(markers)
+	for _, e := range entries {
+		if view.Shows(e.Path) && !IsMarker(vfs.Base(e.Path)) && (!e.Dir || len(markers) == 0) {
+			return nil, &existsError{dir}
+		}
+	}
+	return entries, nil
+}
+
+type existsError struct{ dir string }
+
+func (e *existsError) Error() string {
+	return e.dir + " already exists and is not empty; pass fileio.Overwrite() to replace it, or choose another directory"
+}
+
+func (e *existsError) Is(target error) bool { return target == fs.ErrExist }
+
+// Name is what a partition's file is called.
+func (j *Job) Name(partition int, extension string) string {
+	if j.swap {
+		return fmt.Sprintf("part-%0*d%s", j.digits, partition, extension)
+	}
+	// Old and new files share the directory for a while, and a View tells them apart by name.
+	return fmt.Sprintf("part-%0*d-%s%s", j.digits, partition, j.id, extension)
+}
+
+// Create starts a file that will have the given name, which ends in one from [Job.Name].
+// attempt is unique in the application, and serial in the attempt.
+func (j *Job) Create(ctx context.Context, attempt int64, serial int, name string) (vfs.Upload, error) {
+	if j.staging != "" {
+		return j.createStaged(attempt, serial)
+	}
+	store, err := j.store()
+	if err != nil {
+		return nil, err
+	}
+	return store.Upload(ctx, vfs.Join(j.dir, name))
+}
+
+func (j *Job) store() (vfs.ObjectStore, error) {
+	fsys, err := vfs.For(j.dir)
+	if err != nil {
+		return nil, err
+	}
+	store, ok := fsys.(vfs.ObjectStore)
+	if !ok {
+		return nil, fmt.Errorf("%s can only be read", j.dir)
+	}
+	return store, nil
+}
+
+// Commit publishes the files, which are those of one attempt at each partition.
+// The old output is touched only once they are all in place.
+func (j *Job) Commit(ctx context.Context, files []File) error {
+	j.spellings = new(sync.Map)
+	if err := ctx.Err(); err != nil {
+		return err
+	}
+	var err error
+	if j.swap {
+		err = j.commitBySwap(ctx, files)
+	} else {
+		err = j.commitInPlace(ctx, files)
+	}
+	if err != nil {
+		return fmt.Errorf("committing %s: %w", j.dir, err)
+	}
+	return nil
+}
+
+// Close discards whatever was written and not committed. names are those that attempts are known
+// to have given their files, for a store that finds an upload only by its name.
+func (j *Job) Close(ctx context.Context, names ...string) error {
+	if j.staging != "" {
+		return discard(j.staging)
+	}
+	ctx, cancel := context.WithTimeout(vfs.Detach(ctx), abortTimeout)
+	defer cancel()
+	store, err := j.store()
+	if err != nil {
+		return err
+	}
+	likely := make([]string, len(names))
+	for i, name := range names {
+		likely[i] = j.path(name)
+	}
+	return store.AbortUploads(ctx, j.dir, func(path string) bool { return madeBy(path) == j.id }, likely...)
+}

@@ -1,0 +1,223 @@
+package commit
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"slices"
+	"strings"
+
+	"golang.org/x/sync/errgroup"
+
+	"github.com/iskra-go/iskra/internal/files/vfs"
+)
+
+// publishers is how many files are published at once.
+const publishers = 16
+
+var (
+	errContended = errors.New("another job wrote to the directory at the same time; write it again, from one job")
+	// errOvertaken says that the other job has also removed some of this one's files.
+	errOvertaken = fmt.Errorf("%w", errContended)
+)
+
+// commitInPlace takes these steps. Cut short after any of them, it leaves a directory
+// in which a View shows the old output or the new, and which a later commit tidies.
+//
+//  1. Finish or undo any earlier commit that was cut short.
+//  2. Put the adding marker, and remove Success.
+//  3. Publish the files.
+//  4. Put the replacing marker. From here the new files are the output.
+//  5. Remove the old files, then the markers, and put Success.
+func (j *Job) commitInPlace(ctx context.Context, files []File) error {
+	fsys, err := vfs.For(j.dir)
+	if err != nil {
+		return err
+	}
+	old, err := j.recover(ctx, fsys)
+	if err != nil {
+		return err
+	}
+	if err := j.add(ctx, fsys, files, len(old) > 0); err != nil {
+		restore := slices.Contains(old, j.path(Success)) && !errors.Is(err, errContended)
+		return errors.Join(err, j.undo(ctx, fsys, files, restore))
+	}
+	// Stopping now would help nobody, and the store's own time limits bound each step.
+	ctx = vfs.Detach(ctx)
+	if err := j.finish(ctx, fsys, files, old); err != nil {
+		// Yield to a job that has won, whose files the replacing marker would hide. Otherwise
+		// this one's stay: the old ones are gone, and the other job is about to yield.
+		if errors.Is(err, errOvertaken) {
+			return errors.Join(err, j.undo(ctx, fsys, files, false))
+		}
+		return fmt.Errorf("the new files are in place, but %s is not: %w", Success, err)
+	}
+	return nil
+}
+
+func (j *Job) path(name string) string { return vfs.Join(j.dir, name) }
+
+// recover leaves no marker in the directory, and returns what else is there.
+func (j *Job) recover(ctx context.Context, fsys vfs.FS) (old []string, err error) {
+	entries, err := existing(ctx, fsys, j.dir, j.overwrite)
+	if err != nil {
+		return nil, err
+	}
+	markers := markersAmong(entries)
+	view := NewView(markers)
+	var unwanted []string
+	for _, e := range entries {
+		switch {
+		case IsMarker(vfs.Base(e.Path)):
+		case e.Dir || view.Shows(e.Path):
+			old = append(old, e.Path)
+		default:
+			unwanted = append(unwanted, e.Path)
+		}
+	}
+	if err := fsys.Remove(ctx, unwanted...); err != nil {
+		return nil, err
+	}
+	return old, removeMarkers(ctx, fsys, markers)
+}
+
+// removeMarkers takes the adding markers first: left alone, one would hide the only files there are.
+func removeMarkers(ctx context.Context, fsys vfs.FS, markers []string) error {
+	for _, kind := range []string{adding, replacing} {
+		for _, m := range markers {
+			if strings.HasPrefix(vfs.Base(m), kind) {
+				if err := fsys.Remove(ctx, m); err != nil {
+					return err
+				}
+			}
+		}
+	}
+	return nil
+}
+
+func (j *Job) add(ctx context.Context, fsys vfs.FS, files []File, replaces bool) error {
+	if err := j.mark(ctx, fsys, adding+j.id); err != nil {
+		return err
+	}
+	if err := fsys.Remove(ctx, j.path(Success)); err != nil {
+		return err
+	}
+	// A failure cancels no request in flight, which could otherwise land after the undo.
+	var g errgroup.Group
+	g.SetLimit(publishers)
+	stop, cancel := context.WithCancelCause(ctx)
+	defer cancel(nil)
+	for _, f := range files {
+		g.Go(func() error {
+			if stop.Err() != nil {
+				return context.Cause(stop)
+			}
+			err := j.publish(vfs.Detach(ctx), f, replaces)
+			if err != nil {
+				cancel(err)
+			}
+			return err
+		})
+	}
+	if err := g.Wait(); err != nil {
+		return err
+	}
+	if err := j.checkAlone(ctx, fsys, files, IsMarker); err != nil {
+		return err
+	}
+	return j.mark(vfs.Detach(ctx), fsys, replacing+j.id)
+}
+
+// checkAlone looks whether another commit came between the steps, since nothing locks the
+// directory. One that did has removed some of the job's files, or left a telltale of its own.
+func (j *Job) checkAlone(ctx context.Context, fsys vfs.FS, files []File, telltale func(name string) bool) error {
+	entries, err := existing(ctx, fsys, j.dir, true)
+	if err != nil {
+		return err
+	}
+	own, rival := 0, error(nil)
+	for _, e := range entries {
+		switch name := vfs.Base(e.Path); {
+		case madeBy(name) == j.id:
+			own++
+		case !e.Dir && telltale(name) && !strings.HasSuffix(name, j.id):
+			rival = errContended
+		}
+	}
+	if own != len(files) {
+		return errOvertaken
+	}
+	return rival
+}
+
+func (j *Job) mark(ctx context.Context, fsys vfs.FS, name string) error {
+	if j.staging != "" {
+		return touch(j.path(name))
+	}
+	return vfs.WriteFile(ctx, fsys, j.path(name), nil)
+}
+
+func (j *Job) publish(ctx context.Context, f File, replaces bool) error {
+	if j.staging != "" {
+		return j.move(f, j.dir, replaces)
+	}
+	store, err := j.store()
+	if err != nil {
+		return err
+	}
+	return store.Publish(ctx, j.path(f.Name), f.Ticket)
+}
+
+// undo takes back what add did. Where it fails, the adding marker still hides the new files.
+func (j *Job) undo(ctx context.Context, fsys vfs.FS, files []File, restoreSuccess bool) error {
+	ctx, cancel := context.WithTimeout(vfs.Detach(ctx), abortTimeout)
+	defer cancel()
+	paths := make([]string, len(files))
+	for i, f := range files {
+		paths[i] = j.path(f.Name)
+	}
+	for _, step := range [][]string{{j.path(replacing + j.id)}, paths, {j.path(adding + j.id)}} {
+		if err := fsys.Remove(ctx, step...); err != nil {
+			return err
+		}
+	}
+	if j.staging != "" {
+		pruneParents(j.dir, paths)
+	}
+	if restoreSuccess {
+		return j.mark(ctx, fsys, Success)
+	}
+	return nil
+}
+
+func (j *Job) finish(ctx context.Context, fsys vfs.FS, files []File, old []string) error {
+	var err error
+	if j.staging != "" {
+		err = removeLocal(old)
+	} else {
+		err = fsys.Remove(ctx, old...)
+	}
+	if err != nil {
+		return err
+	}
+	if err := j.checkAlone(ctx, fsys, files, func(name string) bool { return madeBy(name) != "" }); err != nil {
+		return err
+	}
+	if err := removeMarkers(ctx, fsys, []string{j.path(adding + j.id), j.path(replacing + j.id)}); err != nil {
+		return err
+	}
+	if err := j.mark(ctx, fsys, Success); err != nil {
+		return err
+	}
+	j.sweep(ctx)
+	return nil
+}
+
+// sweep discards what killed drivers left. The output is whole whether or not it succeeds.
+func (j *Job) sweep(ctx context.Context) {
+	if j.staging != "" {
+		j.sweepStaging()
+	} else if store, err := j.store(); err == nil {
+		_ = store.AbortUploads(ctx, j.dir, func(path string) bool { return madeBy(path) != "" })
+	}
+}

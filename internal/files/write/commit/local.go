@@ -1,0 +1,276 @@
+package commit
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"io/fs"
+	"os"
+	"path/filepath"
+	"slices"
+	"strings"
+
+	"github.com/iskra-go/iskra/internal/base/hashing"
+	"github.com/iskra-go/iskra/internal/files/vfs"
+)
+
+// stagingPrefix starts the name of a staging directory, which readers skip for its dot.
+const stagingPrefix = ".iskra-staging-"
+
+// stagingName ties a staging directory to its destination, whose own name may be too long to extend.
+func (j *Job) stagingName(id string) string {
+	return fmt.Sprintf("%s%016x-%s", stagingPrefix, hashing.String(filepath.Base(j.dir)), id)
+}
+
+// stage makes the staging directory: beside the destination if that can be replaced, else in it.
+func (j *Job) stage() error {
+	if err := os.MkdirAll(filepath.Dir(j.dir), 0o777); err != nil {
+		return err
+	}
+	_, err := os.Lstat(j.dir)
+	exists := err == nil
+	if exists {
+		if j.dir, err = filepath.EvalSymlinks(j.dir); err != nil {
+			return err
+		}
+	}
+	beside := filepath.Join(filepath.Dir(j.dir), j.stagingName(j.id))
+	if !exists {
+		j.staging, j.swap = beside, true
+		return os.Mkdir(beside, 0o777)
+	}
+	st, err := os.Stat(j.dir)
+	if err != nil {
+		return err
+	}
+	// Made inside, it inherits the destination's group and access list, and moving it out
+	// proves that the destination is no mount point and that its parent can be written.
+	j.staging = filepath.Join(j.dir, j.stagingName(j.id))
+	if err := os.Mkdir(j.staging, st.Mode().Perm()|0o700); err != nil {
+		return err
+	}
+	if ownedByUs(st) && !holdsWorkingDir(j.dir) && os.Rename(j.staging, beside) == nil {
+		j.staging, j.swap = beside, true
+	}
+	return nil
+}
+
+func holdsWorkingDir(dir string) bool {
+	wd, err := os.Getwd()
+	if err == nil {
+		wd, err = filepath.EvalSymlinks(wd)
+	}
+	_, inside := vfs.Rel(dir, wd)
+	return err == nil && inside
+}
+
+// createStaged makes no directory, so an attempt that outlives its job can leave nothing behind.
+func (j *Job) createStaged(attempt int64, serial int) (vfs.Upload, error) {
+	f, err := os.OpenFile(filepath.Join(j.staging, fmt.Sprintf("%d.%d", attempt, serial)), os.O_WRONLY|os.O_CREATE|os.O_EXCL, 0o666)
+	if errors.Is(err, fs.ErrNotExist) {
+		return nil, fmt.Errorf("%w; the driver and all executors must share the file system of %s, and no other job may write it meanwhile", err, j.dir)
+	}
+	if err != nil {
+		return nil, err
+	}
+	return &stagedFile{f: f}, nil
+}
+
+type stagedFile struct {
+	f    *os.File
+	done bool
+}
+
+func (s *stagedFile) Write(p []byte) (int, error) { return s.f.Write(p) }
+func (s *stagedFile) Ticket() string              { return filepath.Base(s.f.Name()) }
+
+func (s *stagedFile) Close() error {
+	err := s.f.Close()
+	s.done = s.done || err == nil
+	return err
+}
+
+func (s *stagedFile) Abort() {
+	if !s.done {
+		s.f.Close()
+		os.Remove(s.f.Name())
+	}
+}
+
+// move puts a staged file in its place below root. One that replaces older data is flushed
+// to the disk first, or a power cut could lose both.
+func (j *Job) move(f File, root string, replaces bool) error {
+	from, to := filepath.Join(j.staging, f.Ticket), vfs.Join(root, f.Name)
+	if replaces {
+		if err := flush(from); err != nil {
+			return err
+		}
+	}
+	for i, c := range f.Name {
+		if c == '/' {
+			if err := j.makeDir(root, f.Name[:i]); err != nil {
+				return err
+			}
+		}
+	}
+	return os.Rename(from, to)
+}
+
+// makeDir makes the directory of a partition column's value, unless it is there. It must be that value's alone.
+func (j *Job) makeDir(root, name string) error {
+	dir := vfs.Join(root, name)
+	if err := os.Mkdir(dir, 0o777); err != nil && !errors.Is(err, fs.ErrExist) {
+		return err
+	}
+	st, err := os.Lstat(dir)
+	if err != nil {
+		return err
+	}
+	if !st.IsDir() {
+		return fmt.Errorf("%s is a link or a file, where the output needs a directory; remove it", dir)
+	}
+	if other, _ := j.spellings.LoadOrStore(strings.ToLower(name), name); other != name {
+		if twin, err := os.Lstat(vfs.Join(root, other.(string))); err == nil && os.SameFile(st, twin) {
+			return fmt.Errorf("%s and %s are one directory on this file system, which ignores case; give the values the same case first", other, name)
+		}
+	}
+	return nil
+}
+
+func flush(path string) error {
+	f, err := os.OpenFile(path, os.O_WRONLY, 0)
+	if errors.Is(err, fs.ErrPermission) { // an executor under another user wrote it
+		f, err = os.Open(path)
+	}
+	if err != nil {
+		return err
+	}
+	defer f.Close()
+	return f.Sync()
+}
+
+func touch(path string) error { return os.WriteFile(path, nil, 0o666) }
+
+func (j *Job) commitBySwap(ctx context.Context, files []File) error {
+	next := filepath.Join(j.staging, "next")
+	if err := os.Mkdir(next, 0o777); err != nil {
+		return fmt.Errorf("%w; another job may have written the directory at the same time", err)
+	}
+	entries, err := os.ReadDir(j.dir)
+	if err != nil && !errors.Is(err, fs.ErrNotExist) {
+		return err
+	}
+	for _, f := range files {
+		if err := j.move(f, next, len(entries) > 0); err != nil {
+			return err
+		}
+	}
+	if err := touch(filepath.Join(next, Success)); err != nil {
+		return err
+	}
+	if st, err := os.Stat(j.dir); err == nil {
+		copyAccess(next, st)
+	}
+	if err := j.replace(ctx, next); err != nil {
+		return err
+	}
+	j.sweepStaging()
+	return nil
+}
+
+// replace makes next the destination, and leaves what was there in staging.
+func (j *Job) replace(ctx context.Context, next string) error {
+	// This succeeds only if the destination is absent or empty, so of two racing jobs one wins.
+	err := renameOntoEmpty(next, j.dir)
+	if err == nil {
+		return nil
+	}
+	if _, statErr := os.Stat(j.dir); statErr != nil {
+		return err
+	}
+	if err := Check(ctx, j.dir, j.overwrite); err != nil {
+		return err
+	}
+	if exchange(next, j.dir) == nil {
+		return nil
+	}
+	// Without an atomic exchange the destination is absent for a moment, but never partial.
+	previous := filepath.Join(j.staging, "previous")
+	if err := os.Rename(j.dir, previous); err != nil {
+		return err
+	}
+	if err := os.Rename(next, j.dir); err != nil {
+		if undoErr := os.Rename(previous, j.dir); undoErr != nil {
+			// Out of staging, which is about to be discarded.
+			kept := j.dir + ".previous-" + j.id
+			return errors.Join(fmt.Errorf("%w; the old output is now %s", err, kept), os.Rename(previous, kept))
+		}
+		return err
+	}
+	return nil
+}
+
+// sweepStaging discards the staging of other jobs for the same destination.
+func (j *Job) sweepStaging() {
+	for _, dir := range []string{filepath.Dir(j.dir), j.dir} {
+		entries, _ := os.ReadDir(dir)
+		for _, e := range entries {
+			if path := filepath.Join(dir, e.Name()); strings.HasPrefix(e.Name(), j.stagingName("")) && path != j.staging {
+				_ = discard(path)
+			}
+		}
+	}
+}
+
+// discard renames a staging directory before emptying it. Its writers, if any still live,
+// then fail outright, and can neither add to it nor commit what is left of it.
+func discard(staging string) error {
+	const suffix = ".discarded"
+	trash := strings.TrimSuffix(staging, suffix) + suffix
+	if trash == staging || os.Rename(staging, trash) != nil {
+		trash = staging
+	}
+	if os.RemoveAll(trash) == nil {
+		return nil
+	}
+	return os.RemoveAll(trash) // a file was being created during the rename
+}
+
+// walkLocal lists all below dir but staging, parents first. It follows no link: what a link
+// points to is not the output's to remove.
+func walkLocal(dir string) (entries []vfs.Info, err error) {
+	err = fs.WalkDir(os.DirFS(dir), ".", func(name string, d fs.DirEntry, err error) error {
+		switch {
+		case err != nil || name == ".":
+			return err
+		case d.IsDir() && (strings.HasPrefix(name, stagingPrefix) || name == "lost+found"): // a fresh volume has one
+			return fs.SkipDir
+		}
+		entries = append(entries, vfs.Info{Path: vfs.Join(dir, name), Dir: d.IsDir()})
+		return nil
+	})
+	return entries, err
+}
+
+// removeLocal removes what walkLocal listed, but for directories that now hold new files.
+func removeLocal(paths []string) error {
+	for _, path := range slices.Backward(paths) {
+		if err := os.Remove(path); err != nil {
+			if st, statErr := os.Lstat(path); statErr == nil && !st.IsDir() {
+				return err
+			}
+		}
+	}
+	return nil
+}
+
+// pruneParents removes the directories below root that held only these files.
+func pruneParents(root string, files []string) {
+	for _, file := range files {
+		for dir := filepath.Dir(file); dir != root; dir = filepath.Dir(dir) {
+			if st, err := os.Lstat(dir); err != nil || !st.IsDir() || os.Remove(dir) != nil {
+				break
+			}
+		}
+	}
+}

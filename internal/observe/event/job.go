@@ -1,0 +1,132 @@
+package event
+
+import (
+	"time"
+
+	"github.com/iskra-go/iskra/internal/base/ident"
+	"github.com/iskra-go/iskra/internal/base/metrics"
+	"github.com/iskra-go/iskra/internal/base/site"
+)
+
+// Outcome is how a job, a run of a stage or a task ended.
+type Outcome string
+
+const (
+	Succeeded Outcome = "succeeded"
+	// Failed is an error in, or caused by, the user's program.
+	Failed Outcome = "failed"
+	// Cancelled work was no longer wanted: its job ended, or another attempt won.
+	Cancelled Outcome = "cancelled"
+	// FetchFailed work could not read a shuffle or a cached block, and runs again.
+	FetchFailed Outcome = "fetchFailed"
+	// Lost tasks ended with their executor.
+	Lost Outcome = "lost"
+	// Recalled tasks were taken out of an executor's queue before they began, to run elsewhere.
+	Recalled Outcome = "recalled"
+)
+
+// JobStart says that an action has submitted a job. It comes before the events of its stages.
+type JobStart struct {
+	Job   ident.Job `json:"job"`
+	Site  site.Site `json:"site"` // the action
+	Label string    `json:"label,omitempty"`
+	Pool  string    `json:"pool,omitempty"`
+	// Stages are those that the job may run, in any order. One that never starts is shown as skipped.
+	Stages []StageInfo `json:"stages"`
+}
+
+// JobEnd says that a job has ended.
+type JobEnd struct {
+	Job     ident.Job `json:"job"`
+	Outcome Outcome   `json:"outcome"`
+	Error   string    `json:"error,omitempty"`
+	// BroadcastBytes is how many bytes of broadcasts have left the driver since it started.
+	BroadcastBytes int64 `json:"broadcastBytes,omitempty"`
+}
+
+// StageInfo is the shape of a stage.
+type StageInfo struct {
+	Stage      ident.Stage   `json:"stage"`
+	Site       site.Site     `json:"site"`
+	Partitions int           `json:"partitions"`
+	Shuffle    ident.Shuffle `json:"shuffle,omitempty"` // what it writes; 0 in a result stage
+	Reducers   int           `json:"reducers,omitempty"`
+	// Steps are its RDDs, parents first. Of a very long chain only the two ends are kept.
+	Steps   []Step `json:"steps,omitempty"`
+	Omitted int    `json:"omitted,omitempty"` // the number of steps left out
+	// Reads are the shuffles that it reads, which tie it to its parent stages.
+	Reads []ident.Shuffle `json:"reads,omitempty"`
+}
+
+// Step is one RDD of a stage.
+type Step struct {
+	RDD        ident.RDD       `json:"rdd"`
+	Site       site.Site       `json:"site"`
+	Name       string          `json:"name,omitempty"`
+	Partitions int             `json:"partitions"`
+	Persisted  bool            `json:"persisted,omitempty"`
+	Parents    []ident.RDD     `json:"parents,omitempty"` // within the stage
+	Reads      []ident.Shuffle `json:"reads,omitempty"`
+}
+
+// StageStart says that a stage's missing tasks were submitted. It comes again for each rerun.
+type StageStart struct {
+	Stage   ident.Stage `json:"stage"`
+	Attempt int         `json:"attempt,omitempty"`
+	Job     ident.Job   `json:"job"`   // the job on whose behalf it runs
+	Tasks   int         `json:"tasks"` // in this attempt
+}
+
+// StageEnd ends the run that StageStart began. Tasks that are being cancelled may end after it.
+type StageEnd struct {
+	Stage   ident.Stage `json:"stage"`
+	Attempt int         `json:"attempt,omitempty"`
+	Outcome Outcome     `json:"outcome"`
+	Error   string      `json:"error,omitempty"`
+}
+
+// Locality is how near a task ran to its data.
+type Locality string
+
+const (
+	NoPreference Locality = ""
+	ProcessLocal Locality = "process"
+	HostLocal    Locality = "host"
+	RackLocal    Locality = "rack"
+	AnyHost      Locality = "any"
+)
+
+// TaskInfo identifies an attempt at a partition, and says where it runs.
+type TaskInfo struct {
+	Task         ident.Task     `json:"task"`
+	Stage        ident.Stage    `json:"stage"`
+	StageAttempt int            `json:"stageAttempt,omitempty"`
+	Partition    int            `json:"partition"`
+	Attempt      int            `json:"attempt,omitempty"`
+	Executor     ident.Executor `json:"executor"`
+	Locality     Locality       `json:"locality,omitempty"`
+	Speculative  bool           `json:"speculative,omitempty"`
+}
+
+// TaskStart says that a task was sent to an executor.
+type TaskStart struct {
+	TaskInfo
+}
+
+// TaskEnd comes once for each TaskStart.
+type TaskEnd struct {
+	TaskInfo
+	Outcome Outcome `json:"outcome"`
+	// Duration runs from the launch to the end, by the driver's clock.
+	Duration time.Duration `json:"duration"`
+	Metrics  metrics.Task  `json:"metrics"`
+	Error    string        `json:"error,omitempty"`
+	Stack    string        `json:"stack,omitempty"`
+}
+
+func (JobStart) Kind() string   { return "jobStart" }
+func (JobEnd) Kind() string     { return "jobEnd" }
+func (StageStart) Kind() string { return "stageStart" }
+func (StageEnd) Kind() string   { return "stageEnd" }
+func (TaskStart) Kind() string  { return "taskStart" }
+func (TaskEnd) Kind() string    { return "taskEnd" }

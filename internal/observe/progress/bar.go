@@ -1,0 +1,83 @@
+package progress
+
+import (
+	"fmt"
+	"strings"
+	"time"
+	"unicode"
+
+	"github.com/iskra-go/iskra/internal/base/human"
+	"github.com/iskra-go/iskra/internal/base/ident"
+	"github.com/iskra-go/iskra/internal/observe/event"
+)
+
+// bar is one run of a stage.
+type bar struct {
+	stage               ident.Stage
+	attempt             int
+	title               string
+	started             time.Time
+	total, done, failed int
+	bytes               int64
+}
+
+func (b *bar) count(e event.TaskEnd) {
+	switch e.Outcome {
+	case event.Succeeded:
+		b.done = min(b.done+1, b.total)
+		b.bytes += e.Metrics.InputBytes + e.Metrics.ShuffleLocalBytes + e.Metrics.ShuffleRemoteBytes
+	case event.Failed:
+		b.failed++
+	}
+}
+
+// render gives a line such as "stage 0 Count at main.go:31 [=====>    ] 12/20  48 MiB/s  3 s left".
+func (b *bar) render(now time.Time, columns int) string {
+	// The fixed widths keep the bars in line with each other, and still as the figures change.
+	total := fmt.Sprint(b.total)
+	figures := fmt.Sprintf("%*d/%-3s  %-22s", max(3, len(total)), b.done, total, b.pace(now.Sub(b.started)))
+	if b.failed > 0 {
+		figures += fmt.Sprintf("  %d failed", b.failed)
+	}
+	room := max(0, columns-len(figures)-len(" [] "))
+	length := min(room/4, 30)
+	gauge := strings.Repeat("=", length*b.done/max(1, b.total))
+	if len(gauge) < length {
+		gauge += ">"
+	}
+	name := fit(fmt.Sprintf("stage %d %s", b.stage, b.title), min(room-length, 60))
+	return strings.TrimRight(fit(fmt.Sprintf("%s [%-*s] %s", name, length, gauge, figures), columns), " ")
+}
+
+func (b *bar) pace(elapsed time.Duration) string {
+	if b.done == 0 {
+		return human.Duration(elapsed.Round(time.Second)) + " so far"
+	}
+	rate := fmt.Sprintf("%.1f tasks/s", float64(b.done)/elapsed.Seconds())
+	if perSecond := float64(b.done) / elapsed.Seconds(); perSecond >= 100 {
+		rate = fmt.Sprintf("%.0f tasks/s", perSecond)
+	} else if b.bytes >= 1<<20 {
+		rate = human.Bytes(int64(float64(b.bytes)/elapsed.Seconds())) + "/s"
+	}
+	left := time.Duration(float64(elapsed) * float64(b.total-b.done) / float64(b.done))
+	return rate + "  " + human.Duration(max(left.Round(time.Second), time.Second)) + " left"
+}
+
+// fit pads or cuts s to a width in columns. A label is the user's text, so its control characters become spaces.
+func fit(s string, columns int) string {
+	var out strings.Builder
+	for _, r := range s {
+		width := 1
+		if !unicode.IsPrint(r) {
+			r = ' '
+		} else if r >= 0x1100 { // where wide characters begin; too wide a guess is harmless, while a wrapped line is not
+			width = 2
+		}
+		if width > columns {
+			break
+		}
+		out.WriteRune(r)
+		columns -= width
+	}
+	return out.String() + strings.Repeat(" ", max(0, columns))
+}

@@ -1,0 +1,110 @@
+package ui
+
+import (
+	"context"
+	"net/http"
+	"slices"
+	"time"
+
+	"github.com/iskra-go/iskra/internal/base/ident"
+	"github.com/iskra-go/iskra/internal/observe/probe"
+	"github.com/iskra-go/iskra/internal/observe/ui/status"
+	"github.com/iskra-go/iskra/internal/observe/ui/web"
+)
+
+const probeTimeout = 10 * time.Second
+
+// Control acts on a running application.
+type Control interface {
+	CancelJob(ident.Job)
+	Probe(ident.Executor) probe.Client
+	Output(ctx context.Context, id ident.Executor, stderr bool) (string, error)
+	Profiling() Profiling
+	SetProfiling(on bool)
+}
+
+// Profiling is the state of CPU profiling.
+type Profiling struct {
+	Recording bool `json:"recording"`
+	// Problem says why an executor is not recording.
+	Problem string `json:"problem,omitempty"`
+}
+
+func (a api) addControls() {
+	route(a, "POST", "/jobs/{job}/cancel", live(cancelJob))
+	route(a, "POST", "/profiling/start", live(setProfiling(true)))
+	route(a, "POST", "/profiling/stop", live(setProfiling(false)))
+	route(a, "GET", "/executors/{executor}/goroutines", live(ask(goroutines)))
+	route(a, "GET", "/executors/{executor}/log", live(ask(log)))
+	route(a, "GET", "/executors/{executor}/stdout", live(ask(output(false))))
+	route(a, "GET", "/executors/{executor}/stderr", live(ask(output(true))))
+}
+
+func live[T any](h handler[T]) handler[T] {
+	return func(app *App, r *http.Request) (T, error) {
+		if app.Control == nil {
+			var none T
+			return none, web.Errorf(http.StatusConflict, "this is an event log; only the UI of a running application can do that")
+		}
+		return h(app, r)
+	}
+}
+
+func cancelJob(app *App, r *http.Request) (status.Job, error) {
+	j, err := job(app, r)
+	if err != nil {
+		return j.Job, err
+	}
+	if !j.Completed.IsZero() {
+		return j.Job, web.Errorf(http.StatusConflict, "job %d has ended already", j.ID)
+	}
+	app.Control.CancelJob(j.ID)
+	return j.Job, nil
+}
+
+func setProfiling(on bool) handler[Profiling] {
+	return func(app *App, _ *http.Request) (Profiling, error) {
+		app.Control.SetProfiling(on)
+		return app.Control.Profiling(), nil
+	}
+}
+
+// question is something to find out about an executor.
+type question[T any] func(context.Context, Control, ident.Executor) (T, error)
+
+type text struct {
+	Text string `json:"text"`
+}
+
+func goroutines(ctx context.Context, c Control, id ident.Executor) ([]probe.Goroutines, error) {
+	return c.Probe(id).Goroutines(ctx)
+}
+
+func log(ctx context.Context, c Control, id ident.Executor) (text, error) {
+	s, err := c.Probe(id).Log(ctx)
+	return text{s}, err
+}
+
+func output(stderr bool) question[text] {
+	return func(ctx context.Context, c Control, id ident.Executor) (text, error) {
+		s, err := c.Output(ctx, id, stderr)
+		return text{s}, err
+	}
+}
+
+func ask[T any](q question[T]) handler[T] {
+	return func(app *App, r *http.Request) (T, error) {
+		var none T
+		id := ident.Executor(r.PathValue("executor"))
+		if !slices.ContainsFunc(app.Store.Executors(), func(x status.Executor) bool { return x.ID == id }) {
+			return none, web.Errorf(http.StatusNotFound, "there is no executor %q", id)
+		}
+		ctx, cancel := context.WithTimeout(r.Context(), probeTimeout)
+		defer cancel()
+		answer, err := q(ctx, app.Control, id)
+		if err != nil {
+			return none, web.Errorf(http.StatusBadGateway, "executor %s: %w", id, err)
+		}
+		return answer, nil
+	}
+}

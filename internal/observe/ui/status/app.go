@@ -1,0 +1,72 @@
+package status
+
+import (
+	"maps"
+	"time"
+
+	"github.com/iskra-go/iskra/internal/observe/event"
+)
+
+// Application is an application as the API lists it.
+type Application struct {
+	ID     string `json:"id"`
+	Name   string `json:"name"`
+	Master string `json:"master"`
+	// Attempts has one element. It is a list because Spark's is, and scripts expect that.
+	Attempts []Attempt `json:"attempts"`
+	// Problem says why an event log could not be read to its end.
+	Problem string `json:"problem,omitempty"`
+}
+
+// Attempt is the run of an application.
+type Attempt struct {
+	Started     time.Time `json:"startTime"`
+	Ended       time.Time `json:"endTime,omitzero"`
+	LastUpdated time.Time `json:"lastUpdated"`
+	Duration    Millis    `json:"duration"`
+	User        string    `json:"user"`
+	Completed   bool      `json:"completed"`
+}
+
+// Describe lists an application of which last is the latest news.
+func Describe(app event.AppStart, started, last time.Time, finished bool) Application {
+	a := Attempt{Started: started, LastUpdated: last, Duration: Millis(last.Sub(started)), User: app.User, Completed: finished}
+	if finished {
+		a.Ended = last
+	}
+	return Application{ID: app.ID, Name: app.Name, Master: app.Master, Attempts: []Attempt{a}}
+}
+
+// Overview is an application and its totals since it started, forgotten jobs included.
+type Overview struct {
+	Application
+	Live        bool                    `json:"live"`
+	Cores       int                     `json:"totalCores"`
+	Executors   int                     `json:"numExecutors"`
+	ActiveJobs  int                     `json:"numActiveJobs"`
+	EndedJobs   map[event.Outcome]int64 `json:"numEndedJobs"`
+	ActiveTasks int                     `json:"numActiveTasks"`
+	Totals
+	Dropped int64 `json:"numDroppedEvents"`
+	// BroadcastBytes have left the driver, as of the last job's end.
+	BroadcastBytes int64 `json:"broadcastBytes"`
+}
+
+// Overview describes the application.
+func (s *Store) Overview() Overview {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	return Overview{
+		Application: Describe(s.app, s.started, s.now(), s.finished), Live: s.live && !s.finished,
+		Cores: s.slots, Executors: len(s.executors) - len(s.deadExecutors),
+		ActiveJobs: len(s.activeJobs), EndedJobs: maps.Clone(s.jobOutcomes), ActiveTasks: len(s.running),
+		Totals: s.totals, Dropped: s.dropped, BroadcastBytes: s.broadcastBytes,
+	}
+}
+
+// Environment gives the application's first event, with its settings.
+func (s *Store) Environment() event.AppStart {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	return s.app
+}

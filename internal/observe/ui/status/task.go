@@ -1,0 +1,218 @@
+package status
+
+import (
+	"cmp"
+	"maps"
+	"slices"
+	"time"
+
+	"github.com/iskra-go/iskra/internal/base/ident"
+	"github.com/iskra-go/iskra/internal/base/metrics"
+	"github.com/iskra-go/iskra/internal/observe/event"
+)
+
+type runningTask struct {
+	event.TaskInfo
+	launched time.Time
+}
+
+// row is a task. It has no pointers, so the collector never scans a stage's rows.
+type row struct {
+	id                    ident.Task
+	launched              int64 // Unix nanoseconds
+	duration              Millis
+	partition             int32
+	attempt, stageAttempt int32
+	place                 int32
+	state, locality       uint8
+	failure               uint8 // from 1, an index into the stage's failures
+	speculative           bool
+	Metrics
+}
+
+// The states of a task, in the order in which they sort.
+const (
+	succeeded uint8 = iota
+	killed
+	running
+	failed
+)
+
+var stateNames = [...]string{succeeded: "SUCCESS", killed: "KILLED", running: "RUNNING", failed: "FAILED"}
+
+var localities = [...]struct {
+	level event.Locality
+	name  string
+}{
+	{event.NoPreference, "NO_PREF"}, {event.ProcessLocal, "PROCESS_LOCAL"}, {event.HostLocal, "NODE_LOCAL"},
+	{event.RackLocal, "RACK_LOCAL"}, {event.AnyHost, "ANY"},
+}
+
+// Failure is an error and the tasks that ended with it.
+type Failure struct {
+	Kind  event.Outcome `json:"kind"`
+	Error string        `json:"errorMessage"`
+	Stack string        `json:"stack,omitempty"`
+	Count int64         `json:"count"`
+	// The first task that had it:
+	Task      ident.Task     `json:"taskId"`
+	Partition int            `json:"partitionId"`
+	Executor  ident.Executor `json:"executorId"`
+}
+
+func (s *Store) endTask(now time.Time, e *event.TaskEnd) {
+	delete(s.running, e.Task)
+	if e.Outcome == event.Recalled {
+		return
+	}
+	m := metricsOf(&e.Metrics)
+	s.totals.add(e.Outcome, &m)
+	if x := s.executors[e.Executor]; x != nil {
+		x.totals.add(e.Outcome, &m)
+	}
+	st := s.stages[e.Stage]
+	if st == nil {
+		return
+	}
+	r := s.newRow(st, &e.TaskInfo, now.Add(-e.Duration), e.Duration)
+	r.Metrics = m
+	switch e.Outcome {
+	case event.Succeeded:
+		r.state = succeeded
+		if e.StageAttempt == st.attempt {
+			st.missing = max(0, st.missing-1)
+		}
+		if e.StageAttempt == 0 { // a rerun would count its keys twice
+			st.addHeavyKeys(e.Metrics.HeavyKeys)
+		}
+	case event.Cancelled:
+		r.state = killed
+	default:
+		r.state, r.failure = failed, st.addFailure(e)
+	}
+	st.totals.add(e.Outcome, &m)
+	st.places[r.place].totals.add(e.Outcome, &m)
+	st.locality[r.locality]++
+	st.slots = max(st.slots, s.slots)
+	if len(st.rows) > 0 || st.forgotten == 0 || st.active() {
+		st.analysis = nil // otherwise it is all that is left of the rows, and this is a late straggler
+	}
+	st.rows = append(st.rows, r)
+	if s.taskRows++; s.taskRows > s.limits.Tasks {
+		s.forgetRows()
+	}
+}
+
+func (s *Store) newRow(st *stage, t *event.TaskInfo, launched time.Time, d time.Duration) row {
+	r := row{
+		id: t.Task, launched: launched.UnixNano(), duration: Millis(d), state: running, speculative: t.Speculative,
+		partition: int32(t.Partition), attempt: int32(t.Attempt), stageAttempt: int32(t.StageAttempt),
+	}
+	for i, l := range localities {
+		if l.level == t.Locality {
+			r.locality = uint8(i)
+		}
+	}
+	var known bool
+	if r.place, known = st.placeIDs[t.Executor]; !known {
+		p := place{executor: t.Executor, cores: 1}
+		if x := s.executors[t.Executor]; x != nil {
+			p.host, p.cores = x.info.Host, max(1, x.info.Cores)
+		}
+		if st.placeIDs == nil {
+			st.placeIDs = map[ident.Executor]int32{}
+		}
+		r.place = int32(len(st.places))
+		st.placeIDs[t.Executor], st.places = r.place, append(st.places, p)
+	}
+	return r
+}
+
+// runningRows gives the stage's running tasks, by id.
+func (s *Store) runningRows(st *stage) []row {
+	var rows []row
+	now := s.now()
+	for _, t := range s.running {
+		if t.Stage == st.info.Stage {
+			rows = append(rows, s.newRow(st, &t.TaskInfo, t.launched, now.Sub(t.launched)))
+		}
+	}
+	slices.SortFunc(rows, func(a, b row) int { return cmp.Compare(a.id, b.id) })
+	return rows
+}
+
+func (s *Store) activeTasks() map[ident.Stage]int {
+	active := map[ident.Stage]int{}
+	for _, t := range s.running {
+		active[t.Stage]++
+	}
+	return active
+}
+
+// addFailure returns the failure's number, or 0 if there is no room for it.
+func (st *stage) addFailure(e *event.TaskEnd) uint8 {
+	text := clip(e.Error, maxMessage)
+	i := slices.IndexFunc(st.failures, func(f *Failure) bool { return f.Error == text && f.Kind == e.Outcome })
+	if i < 0 {
+		if len(st.failures) == maxFailures {
+			return 0
+		}
+		i = len(st.failures)
+		st.failures = append(st.failures, &Failure{
+			Kind: e.Outcome, Error: text, Stack: clip(e.Stack, maxMessage), Task: e.Task, Partition: e.Partition, Executor: e.Executor,
+		})
+	}
+	st.failures[i].Count++
+	return uint8(i + 1)
+}
+
+func (st *stage) addHeavyKeys(keys []metrics.HeavyKey) {
+	for _, k := range keys {
+		k.Key = clip(k.Key, maxLabel)
+		same := func(o metrics.HeavyKey) bool { return o.Partition == k.Partition && o.Key == k.Key }
+		if i := slices.IndexFunc(st.heavyKeys, same); i >= 0 {
+			st.heavyKeys[i].Records += k.Records
+			continue
+		}
+		if st.heavyKeys = append(st.heavyKeys, k); len(st.heavyKeys) > maxHeavyKeys {
+			slices.SortStableFunc(st.heavyKeys, func(a, b metrics.HeavyKey) int { return cmp.Compare(b.Records, a.Records) })
+			st.heavyKeys = st.heavyKeys[:maxHeavyKeys/2]
+		}
+	}
+}
+
+// forgetRows makes room for a good many more rows. Ended stages give up all of theirs, oldest
+// first. If that is not enough, running stages give up their earlier half.
+func (s *Store) forgetRows() {
+	ids := slices.Sorted(maps.Keys(s.stages))
+	for _, active := range []bool{false, true} {
+		for _, id := range ids {
+			st := s.stages[id]
+			if s.taskRows <= s.limits.Tasks*9/10 {
+				return
+			}
+			if st.active() != active || len(st.rows) == 0 {
+				continue
+			}
+			n := (len(st.rows) + 1) / 2
+			if !active {
+				s.analyze(st)
+				n = len(st.rows)
+			}
+			st.rows = append([]row(nil), st.rows[n:]...)
+			st.forgotten += int64(n)
+			s.taskRows -= n
+		}
+	}
+}
+
+func (st *stage) placesInOrder() []int32 {
+	return slices.SortedFunc(maps.Values(st.placeIDs), func(a, b int32) int {
+		return compareExecutors(st.places[a].executor, st.places[b].executor)
+	})
+}
+
+// compareExecutors puts "9" before "10".
+func compareExecutors(a, b ident.Executor) int {
+	return cmp.Or(cmp.Compare(len(a), len(b)), cmp.Compare(a, b))
+}

@@ -1,0 +1,176 @@
+package lineage
+
+import (
+	"context"
+	"slices"
+	"sync"
+	"sync/atomic"
+
+	"github.com/iskra-go/iskra/internal/base/ident"
+	"github.com/iskra-go/iskra/internal/base/site"
+	"github.com/iskra-go/iskra/internal/encoding/record"
+)
+
+// Node is one RDD. It is made from a [Spec], and goes through two steps when an action first
+// needs it: it is laid out, which may list an input, and then built, which may run jobs.
+// A step that fails is tried again by the next action.
+type Node struct {
+	ID   ident.RDD
+	Site site.Site
+	Type record.Type
+
+	turn   chan struct{} // held while laying out or building
+	layout atomic.Pointer[Layout]
+	body   atomic.Pointer[Body]
+
+	mu      sync.Mutex
+	spec    Spec
+	err     error
+	name    string
+	inputs  []string
+	storage Storage
+	save    Saver // a checkpoint that is wanted and not yet written
+	cut     bool  // the body reads a checkpoint
+}
+
+// Spec defines a node.
+type Spec struct {
+	Parents []*Node
+	// Lists says that Lay looks at the world. Otherwise Lay is a pure function.
+	Lists bool
+	// Lay gives the layout from those of the parents.
+	Lay func(ctx context.Context, parents []Layout) (Layout, error)
+	// Build gives the body. All ancestors have theirs by then.
+	Build func(ctx context.Context, n *Node) (*Body, error)
+}
+
+// Layout is how an RDD is divided.
+type Layout struct {
+	Partitions int
+	// Placement is how keys map to partitions, or nil if that is unknown.
+	Placement Placement
+	// Shuffled says, for each parent, whether it is read through a shuffle. Nil means none is.
+	Shuffled []bool
+}
+
+// Placement is a partitioner without its key type.
+type Placement interface {
+	// Same reports whether other is sure to put every key in the same partition.
+	Same(other Placement) bool
+}
+
+// Operator is a value that computes records. Only package ops looks inside.
+type Operator any
+
+// Body is how an RDD is computed.
+type Body struct {
+	Op   Operator
+	Deps []Dep
+	// Hosts lists where each partition is cheapest to read, if anywhere.
+	Hosts [][]string
+	// Reduces is as in [Step].
+	Reduces []int
+	// Recordwise says that the operator treats each record of its one input alike, whatever partition it is in.
+	Recordwise bool
+	// Keep is whatever must not be cleaned while the operator may run.
+	Keep any
+	// Basis is set if the operator holds a value that a job has computed, and Renew if that is renewable.
+	Basis *Basis
+	Renew func(ctx context.Context, n *Node) (*Body, error)
+}
+
+// Dep is one input of an operator.
+type Dep struct {
+	Parent *Node
+	// Shuffle is nil for a narrow dependency.
+	Shuffle *Shuffle
+	// Span is as in [Narrow].
+	Span func(partition int) (first, end int)
+}
+
+// Shuffle is a shuffle of one RDD's records. Its files are removed once it is unreachable.
+type Shuffle struct {
+	ID       ident.Shuffle
+	Reducers int
+	Site     site.Site
+	// Type is that of the records in the files.
+	Type record.Type
+	// Writer ends the map stage.
+	Writer Operator
+}
+
+// Storage says how an RDD's partitions are kept. The zero value keeps none.
+type Storage struct {
+	// Cache reads and writes the blocks.
+	Cache Operator
+	// Level describes it to the user.
+	Level string
+}
+
+// New makes a node, which inherits the first error of its parents.
+func New(id ident.RDD, at site.Site, t record.Type, spec Spec) *Node {
+	n := &Node{ID: id, Site: at, Type: t, spec: spec, turn: make(chan struct{}, 1)}
+	for _, p := range spec.Parents {
+		n.Fail(p.Err())
+	}
+	return n
+}
+
+// Fail records a mistake, unless one is already recorded.
+func (n *Node) Fail(err error) {
+	n.mu.Lock()
+	defer n.mu.Unlock()
+	if n.err == nil {
+		n.err = err
+	}
+}
+
+// Err is the first mistake made in building the node or its ancestors.
+func (n *Node) Err() error { return locked(n, &n.err) }
+
+// Name is what the user called the node, if anything.
+func (n *Node) Name() string { return locked(n, &n.name) }
+
+// SetName names the node.
+func (n *Node) SetName(name string) { swap(n, &n.name, name) }
+
+// SetInputs records the paths that a source reads. See [Inputs].
+func (n *Node) SetInputs(paths []string) { swap(n, &n.inputs, slices.Clone(paths)) }
+
+// Storage says how later jobs keep the node's partitions.
+func (n *Node) Storage() Storage { return locked(n, &n.storage) }
+
+// SetStorage changes that, and returns the setting before.
+func (n *Node) SetStorage(s Storage) Storage { return swap(n, &n.storage, s) }
+
+// Parents are the nodes that must be built before this one.
+func (n *Node) Parents() []*Node { return locked(n, &n.spec.Parents) }
+
+// Layout is valid once [Lay] or [Build] has succeeded for the node or a descendant.
+func (n *Node) Layout() Layout { return *n.layout.Load() }
+
+// Body is valid once [Build] has succeeded for the node or a descendant.
+func (n *Node) Body() *Body { return n.body.Load() }
+
+// StandIn makes a built node that has n's records in other partitions.
+func (n *Node) StandIn(id ident.RDD, partitions int, body *Body) *Node {
+	other := New(id, n.Site, n.Type, Spec{Parents: n.Parents()})
+	other.name = n.Name()
+	other.layout.Store(&Layout{Partitions: partitions})
+	other.body.Store(body)
+	return other
+}
+
+func locked[T any](n *Node, field *T) T {
+	n.mu.Lock()
+	defer n.mu.Unlock()
+	return *field
+}
+
+func swap[T any](n *Node, field *T, v T) T {
+	n.mu.Lock()
+	defer n.mu.Unlock()
+	old := *field
+	*field = v
+	return old
+}

@@ -1,0 +1,138 @@
+package lineage
+
+import (
+	"sync"
+
+	"github.com/iskra-go/iskra/internal/base/ident"
+	"github.com/iskra-go/iskra/internal/base/site"
+	"github.com/iskra-go/iskra/internal/encoding/record"
+)
+
+// Recipe is the half of a [Stage] that executors need: the operators and how they connect.
+type Recipe struct {
+	// Links match Stage.Steps.
+	Links []Link
+	// Tail consumes the last link's records: a shuffle's writer, or an action.
+	Tail Operator
+	Site site.Site
+	// Shuffle and Reducers are as in Stage.
+	Shuffle  ident.Shuffle
+	Reducers int
+}
+
+// Link is one RDD of a recipe.
+type Link struct {
+	RDD        ident.RDD
+	Site       site.Site
+	Type       record.Type
+	Partitions int
+	Op         Operator
+	Cache      Operator // nil unless persisted
+	Inputs     []Input
+}
+
+// Input is where an operator gets records: from a shuffle or, if that is 0, from an earlier link.
+type Input struct {
+	Type    record.Type
+	Link    int
+	Shuffle ident.Shuffle
+}
+
+// Plan cuts the lineage of a built node into stages, and returns the last, which ends in tail.
+// A stage's recipe is given to ship only if the stage has to run.
+func Plan(n *Node, at site.Site, tail Operator, ship func(*Recipe) ([]byte, error)) *Stage {
+	p := planner{ship: ship, bodies: map[*Node]*Body{}, stages: map[*Shuffle]*Stage{}}
+	last := &Stage{Site: at}
+	for p.todo = []unplanned{{last, n, tail}}; len(p.todo) > 0; {
+		next := p.todo[len(p.todo)-1]
+		p.todo = p.todo[:len(p.todo)-1]
+		p.fill(next)
+	}
+	return last
+}
+
+type planner struct {
+	ship   func(*Recipe) ([]byte, error)
+	bodies map[*Node]*Body
+	stages map[*Shuffle]*Stage
+	todo   []unplanned
+}
+
+type unplanned struct {
+	stage  *Stage
+	output *Node
+	tail   Operator
+}
+
+// body reads each node's body once, since another action's checkpoint may replace it meanwhile.
+func (p *planner) body(n *Node) *Body {
+	b, ok := p.bodies[n]
+	if !ok {
+		b = n.Body()
+		p.bodies[n] = b
+	}
+	return b
+}
+
+func (p *planner) narrowParents(n *Node) []*Node {
+	var parents []*Node
+	for _, d := range p.body(n).Deps {
+		if d.Shuffle == nil {
+			parents = append(parents, d.Parent)
+		}
+	}
+	return parents
+}
+
+func (p *planner) mapStage(d Dep) *Stage {
+	s, ok := p.stages[d.Shuffle]
+	if !ok {
+		s = &Stage{Shuffle: d.Shuffle.ID, Reducers: d.Shuffle.Reducers, Site: d.Shuffle.Site}
+		p.stages[d.Shuffle] = s
+		p.todo = append(p.todo, unplanned{s, d.Parent, d.Shuffle.Writer})
+	}
+	return s
+}
+
+func (p *planner) fill(u unplanned) {
+	s := u.stage
+	nodes := postorder(u.output, p.narrowParents)
+	code := &stageCode{ship: p.ship, nodes: nodes, bodies: make([]*Body, len(nodes))}
+	code.recipe = Recipe{Links: make([]Link, len(nodes)), Tail: u.tail, Site: s.Site, Shuffle: s.Shuffle, Reducers: s.Reducers}
+	s.Steps, s.Code = make([]Step, len(nodes)), code.get
+
+	index := make(map[*Node]int, len(nodes))
+	for i, n := range nodes {
+		body, cache, partitions := p.body(n), n.Storage().Cache, n.Layout().Partitions
+		step := Step{RDD: n.ID, Site: n.Site, Name: n.Name(), Partitions: partitions, Persisted: cache != nil}
+		step.Hosts, step.Reduces, step.Basis = body.Hosts, body.Reduces, body.Basis
+		link := Link{RDD: n.ID, Site: n.Site, Type: n.Type, Partitions: partitions, Op: body.Op, Cache: cache}
+		for _, d := range body.Deps {
+			if d.Shuffle != nil {
+				step.Shuffles = append(step.Shuffles, p.mapStage(d))
+				link.Inputs = append(link.Inputs, Input{Type: d.Shuffle.Type, Shuffle: d.Shuffle.ID})
+			} else {
+				step.Narrow = append(step.Narrow, Narrow{Step: index[d.Parent], Span: d.Span})
+				link.Inputs = append(link.Inputs, Input{Type: d.Parent.Type, Link: index[d.Parent]})
+			}
+		}
+		index[n], s.Steps[i], code.recipe.Links[i], code.bodies[i] = i, step, link, body
+	}
+}
+
+// stageCode ships a recipe once. It also holds the nodes and bodies, to keep the cleaner off them.
+type stageCode struct {
+	recipe Recipe
+	ship   func(*Recipe) ([]byte, error)
+	nodes  []*Node
+	bodies []*Body
+
+	once sync.Once
+	code []byte
+	err  error
+}
+
+func (c *stageCode) get() ([]byte, error) {
+	c.once.Do(func() { c.code, c.err = c.ship(&c.recipe) })
+	return c.code, c.err
+}

@@ -1,0 +1,184 @@
+package taskset
+
+import (
+	"github.com/iskra-go/iskra/internal/base/ident"
+	"github.com/iskra-go/iskra/internal/base/site"
+	"github.com/iskra-go/iskra/internal/plan/lineage"
+	"github.com/iskra-go/iskra/internal/sched"
+)
+
+// Set holds the tasks of a stage, by index.
+//
+// Spark makes a task set for each attempt of a stage, and must then reconcile it with the
+// zombies of earlier ones. Here one set outlives the attempts, and is only paused between
+// them. So a task that is still running is not launched again, and its success counts.
+type Set struct {
+	Stage ident.Stage
+
+	s          *Scheduler
+	plan       *lineage.Stage
+	site       site.Site
+	partitions []int // by index; nil if they are the same
+	prefer     Preferences
+
+	pool    *pool
+	job     ident.Job
+	attempt int
+	resumed bool
+
+	tasks   []task
+	wanted  int
+	waiting int // wanted, with no live attempt
+	demand  int // its part of Scheduler.waiting
+	running int
+
+	queues    queues
+	patience  patience
+	pace      pace
+	slow      speculation
+	bars      *stageBars
+	lastTries lastTries
+	fullDisks fullDisks
+}
+
+type task struct {
+	// live are the attempts that may yet count: the original and a speculative copy.
+	live                             [2]*Attempt
+	attempts                         int32
+	failures, crashes, interruptions int32
+	wanted, waiting                  bool
+	displaced                        bool // by a full disk
+}
+
+// NewSet makes a paused set of n tasks, none of them wanted. Task i computes partitions[i],
+// or partition i if that is nil.
+func (s *Scheduler) NewSet(stage ident.Stage, plan *lineage.Stage, partitions []int, n int) *Set {
+	return &Set{
+		Stage: stage, s: s, plan: plan, site: plan.Site, partitions: partitions,
+		pool: s.pool(sched.DefaultPool), tasks: make([]task, n),
+	}
+}
+
+// Rank gives the set the priority of a job in a pool.
+func (set *Set) Rank(pool string, job ident.Job) {
+	set.pool.list(set, false)
+	set.job = job
+	if set.s.cfg.Fair {
+		set.pool.running -= set.running
+		set.pool = set.s.pool(pool)
+		set.pool.running += set.running
+	}
+	set.pool.list(set, set.demand > 0)
+}
+
+// Resume starts an attempt of the stage. prefer is nil if no task cares where it runs.
+func (set *Set) Resume(attempt int, prefer Preferences) {
+	set.attempt, set.prefer, set.resumed = attempt, prefer, true
+	set.queues = queues{}
+	set.patience = patience{since: sched.Never, remote: set.patience.remote}
+	for i := range set.tasks {
+		if set.tasks[i].waiting {
+			set.file(i)
+		}
+	}
+	set.recount()
+	set.s.reviewBarsSoon()
+}
+
+// Pause launches no more tasks, and leaves the running ones be.
+func (set *Set) Pause() {
+	set.resumed, set.prefer, set.queues, set.slow.copies = false, nil, queues{}, nil
+	set.recount()
+}
+
+// Close kills all the set's tasks, for good.
+func (set *Set) Close() {
+	set.Pause()
+	set.KillAll()
+	set.plan = nil // a task that will not die must not pin the lineage
+}
+
+// Want asks for a task to be run until it is [Set.Done].
+func (set *Set) Want(index int) {
+	if t := &set.tasks[index]; !t.wanted {
+		t.wanted = true
+		set.wanted++
+		set.settle(index)
+	}
+}
+
+// Done accepts an attempt, and kills its twin.
+func (set *Set) Done(a *Attempt) {
+	t := &set.tasks[a.index]
+	if t.wanted {
+		set.wanted--
+	}
+	t.wanted, t.failures, t.crashes, t.interruptions = false, 0, 0, 0
+	t.displaced = false
+	set.killTask(a.index)
+	set.noteRoom(a.on)
+	set.prolongLastTries()
+	if set.wanted == 0 {
+		set.s.promoteBars(set)
+	}
+}
+
+// KillAll makes every attempt so far stale. Their tasks are still wanted.
+func (set *Set) KillAll() {
+	for i := 0; i < len(set.tasks) && set.wanted > set.waiting; i++ {
+		set.killTask(i)
+	}
+}
+
+// Waiting is the number of wanted tasks that are not running.
+func (set *Set) Waiting() int { return set.waiting }
+
+// Running is the number of wanted tasks that are running, leaving out those in executors' queues.
+func (set *Set) Running() int { return min(set.wanted-set.waiting, set.s.slots) }
+
+func (set *Set) killTask(index int) {
+	t := &set.tasks[index]
+	for i, a := range t.live {
+		if a != nil {
+			t.live[i] = nil
+			set.s.kill(a)
+		}
+	}
+	set.settle(index)
+}
+
+// settle restores the rule that a task waits exactly when it is wanted and has no live attempt.
+func (set *Set) settle(index int) {
+	t := &set.tasks[index]
+	set.slow.withdraw(index)
+	if waits := t.wanted && t.live == [2]*Attempt{}; waits != t.waiting {
+		t.waiting = waits
+		if !waits {
+			set.waiting--
+		} else if set.waiting++; set.resumed {
+			set.file(index)
+			set.s.reviewBarsSoon()
+		}
+	}
+	set.recount()
+}
+
+// recount tells the scheduler and the pool how many slots the set could use.
+func (set *Set) recount() {
+	demand := 0
+	if set.resumed {
+		demand = set.waiting + len(set.slow.copies)
+	}
+	if (demand > 0) != (set.demand > 0) {
+		set.pool.list(set, demand > 0)
+	}
+	set.s.waiting += demand - set.demand
+	set.demand = demand
+}
+
+func (set *Set) partition(index int) int {
+	if set.partitions == nil {
+		return index
+	}
+	return set.partitions[index]
+}

@@ -1,0 +1,277 @@
+package interop
+
+import (
+	"bytes"
+	"encoding/json"
+	"fmt"
+	"math"
+	"math/big"
+	"os"
+	"os/exec"
+	"path/filepath"
+	"slices"
+	"strings"
+	"testing"
+	"time"
+
+	"github.com/google/go-cmp/cmp"
+
+	"github.com/iskra-go/iskra"
+	"github.com/iskra-go/iskra/csvio"
+	"github.com/iskra-go/iskra/fileio"
+	. "github.com/iskra-go/iskra/internal/testing/filetest"
+	"github.com/iskra-go/iskra/iskratest"
+	"github.com/iskra-go/iskra/jsonio"
+	"github.com/iskra-go/iskra/parquetio"
+	"github.com/iskra-go/iskra/textio"
+)
+
+func TestMain(m *testing.M) {
+	iskra.ServeIfExecutor()
+	os.Exit(m.Run())
+}
+
+type item struct {
+	Name  string `parquet:"name" json:"name"`
+	Count *int32 `parquet:"count" json:"count"`
+}
+
+// row has the columns that every format stores, then those that only Parquet does.
+type row struct {
+	ID    int64     `parquet:"id" csv:"id" json:"id"`
+	Year  int32     `parquet:"year" csv:"year" json:"year"`
+	Label *string   `parquet:"label" csv:"label" json:"label"`
+	Text  string    `parquet:"text" csv:"text" json:"text"`
+	Ratio float64   `parquet:"ratio" csv:"ratio" json:"ratio"`
+	Flag  bool      `parquet:"flag" csv:"flag" json:"flag"`
+	Seen  time.Time `parquet:"seen" csv:"seen" json:"seen"`
+
+	Day    time.Time        `parquet:"day,date" csv:"-" json:"-"`
+	Tiny   int8             `parquet:"tiny" csv:"-" json:"-"`
+	Big    uint64           `parquet:"big" csv:"-" json:"-"`
+	Half   float32          `parquet:"half" csv:"-" json:"-"`
+	Price  string           `parquet:"price,decimal(2:9)" csv:"-" json:"-"`
+	Debt   string           `parquet:"debt,decimal(4:30)" csv:"-" json:"-"`
+	Raw    []byte           `parquet:"raw" csv:"-" json:"-"`
+	Items  []item           `parquet:"items" csv:"-" json:"-"`
+	Scores map[string]int64 `parquet:"scores" csv:"-" json:"-"`
+}
+
+func rows() (all []row) {
+	labels := []*string{nil, new("north/south"), new("50%+tax"), new("Zürich 08:30"), new("k=v")}
+	texts := []string{"plain", `a "quote", a comma`, "two\nlines", "back\\slash\t日本語"}
+	for i := range 120 {
+		r := row{
+			ID: math.MinInt64 + int64(i), Year: int32(2025 + i%2), Label: labels[i%5], Text: texts[i%4], Ratio: float64(i-7) / 3, Flag: i%3 == 0,
+			Seen: time.Date(1960+i, 2, 3, 4, 5, 6, 123456000, time.UTC), Day: time.Date(1960+i, 12, 31, 0, 0, 0, 0, time.UTC),
+			Tiny: int8(i - 100), Big: math.MaxUint64 - uint64(i), Half: float32(i) / 2,
+			Price: fmt.Sprintf("%d.05", i-60), Debt: fmt.Sprintf("-1234567890123456789012%d.0001", i), Raw: []byte{0xff, 0, byte(i)},
+		}
+		switch i % 3 {
+		case 1:
+			r.Items, r.Scores = []item{}, map[string]int64{}
+		case 2:
+			r.Items, r.Scores = []item{{"a", new(int32(i))}, {"b", nil}}, map[string]int64{"x": 1, "y": int64(-i)}
+		}
+		all = append(all, r)
+	}
+	return all
+}
+
+// The peers spell their rows as JSON, through these columns and spelled's.
+const (
+	flatColumns    = "id, CAST(year AS INT) AS year, label, text, ratio, flag, MICROS(CAST(seen AS TIMESTAMP)) AS seen"
+	parquetColumns = flatColumns + ", CAST(day AS STRING) AS day, tiny, big, half, " +
+		"CAST(price AS STRING) AS price, CAST(debt AS STRING) AS debt, hex(raw) AS raw, items, scores"
+)
+
+func (r row) spelled(kind string) any {
+	if kind == "text" {
+		return map[string]any{"value": r.line()}
+	}
+	m := map[string]any{"id": r.ID, "year": r.Year, "label": r.Label, "text": r.Text, "ratio": r.Ratio, "flag": r.Flag, "seen": r.Seen.UnixMicro()}
+	if kind == "parquet" {
+		m["day"], m["tiny"], m["big"], m["half"] = r.Day.Format(time.DateOnly), r.Tiny, r.Big, r.Half
+		m["price"], m["debt"], m["raw"], m["items"], m["scores"] = r.Price, r.Debt, fmt.Sprintf("%X", r.Raw), r.Items, r.Scores
+	}
+	return m
+}
+
+func (r row) line() string { return fmt.Sprintf("%d %q", r.ID, r.Text) }
+
+// canonical sorts lines of JSON, and spells alike their numbers, their keys' order and their nulls.
+func canonical(t *testing.T, text string) (lines []string) {
+	var normal func(any) any
+	normal = func(v any) any {
+		switch v := v.(type) {
+		case json.Number:
+			n, _ := new(big.Rat).SetString(string(v))
+			return n.RatString()
+		case []any:
+			for i := range v {
+				v[i] = normal(v[i])
+			}
+		case map[string]any:
+			for key, value := range v {
+				if v[key] = normal(value); value == nil {
+					delete(v, key)
+				}
+			}
+		}
+		return v
+	}
+	d := json.NewDecoder(strings.NewReader(text))
+	for d.UseNumber(); d.More(); {
+		var v any
+		if err := d.Decode(&v); err != nil {
+			t.Fatal(err)
+		}
+		lines = append(lines, string(Must(json.Marshal(normal(v)))))
+	}
+	slices.Sort(lines)
+	return lines
+}
+
+type dataset struct {
+	kind, compression string
+	partitioned       bool
+}
+
+// large is Parquet with many pages, whose dictionaries overflow. The peers spell only a summary of it.
+var large = dataset{kind: "parquet", compression: "large"}
+
+const largeRows = 300_000
+
+func largeRow(i int) row {
+	r := row{ID: int64(i), Text: fmt.Sprint("text ", i), Price: "1.25", Debt: "0"}
+	if i%3 == 0 {
+		r.Label, r.Items = &r.Text, []item{{r.Text, new(int32(i))}, {}}
+	}
+	return r
+}
+
+// want is the JSON that a peer should give.
+func (d dataset) want() (text string) {
+	if d == large {
+		return fmt.Sprintf(`{"n": %d, "matching": %[1]d, "labels": %d, "total": "%d.00"}`, largeRows, largeRows/3, largeRows*5/4)
+	}
+	for _, r := range rows() {
+		text += string(Must(json.Marshal(r.spelled(d.kind))))
+	}
+	return text
+}
+
+func (d dataset) String() string {
+	return d.kind + "_" + d.compression + map[bool]string{true: "_partitioned"}[d.partitioned]
+}
+
+func (d dataset) columns(micros string) string {
+	if d == large {
+		return "count(DISTINCT id) AS n, count(CASE WHEN text = concat('text ', id) THEN 1 END) AS matching, " +
+			"count(CASE WHEN label = text AND items IS NOT NULL THEN 1 END) AS labels, CAST(sum(price) AS STRING) AS total"
+	}
+	columns := map[string]string{"text": "value", "csv": flatColumns, "json": flatColumns, "parquet": parquetColumns}[d.kind]
+	return strings.Replace(columns, "MICROS", micros, 1)
+}
+
+// writeAll writes every format, with every compression, and partitioned. One partition is empty.
+func writeAll(t *testing.T, app *iskra.App, dir string) (datasets []dataset) {
+	r := iskra.Parallelize(app, rows(), 2).Union(iskra.Parallelize(app, []row{}, 1))
+	for _, kind := range []string{"text", "csv", "json", "parquet"} {
+		for _, d := range []dataset{{kind, "none", false}, {kind, "gzip", false}, {kind, "zstd", false}, {kind, "snappy", false}, {kind, "gzip", true}} {
+			if d.compression == "snappy" && kind != "parquet" || d.partitioned && kind == "text" {
+				continue
+			}
+			path, opts := filepath.Join(dir, d.String()), []fileio.WriteOption{fileio.Compression(d.compression)}
+			if d.partitioned {
+				opts = append(opts, fileio.PartitionBy("year", "label"))
+			}
+			var err error
+			switch kind {
+			case "text":
+				err = textio.Write(t.Context(), iskra.Map(r, row.line), path, opts...)
+			case "csv":
+				err = csvio.Write(t.Context(), r, path, opts...)
+			case "json":
+				err = jsonio.Write(t.Context(), r, path, opts...)
+			case "parquet":
+				err = parquetio.Write(t.Context(), r, path, opts...)
+			}
+			if err != nil {
+				t.Fatal(err)
+			}
+			datasets = append(datasets, d)
+		}
+	}
+	if err := parquetio.Write(t.Context(), iskra.Map(iskra.Range(app, 0, largeRows, 1), largeRow), filepath.Join(dir, large.String())); err != nil {
+		t.Fatal(err)
+	}
+	return append(datasets, large)
+}
+
+// A peer reads each dataset in from, and spells it as JSON in the directory of the same name in to.
+// It also copies parquet_snappy to to/copy, as Parquet partitioned by year and label.
+type peer func(bin, from, to string, datasets []dataset) *exec.Cmd
+
+func duckDB(bin, from, to string, datasets []dataset) *exec.Cmd {
+	script := "SET autoinstall_known_extensions = false;\n"
+	for _, d := range datasets {
+		source := fmt.Sprintf(map[string]string{
+			"text":    "read_csv(%s, columns = {value: 'VARCHAR'}, header = false, auto_detect = false, delim = '|', quote = '')",
+			"csv":     `read_csv(%s, delim = ',', quote = '"', escape = '"', header = true)`,
+			"json":    "read_json(%s, format = 'newline_delimited')",
+			"parquet": "read_parquet(%s)",
+		}[d.kind], fmt.Sprintf("'%s/%s/**/part-*'", from, d))
+		script += fmt.Sprintf("COPY (SELECT %s FROM %s) TO '%s/%s' (FORMAT json, PER_THREAD_OUTPUT true);\n", d.columns("epoch_us"), source, to, d)
+	}
+	script += fmt.Sprintf("COPY (FROM '%s/parquet_snappy/*.parquet') TO '%s/copy' (FORMAT parquet, PARTITION_BY (year, label));\n", from, to)
+	cmd := exec.Command(filepath.Join(bin, "duckdb"), "-bail")
+	cmd.Stdin = strings.NewReader(script)
+	return cmd
+}
+
+func spark(bin, from, to string, datasets []dataset) *exec.Cmd {
+	var statements []string
+	for _, d := range datasets {
+		// By default Spark's CSV reader departs from RFC 4180 in these two ways.
+		options := map[string]string{"csv": `, escape '"', multiLine true, header true, inferSchema true`}[d.kind]
+		statements = append(statements,
+			fmt.Sprintf("CREATE TEMPORARY VIEW %s USING %s OPTIONS (path '%s/%[1]s'%[4]s)", d, d.kind, from, options),
+			fmt.Sprintf("INSERT OVERWRITE DIRECTORY '%s/%s' USING json SELECT %s FROM %[2]s", to, d, d.columns("unix_micros")))
+	}
+	statements = append(statements, fmt.Sprintf("CREATE TABLE copy USING parquet PARTITIONED BY (year, label) LOCATION '%s/copy' AS SELECT * FROM parquet_snappy", to))
+	cmd := exec.Command(filepath.Join(bin, "python"), Must(filepath.Abs("testdata/spark.py")))
+	cmd.Stdin = bytes.NewReader(Must(json.Marshal(statements)))
+	return cmd
+}
+
+func TestPeersGetTheSameRows(t *testing.T) {
+	bin := os.Getenv("ISKRA_TEST_INTEROP")
+	if bin == "" {
+		t.Skip("needs DuckDB and Spark: run .ci/suites/interop")
+	}
+	app, from := iskratest.Start(t), t.TempDir()
+	datasets := writeAll(t, app, from)
+	for name, command := range map[string]peer{"DuckDB": duckDB, "Spark": spark} {
+		t.Run(name, func(t *testing.T) {
+			to := t.TempDir()
+			cmd := command(bin, from, to, datasets)
+			cmd.Dir, cmd.Env = t.TempDir(), append(os.Environ(), "TZ=UTC", "SPARK_LOCAL_IP=127.0.0.1")
+			if out, err := cmd.CombinedOutput(); err != nil {
+				t.Fatalf("%v\n%s", err, out)
+			}
+			for _, d := range datasets {
+				var got strings.Builder
+				for file, text := range Tree(t, filepath.Join(to, d.String())) {
+					if strings.HasSuffix(file, ".json") {
+						got.WriteString(text)
+					}
+				}
+				if diff := cmp.Diff(canonical(t, d.want()), canonical(t, got.String())); diff != "" {
+					t.Errorf("%s (-written +read):\n%.2000s", d, diff)
+				}
+			}
+			iskratest.Equal(t, parquetio.Read[row](app, filepath.Join(to, "copy")), rows()...)
+		})
+	}
+}
