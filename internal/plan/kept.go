@@ -8,6 +8,7 @@ import (
 	"github.com/iskra-go/iskra/internal/cluster/driver"
 	"github.com/iskra-go/iskra/internal/compute/ops"
 	"github.com/iskra-go/iskra/internal/plan/lineage"
+	"github.com/iskra-go/iskra/internal/stage"
 )
 
 // A derivation is the one way by which a job's results come to be kept in a node's body.
@@ -41,9 +42,9 @@ const (
 
 // derive runs a derivation's job, and gives the body that it makes for n.
 func (p *Planner) derive(ctx context.Context, n *lineage.Node, d derivation) (*lineage.Body, error) {
-	var basis *lineage.Basis
+	var basis *stage.Basis
 	if d.policy != advisory {
-		basis = &lineage.Basis{Site: d.site, What: d.what, Renewable: d.policy == renewed}
+		basis = &stage.Basis{Site: d.site, What: d.what, Renewable: d.policy == renewed}
 	}
 	var results [][]byte
 	if d.tail != nil {
@@ -69,7 +70,7 @@ func (p *Planner) building(d derivation) func(context.Context, *lineage.Node) (*
 }
 
 // renewable gives the basis of the kept value that failed a job, if computing that again would help.
-func renewable(err error) *lineage.Basis {
+func renewable(err error) *stage.Basis {
 	if outdated, ok := errors.AsType[*driver.OutdatedError](err); ok && outdated.Basis.Renewable {
 		return outdated.Basis
 	}

@@ -2,7 +2,7 @@ package sched
 
 import (
 	"github.com/iskra-go/iskra/internal/base/ident"
-	"github.com/iskra-go/iskra/internal/plan/lineage"
+	"github.com/iskra-go/iskra/internal/stage"
 )
 
 // Action is something for the driver to do or to tell. Actions must be carried out in order.
@@ -45,7 +45,7 @@ type Launch struct {
 	Executor     ident.Executor
 	Stage        ident.Stage
 	StageAttempt int
-	Plan         *lineage.Stage
+	Plan         *stage.Stage
 	// Epoch is the oldest view of the map outputs that the tasks may use.
 	Epoch ident.Epoch
 	Tasks []Task
@@ -96,7 +96,7 @@ type JobStarted struct {
 // StageInfo describes a stage. One that never starts was skipped.
 type StageInfo struct {
 	Stage   ident.Stage
-	Plan    *lineage.Stage
+	Plan    *stage.Stage
 	Parents []ident.Stage
 	Tasks   int
 }
@@ -112,7 +112,7 @@ type JobEnded struct {
 type StageStarted struct {
 	Stage   ident.Stage
 	Attempt int
-	Plan    *lineage.Stage
+	Plan    *stage.Stage
 	Missing int
 	Pool    string
 	Jobs    []ident.Job

@@ -6,7 +6,7 @@ import (
 
 	"github.com/iskra-go/iskra/internal/base/ident"
 	"github.com/iskra-go/iskra/internal/base/site"
-	"github.com/iskra-go/iskra/internal/plan/lineage"
+	"github.com/iskra-go/iskra/internal/stage"
 )
 
 // The causes for which the scheduler itself fails a job. Its errors wrap one of them.
@@ -23,7 +23,7 @@ var (
 
 // OutdatedError fails a job that would put a kept value together with newer data than it was computed from.
 type OutdatedError struct {
-	Basis *lineage.Basis
+	Basis *stage.Basis
 	// Source names the data.
 	Source string
 }

@@ -4,7 +4,7 @@ import (
 	"time"
 
 	"github.com/iskra-go/iskra/internal/base/ident"
-	"github.com/iskra-go/iskra/internal/plan/lineage"
+	"github.com/iskra-go/iskra/internal/stage"
 )
 
 // Event is something that happened. A *TaskReport is passed by pointer, and the others by value.
@@ -16,7 +16,7 @@ type JobSubmitted struct {
 	// Job is numbered by the driver, in order of submission.
 	Job ident.Job
 	// Stage is a result stage, or a map stage whose outputs are only to be made available.
-	Stage *lineage.Stage
+	Stage *stage.Stage
 	// Partitions are those of a result stage to compute. The scheduler keeps the slice.
 	Partitions []int
 	Pool       string
@@ -29,7 +29,7 @@ type JobSubmitted struct {
 	Watched bool
 	Series  *Series
 	// Keeps, if the results are to be kept, is told what they were computed from.
-	Keeps *lineage.Basis
+	Keeps *stage.Basis
 }
 
 // Series links the jobs of one action, so that all of them see the same data.

@@ -22,8 +22,8 @@ import (
 	"github.com/iskra-go/iskra/internal/encoding/closure"
 	"github.com/iskra-go/iskra/internal/net/rpc"
 	"github.com/iskra-go/iskra/internal/observe/event"
-	"github.com/iskra-go/iskra/internal/plan/lineage"
 	"github.com/iskra-go/iskra/internal/sched"
+	"github.com/iskra-go/iskra/internal/stage"
 	"github.com/iskra-go/iskra/internal/stage/task"
 	"github.com/iskra-go/iskra/internal/store/mapout"
 )
@@ -41,8 +41,8 @@ func (echo) Run(t *task.Context) (task.Output, error) {
 }
 
 func echoJob(partitions, padding int) Job {
-	j := Job{Stage: &lineage.Stage{
-		Steps: []lineage.Step{{RDD: 1, Partitions: partitions}},
+	j := Job{Stage: &stage.Stage{
+		Steps: []stage.Step{{RDD: 1, Partitions: partitions}},
 		Code:  func() ([]byte, error) { return closure.Marshal[task.Program](echo{make([]byte, padding)}) },
 	}}
 	for p := range partitions {

@@ -8,15 +8,15 @@ import (
 
 	"github.com/iskra-go/iskra/internal/base/ident"
 	"github.com/iskra-go/iskra/internal/observe/event"
-	"github.com/iskra-go/iskra/internal/plan/lineage"
 	"github.com/iskra-go/iskra/internal/sched"
+	"github.com/iskra-go/iskra/internal/stage"
 	"github.com/iskra-go/iskra/internal/stage/task"
 )
 
 // Job is one run of a stage, and of whichever of its ancestors are missing.
 type Job struct {
 	// Stage is a result stage. If it is a map stage, the job only makes its outputs available.
-	Stage       *lineage.Stage
+	Stage       *stage.Stage
 	Partitions  []int
 	Label, Pool string
 	// Revocable says that after a rollback Result may be called again for an index, to replace
@@ -31,7 +31,7 @@ type Job struct {
 	// the series read has since been rolled back.
 	Series *Series
 	// Keeps, if the results are to be kept, is told what they were computed from.
-	Keeps *lineage.Basis
+	Keeps *stage.Basis
 
 	// Result gets the value, which it may keep, of the partition at an index into Partitions.
 	Result func(index int, value []byte) error
@@ -55,8 +55,8 @@ type Progress struct {
 // A job joins the loop to the goroutine in Run.
 type job struct {
 	Job
-	id   ident.Job                 // belongs to the loop
-	code map[*lineage.Stage][]byte // what the caller has shipped in advance
+	id   ident.Job               // belongs to the loop
+	code map[*stage.Stage][]byte // what the caller has shipped in advance
 	mail *mailbox[delivery]
 	// taken is the mail that the caller has in hand, of which it has read so much.
 	taken []delivery

@@ -13,8 +13,8 @@ import (
 	"github.com/iskra-go/iskra/internal/cluster/executor"
 	"github.com/iskra-go/iskra/internal/cluster/protocol"
 	"github.com/iskra-go/iskra/internal/observe/event"
-	"github.com/iskra-go/iskra/internal/plan/lineage"
 	"github.com/iskra-go/iskra/internal/sched"
+	"github.com/iskra-go/iskra/internal/stage"
 	"github.com/iskra-go/iskra/internal/store"
 )
 
@@ -42,7 +42,7 @@ type localRunner struct {
 func (d *Driver) runsLocally(j *job) bool {
 	declared := j.Pool == "" || slices.ContainsFunc(d.pools, func(p Pool) bool { return p.Name == j.Pool })
 	return d.conf.LocalExecution && j.Local && declared && j.Stage.Shuffle == 0 && len(j.Partitions) == 1 &&
-		!slices.ContainsFunc(j.Stage.Steps, func(s lineage.Step) bool {
+		!slices.ContainsFunc(j.Stage.Steps, func(s stage.Step) bool {
 			return s.Persisted || len(s.Shuffles) > 0 || s.Basis != nil && len(s.Basis.Versions) > 0
 		})
 }

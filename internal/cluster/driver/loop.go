@@ -20,7 +20,7 @@ type loop struct {
 	events []sched.Event // for the next step
 
 	running map[ident.Job]*job
-	stages  map[ident.Stage]*stage
+	stages  map[ident.Stage]*stageState
 	members map[ident.Executor]*member
 	stored  map[ident.Task]*ending // results that wait on their executors
 	fleet   fleet
@@ -34,7 +34,7 @@ func newLoop(d *Driver) *loop {
 	return &loop{
 		Driver: d, core: core.New(schedulerConfig(d.conf, d.pools)),
 		clock:   clock{last: time.Now(), maxStep: max(d.conf.ExecutorTimeout/4, 100*time.Millisecond)},
-		running: map[ident.Job]*job{}, stages: map[ident.Stage]*stage{},
+		running: map[ident.Job]*job{}, stages: map[ident.Stage]*stageState{},
 		members: map[ident.Executor]*member{}, stored: map[ident.Task]*ending{},
 		fleet: newFleet(), startLimit: startLimit(d.conf),
 	}

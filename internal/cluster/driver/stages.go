@@ -7,8 +7,8 @@ import (
 	"github.com/iskra-go/iskra/internal/cluster/protocol"
 	"github.com/iskra-go/iskra/internal/encoding/closure"
 	"github.com/iskra-go/iskra/internal/observe/event"
-	"github.com/iskra-go/iskra/internal/plan/lineage"
 	"github.com/iskra-go/iskra/internal/sched"
+	"github.com/iskra-go/iskra/internal/stage"
 )
 
 const (
@@ -19,8 +19,8 @@ const (
 	maxPrimedSize = 8 << 10
 )
 
-// A stage is what the loop keeps to launch a stage's tasks.
-type stage struct {
+// A stageState is what the loop keeps to launch a stage's tasks.
+type stageState struct {
 	code      *protocol.StageCode // nil while it is being prepared
 	size      int
 	broadcast ident.Broadcast // that carries the code, if any
@@ -31,9 +31,9 @@ type stage struct {
 
 // shipAhead encodes, on the caller's goroutine, the stages that a job is sure to run. Their code can
 // then leave with their first tasks. Any other stage is encoded if it turns out to be needed.
-func (d *Driver) shipAhead(last *lineage.Stage) (map[*lineage.Stage][]byte, error) {
-	code := map[*lineage.Stage][]byte{}
-	for todo := []*lineage.Stage{last}; len(todo) > 0; {
+func (d *Driver) shipAhead(last *stage.Stage) (map[*stage.Stage][]byte, error) {
+	code := map[*stage.Stage][]byte{}
+	for todo := []*stage.Stage{last}; len(todo) > 0; {
 		s := todo[len(todo)-1]
 		todo = todo[:len(todo)-1]
 		if _, seen := code[s]; seen {
@@ -67,8 +67,8 @@ func (l *loop) stageStarted(a sched.StageStarted) {
 	}
 }
 
-func (l *loop) newStage(a sched.StageStarted) *stage {
-	s := &stage{on: map[*member]ident.Epoch{}}
+func (l *loop) newStage(a sched.StageStarted) *stageState {
+	s := &stageState{on: map[*member]ident.Epoch{}}
 	for i := range a.Plan.Steps {
 		for _, parent := range a.Plan.Steps[i].Shuffles {
 			if len(s.reads) < maxPrimed {
@@ -101,25 +101,25 @@ func inlineCode(id ident.Stage, code []byte) *protocol.StageCode {
 }
 
 // prepare encodes a stage and, if it is large, publishes it.
-func (d *Driver) prepare(id ident.Stage, plan *lineage.Stage) (stage, error) {
+func (d *Driver) prepare(id ident.Stage, plan *stage.Stage) (stageState, error) {
 	code, err := plan.Code()
 	if err != nil {
-		return stage{}, err
+		return stageState{}, err
 	}
 	if d.fitsInline(code) {
-		return stage{code: inlineCode(id, code), size: len(code)}, nil
+		return stageState{code: inlineCode(id, code), size: len(code)}, nil
 	}
 	ref, err := d.store.Broadcasts.Put(code)
 	if err != nil {
-		return stage{}, plan.Site.Errorf("cannot broadcast the stage's code: %w", err)
+		return stageState{}, plan.Site.Errorf("cannot broadcast the stage's code: %w", err)
 	}
 	shipped, err := closure.Marshal(ref)
 	message := &protocol.StageCode{Stage: int64(id), Code: &protocol.StageCode_Broadcast{Broadcast: shipped}}
-	return stage{code: message, size: len(shipped), broadcast: ref.ID}, err
+	return stageState{code: message, size: len(shipped), broadcast: ref.ID}, err
 }
 
 // prepared sends a stage's code after the tasks that have gone ahead of it.
-func (l *loop) prepared(id ident.Stage, s *stage, p stage, err error) {
+func (l *loop) prepared(id ident.Stage, s *stageState, p stageState, err error) {
 	if l.stages[id] != s {
 		l.dropCode(&p)
 		return
@@ -171,7 +171,7 @@ func (l *loop) forgetStage(id ident.Stage) {
 	l.dropCode(s)
 }
 
-func (l *loop) dropCode(s *stage) {
+func (l *loop) dropCode(s *stageState) {
 	if s.broadcast != 0 {
 		l.store.RemoveBroadcast(s.broadcast)
 	}

@@ -18,7 +18,7 @@ import (
 	"github.com/iskra-go/iskra/internal/compute/spill"
 	"github.com/iskra-go/iskra/internal/encoding/closure"
 	"github.com/iskra-go/iskra/internal/encoding/record"
-	"github.com/iskra-go/iskra/internal/plan/lineage"
+	"github.com/iskra-go/iskra/internal/stage/recipe"
 	"github.com/iskra-go/iskra/internal/stage/task"
 )
 
@@ -33,15 +33,15 @@ type Tail interface {
 }
 
 // Ship encodes a stage for the executors.
-func Ship(r *lineage.Recipe) ([]byte, error) {
+func Ship(r *recipe.Recipe) ([]byte, error) {
 	last := len(r.Links) - 1
-	tail := lineage.Link{Site: r.Site, Inputs: []lineage.Input{{Type: r.Links[last].Type, Link: last}}}
+	tail := recipe.Link{Site: r.Site, Inputs: []recipe.Input{{Type: r.Links[last].Type, Link: last}}}
 	return closure.Marshal[task.Program](&program{Recipe: *r, tail: tail})
 }
 
 type program struct {
-	lineage.Recipe
-	tail lineage.Link
+	recipe.Recipe
+	tail recipe.Link
 }
 
 // attempt is the state that the operators of one task share.
@@ -91,11 +91,11 @@ func (a *attempt) watch() {
 type Call struct {
 	Scope
 	*attempt
-	link  *lineage.Link
+	link  *recipe.Link
 	piece *Piece // set by Divided
 }
 
-func (a *attempt) call(link *lineage.Link, partition int) *Call {
+func (a *attempt) call(link *recipe.Link, partition int) *Call {
 	scope := shared.Scope{Ctx: a.task.Ctx, Broadcasts: a.task.Env.Broadcasts}
 	return &Call{Scope: Scope{Scope: scope, Partition: partition, stop: &a.cancelled}, attempt: a, link: link}
 }

@@ -10,7 +10,7 @@ import (
 	"github.com/iskra-go/iskra/internal/base/conf"
 	"github.com/iskra-go/iskra/internal/base/ident"
 	"github.com/iskra-go/iskra/internal/observe/event"
-	"github.com/iskra-go/iskra/internal/plan/lineage"
+	"github.com/iskra-go/iskra/internal/stage"
 )
 
 // A stage may have 100,000 steps and read as many shuffles. Its description keeps this many of each.
@@ -20,7 +20,7 @@ const (
 )
 
 // DescribeStage copies the shape of a stage for [event.JobStart]. The result does not keep s alive.
-func DescribeStage(id ident.Stage, s *lineage.Stage) event.StageInfo {
+func DescribeStage(id ident.Stage, s *stage.Stage) event.StageInfo {
 	info := event.StageInfo{
 		Stage: id, Site: s.Site, Partitions: s.Partitions(), Shuffle: s.Shuffle, Reducers: s.Reducers,
 		Omitted: max(0, len(s.Steps)-maxSteps),

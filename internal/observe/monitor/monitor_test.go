@@ -21,7 +21,7 @@ import (
 	"github.com/iskra-go/iskra/internal/base/ident"
 	"github.com/iskra-go/iskra/internal/base/metrics"
 	"github.com/iskra-go/iskra/internal/observe/event"
-	"github.com/iskra-go/iskra/internal/plan/lineage"
+	"github.com/iskra-go/iskra/internal/stage"
 	"github.com/iskra-go/iskra/internal/testing/eventtest"
 )
 
@@ -217,14 +217,14 @@ func TestBadSettingsAreNamed(t *testing.T) {
 }
 
 func TestAVeryLongStageIsDescribedByItsEnds(t *testing.T) {
-	s := &lineage.Stage{Steps: make([]lineage.Step, 100_000)}
+	s := &stage.Stage{Steps: make([]stage.Step, 100_000)}
 	for i := range s.Steps {
-		s.Steps[i] = lineage.Step{RDD: ident.RDD(i + 1), Partitions: 2}
+		s.Steps[i] = stage.Step{RDD: ident.RDD(i + 1), Partitions: 2}
 		if i > 0 {
-			s.Steps[i].Narrow = []lineage.Narrow{{Step: i - 1}}
+			s.Steps[i].Narrow = []stage.Narrow{{Step: i - 1}}
 		}
 	}
-	s.Steps[50_000].Shuffles = []*lineage.Stage{{Shuffle: 7}}
+	s.Steps[50_000].Shuffles = []*stage.Stage{{Shuffle: 7}}
 	info := DescribeStage(1, s)
 	last := info.Steps[len(info.Steps)-1]
 	if len(info.Steps)+info.Omitted != 100_000 || len(info.Steps) != maxSteps || last.Parents[0] != 99_999 || len(info.Reads) != 1 {

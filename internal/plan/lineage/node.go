@@ -9,6 +9,8 @@ import (
 	"github.com/iskra-go/iskra/internal/base/ident"
 	"github.com/iskra-go/iskra/internal/base/site"
 	"github.com/iskra-go/iskra/internal/encoding/record"
+	"github.com/iskra-go/iskra/internal/stage"
+	"github.com/iskra-go/iskra/internal/stage/recipe"
 )
 
 // Node is one RDD. It is made from a [Spec], and goes through two steps when an action first
@@ -59,23 +61,20 @@ type Placement interface {
 	Same(other Placement) bool
 }
 
-// Operator is a value that computes records. Only package ops looks inside.
-type Operator any
-
 // Body is how an RDD is computed.
 type Body struct {
-	Op   Operator
+	Op   recipe.Operator
 	Deps []Dep
 	// Hosts lists where each partition is cheapest to read, if anywhere.
 	Hosts [][]string
-	// Reduces is as in [Step].
+	// Reduces is as in [stage.Step].
 	Reduces []int
 	// Recordwise says that the operator treats each record of its one input alike, whatever partition it is in.
 	Recordwise bool
 	// Keep is whatever must not be cleaned while the operator may run.
 	Keep any
 	// Basis is set if the operator holds a value that a job has computed, and Renew if that is renewable.
-	Basis *Basis
+	Basis *stage.Basis
 	Renew func(ctx context.Context, n *Node) (*Body, error)
 }
 
@@ -84,7 +83,7 @@ type Dep struct {
 	Parent *Node
 	// Shuffle is nil for a narrow dependency.
 	Shuffle *Shuffle
-	// Span is as in [Narrow].
+	// Span is as in [stage.Narrow].
 	Span func(partition int) (first, end int)
 }
 
@@ -96,13 +95,13 @@ type Shuffle struct {
 	// Type is that of the records in the files.
 	Type record.Type
 	// Writer ends the map stage.
-	Writer Operator
+	Writer recipe.Operator
 }
 
 // Storage says how an RDD's partitions are kept. The zero value keeps none.
 type Storage struct {
 	// Cache reads and writes the blocks.
-	Cache Operator
+	Cache recipe.Operator
 	// Level describes it to the user.
 	Level string
 }

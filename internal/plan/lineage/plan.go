@@ -3,46 +3,16 @@ package lineage
 import (
 	"sync"
 
-	"github.com/iskra-go/iskra/internal/base/ident"
 	"github.com/iskra-go/iskra/internal/base/site"
-	"github.com/iskra-go/iskra/internal/encoding/record"
+	"github.com/iskra-go/iskra/internal/stage"
+	"github.com/iskra-go/iskra/internal/stage/recipe"
 )
-
-// Recipe is the half of a [Stage] that executors need: the operators and how they connect.
-type Recipe struct {
-	// Links match Stage.Steps.
-	Links []Link
-	// Tail consumes the last link's records: a shuffle's writer, or an action.
-	Tail Operator
-	Site site.Site
-	// Shuffle and Reducers are as in Stage.
-	Shuffle  ident.Shuffle
-	Reducers int
-}
-
-// Link is one RDD of a recipe.
-type Link struct {
-	RDD        ident.RDD
-	Site       site.Site
-	Type       record.Type
-	Partitions int
-	Op         Operator
-	Cache      Operator // nil unless persisted
-	Inputs     []Input
-}
-
-// Input is where an operator gets records: from a shuffle or, if that is 0, from an earlier link.
-type Input struct {
-	Type    record.Type
-	Link    int
-	Shuffle ident.Shuffle
-}
 
 // Plan cuts the lineage of a built node into stages, and returns the last, which ends in tail.
 // A stage's recipe is given to ship only if the stage has to run.
-func Plan(n *Node, at site.Site, tail Operator, ship func(*Recipe) ([]byte, error)) *Stage {
-	p := planner{ship: ship, bodies: map[*Node]*Body{}, stages: map[*Shuffle]*Stage{}}
-	last := &Stage{Site: at}
+func Plan(n *Node, at site.Site, tail recipe.Operator, ship func(*recipe.Recipe) ([]byte, error)) *stage.Stage {
+	p := planner{ship: ship, bodies: map[*Node]*Body{}, stages: map[*Shuffle]*stage.Stage{}}
+	last := &stage.Stage{Site: at}
 	for p.todo = []unplanned{{last, n, tail}}; len(p.todo) > 0; {
 		next := p.todo[len(p.todo)-1]
 		p.todo = p.todo[:len(p.todo)-1]
@@ -52,16 +22,16 @@ func Plan(n *Node, at site.Site, tail Operator, ship func(*Recipe) ([]byte, erro
 }
 
 type planner struct {
-	ship   func(*Recipe) ([]byte, error)
+	ship   func(*recipe.Recipe) ([]byte, error)
 	bodies map[*Node]*Body
-	stages map[*Shuffle]*Stage
+	stages map[*Shuffle]*stage.Stage
 	todo   []unplanned
 }
 
 type unplanned struct {
-	stage  *Stage
+	stage  *stage.Stage
 	output *Node
-	tail   Operator
+	tail   recipe.Operator
 }
 
 // body reads each node's body once, since another action's checkpoint may replace it meanwhile.
@@ -84,10 +54,10 @@ func (p *planner) narrowParents(n *Node) []*Node {
 	return parents
 }
 
-func (p *planner) mapStage(d Dep) *Stage {
+func (p *planner) mapStage(d Dep) *stage.Stage {
 	s, ok := p.stages[d.Shuffle]
 	if !ok {
-		s = &Stage{Shuffle: d.Shuffle.ID, Reducers: d.Shuffle.Reducers, Site: d.Shuffle.Site}
+		s = &stage.Stage{Shuffle: d.Shuffle.ID, Reducers: d.Shuffle.Reducers, Site: d.Shuffle.Site}
 		p.stages[d.Shuffle] = s
 		p.todo = append(p.todo, unplanned{s, d.Parent, d.Shuffle.Writer})
 	}
@@ -98,22 +68,22 @@ func (p *planner) fill(u unplanned) {
 	s := u.stage
 	nodes := postorder(u.output, p.narrowParents)
 	code := &stageCode{ship: p.ship, nodes: nodes, bodies: make([]*Body, len(nodes))}
-	code.recipe = Recipe{Links: make([]Link, len(nodes)), Tail: u.tail, Site: s.Site, Shuffle: s.Shuffle, Reducers: s.Reducers}
-	s.Steps, s.Code = make([]Step, len(nodes)), code.get
+	code.recipe = recipe.Recipe{Links: make([]recipe.Link, len(nodes)), Tail: u.tail, Site: s.Site, Shuffle: s.Shuffle, Reducers: s.Reducers}
+	s.Steps, s.Code = make([]stage.Step, len(nodes)), code.get
 
 	index := make(map[*Node]int, len(nodes))
 	for i, n := range nodes {
 		body, cache, partitions := p.body(n), n.Storage().Cache, n.Layout().Partitions
-		step := Step{RDD: n.ID, Site: n.Site, Name: n.Name(), Partitions: partitions, Persisted: cache != nil}
+		step := stage.Step{RDD: n.ID, Site: n.Site, Name: n.Name(), Partitions: partitions, Persisted: cache != nil}
 		step.Hosts, step.Reduces, step.Basis = body.Hosts, body.Reduces, body.Basis
-		link := Link{RDD: n.ID, Site: n.Site, Type: n.Type, Partitions: partitions, Op: body.Op, Cache: cache}
+		link := recipe.Link{RDD: n.ID, Site: n.Site, Type: n.Type, Partitions: partitions, Op: body.Op, Cache: cache}
 		for _, d := range body.Deps {
 			if d.Shuffle != nil {
 				step.Shuffles = append(step.Shuffles, p.mapStage(d))
-				link.Inputs = append(link.Inputs, Input{Type: d.Shuffle.Type, Shuffle: d.Shuffle.ID})
+				link.Inputs = append(link.Inputs, recipe.Input{Type: d.Shuffle.Type, Shuffle: d.Shuffle.ID})
 			} else {
-				step.Narrow = append(step.Narrow, Narrow{Step: index[d.Parent], Span: d.Span})
-				link.Inputs = append(link.Inputs, Input{Type: d.Parent.Type, Link: index[d.Parent]})
+				step.Narrow = append(step.Narrow, stage.Narrow{Step: index[d.Parent], Span: d.Span})
+				link.Inputs = append(link.Inputs, recipe.Input{Type: d.Parent.Type, Link: index[d.Parent]})
 			}
 		}
 		index[n], s.Steps[i], code.recipe.Links[i], code.bodies[i] = i, step, link, body
@@ -122,8 +92,8 @@ func (p *planner) fill(u unplanned) {
 
 // stageCode ships a recipe once. It also holds the nodes and bodies, to keep the cleaner off them.
 type stageCode struct {
-	recipe Recipe
-	ship   func(*Recipe) ([]byte, error)
+	recipe recipe.Recipe
+	ship   func(*recipe.Recipe) ([]byte, error)
 	nodes  []*Node
 	bodies []*Body
 

@@ -8,10 +8,10 @@ import (
 	"weak"
 
 	"github.com/iskra-go/iskra/internal/base/ident"
-	"github.com/iskra-go/iskra/internal/plan/lineage"
 	"github.com/iskra-go/iskra/internal/sched"
 	"github.com/iskra-go/iskra/internal/sched/core"
 	"github.com/iskra-go/iskra/internal/sched/sim"
+	"github.com/iskra-go/iskra/internal/stage"
 )
 
 // rig is a faultless cluster that ends tasks in the order of their launch.
@@ -53,7 +53,7 @@ func (r *rig) step(events ...sched.Event) {
 	}
 }
 
-func (r *rig) submit(plan *lineage.Stage) {
+func (r *rig) submit(plan *stage.Stage) {
 	partitions := make([]int, plan.Partitions())
 	for i := range partitions {
 		partitions[i] = i
@@ -62,7 +62,7 @@ func (r *rig) submit(plan *lineage.Stage) {
 	r.jobs++
 }
 
-func (r *rig) run(plan *lineage.Stage) {
+func (r *rig) run(plan *stage.Stage) {
 	r.submit(plan)
 	r.reports = make([]sched.TaskReport, r.batch)
 	for len(r.running) > 0 {
@@ -81,12 +81,12 @@ func (r *rig) run(plan *lineage.Stage) {
 }
 
 // chain is a stage of one source and n steps that each read the one before, parents times over.
-func chain(n, parents int, span func(int) (int, int)) *lineage.Stage {
-	s := &lineage.Stage{Steps: []lineage.Step{{RDD: 1, Partitions: 2, Persisted: true}}}
+func chain(n, parents int, span func(int) (int, int)) *stage.Stage {
+	s := &stage.Stage{Steps: []stage.Step{{RDD: 1, Partitions: 2, Persisted: true}}}
 	for i := range n {
-		step := lineage.Step{RDD: ident.RDD(i + 2), Partitions: 2}
+		step := stage.Step{RDD: ident.RDD(i + 2), Partitions: 2}
 		for range parents {
-			step.Narrow = append(step.Narrow, lineage.Narrow{Step: i, Span: span})
+			step.Narrow = append(step.Narrow, stage.Narrow{Step: i, Span: span})
 		}
 		s.Steps = append(s.Steps, step)
 	}
@@ -119,10 +119,10 @@ func TestF11DeepLineages(t *testing.T) {
 		if core.Invariants {
 			n = 300 // each step walks every stage
 		}
-		s := &lineage.Stage{Steps: []lineage.Step{{RDD: 1, Partitions: 1}}}
+		s := &stage.Stage{Steps: []stage.Step{{RDD: 1, Partitions: 1}}}
 		for i := range n {
 			s.Shuffle, s.Reducers = ident.Shuffle(i+1), 1
-			s = &lineage.Stage{Steps: []lineage.Step{{RDD: ident.RDD(i + 2), Partitions: 1, Shuffles: []*lineage.Stage{s}}}}
+			s = &stage.Stage{Steps: []stage.Step{{RDD: ident.RDD(i + 2), Partitions: 1, Shuffles: []*stage.Stage{s}}}}
 		}
 		r := newRig(t, 2, 1)
 		if r.run(s); r.launches != n+1 {
@@ -153,7 +153,7 @@ func TestEndedJobLetsGoOfItsPlan(t *testing.T) {
 	r := newRig(t, 2, 1)
 	source := &sim.RDD{ID: 1, Partitions: 2, Persisted: true}
 	plan := (&sim.RDD{ID: 2, Partitions: 2, Shuffles: []*sim.Shuffle{{ID: 1, Parent: source, Reducers: 2}}}).Plan()
-	plans := []weak.Pointer[lineage.Stage]{weak.Make(plan), weak.Make(plan.Steps[0].Shuffles[0])}
+	plans := []weak.Pointer[stage.Stage]{weak.Make(plan), weak.Make(plan.Steps[0].Shuffles[0])}
 	r.submit(plan)
 	r.step(&sched.TaskReport{Task: 1}, &sched.TaskReport{Task: 2})
 	r.core.Step(0, sched.JobCancelled{})
@@ -175,7 +175,7 @@ func TestShortTasksGoInBatches(t *testing.T) {
 	}
 }
 
-func benchmark(b *testing.B, r *rig, plan *lineage.Stage) {
+func benchmark(b *testing.B, r *rig, plan *stage.Stage) {
 	b.ReportAllocs()
 	for b.Loop() {
 		r.run(plan)

@@ -39,4 +39,4 @@ func (g *Graph) reviewBacklog(j *job) {
 }
 
 // held says whether a stage is the last of a job that is held.
-func (s *stage) held() bool { return s.output.kind == results && s.output.job.held }
+func (s *stageState) held() bool { return s.output.kind == results && s.output.job.held }

@@ -82,7 +82,7 @@ func (it *item) builtOn(b ident.Block) bool {
 
 // reconcile compares what a task found in persisted partitions with what is known of them,
 // and learns from it. It returns whether the task's own output may be used.
-func (g *Graph) reconcile(s *stage, a *taskset.Attempt, uses []sched.BlockUse) bool {
+func (g *Graph) reconcile(s *stageState, a *taskset.Attempt, uses []sched.BlockUse) bool {
 	// An RDD has a higher number than its ancestors, so in this order a block can only
 	// have been built on those before it, and they have been found good.
 	slices.SortStableFunc(uses, func(x, y sched.BlockUse) int { return blockOrder(x.Block, y.Block) })
@@ -115,7 +115,7 @@ func (g *Graph) disown(uses []sched.BlockUse) {
 	}
 }
 
-func (g *Graph) reconcileBlock(s *stage, a *taskset.Attempt, u sched.BlockUse, builtOn []sched.BlockUse) bool {
+func (g *Graph) reconcileBlock(s *stageState, a *taskset.Attempt, u sched.BlockUse, builtOn []sched.BlockUse) bool {
 	d, it := g.block(u.Block)
 	if d == nil || it.known && (it.digest == u.Digest || g.flaws.IgnoreDigests) {
 		return true
@@ -157,7 +157,7 @@ type conflict struct {
 // causes one or two. One that is random and never fits would cause them for ever.
 const maxConflicts = 10
 
-func (g *Graph) tolerate(s *stage, a *taskset.Attempt, d *dataset, b ident.Block) bool {
+func (g *Graph) tolerate(s *stageState, a *taskset.Attempt, d *dataset, b ident.Block) bool {
 	if s.conflicts == nil {
 		s.conflicts = map[conflict]int{}
 	}

@@ -53,7 +53,7 @@ func (g *Graph) Check() {
 }
 
 // checkStage sees to it that a stage that is needed is running, or waits for one that is.
-func (g *Graph) checkStage(s *stage) {
+func (g *Graph) checkStage(s *stageState) {
 	needed := len(s.goalOf) > 0 || len(s.waiters) > 0
 	awaited := 0
 	for _, p := range s.waitsFor {

@@ -5,8 +5,8 @@ import (
 
 	"github.com/iskra-go/iskra/internal/base/ident"
 	"github.com/iskra-go/iskra/internal/base/site"
-	"github.com/iskra-go/iskra/internal/plan/lineage"
 	"github.com/iskra-go/iskra/internal/sched"
+	"github.com/iskra-go/iskra/internal/stage"
 )
 
 type kind uint8
@@ -30,8 +30,8 @@ type dataset struct {
 	inputs    map[*dataset]dependence
 	consumers []*dataset
 
-	writer   *stage
-	readers  []*stage
+	writer   *stageState
+	readers  []*stageState
 	released bool
 
 	job *job // of results
@@ -94,7 +94,7 @@ func (d *dataset) name() string {
 	return fmt.Sprintf("stage %d (%v)", d.stageID, d.site)
 }
 
-func (g *Graph) shuffle(plan *lineage.Stage) *dataset {
+func (g *Graph) shuffle(plan *stage.Stage) *dataset {
 	d := g.shuffles[plan.Shuffle]
 	if d == nil {
 		n := plan.Partitions()
@@ -104,7 +104,7 @@ func (g *Graph) shuffle(plan *lineage.Stage) *dataset {
 	return d
 }
 
-func (g *Graph) rdd(step *lineage.Step) *dataset {
+func (g *Graph) rdd(step *stage.Step) *dataset {
 	d := g.rdds[step.RDD]
 	if d == nil {
 		n := step.Partitions
@@ -116,7 +116,7 @@ func (g *Graph) rdd(step *lineage.Step) *dataset {
 }
 
 // link joins a stage's output, and each of its persisted RDDs, to the nearest datasets upstream.
-func (g *Graph) link(s *stage) {
+func (g *Graph) link(s *stageState) {
 	steps := s.plan.Steps
 	if len(s.cached) == 0 {
 		for _, p := range s.parents {

@@ -14,9 +14,9 @@ import (
 	"fmt"
 
 	"github.com/iskra-go/iskra/internal/base/ident"
-	"github.com/iskra-go/iskra/internal/plan/lineage"
 	"github.com/iskra-go/iskra/internal/sched"
 	"github.com/iskra-go/iskra/internal/sched/taskset"
+	"github.com/iskra-go/iskra/internal/stage"
 )
 
 // Graph is the state machine. It runs its stages as the sets of a [taskset.Scheduler], and
@@ -28,7 +28,7 @@ type Graph struct {
 	out   *sched.Actions
 
 	jobs     map[ident.Job]*job
-	stages   map[ident.Stage]*stage
+	stages   map[ident.Stage]*stageState
 	shuffles map[ident.Shuffle]*dataset
 	rdds     map[ident.RDD]*dataset
 	stores   map[ident.Location]*store
@@ -38,11 +38,11 @@ type Graph struct {
 	nextStage ident.Stage
 	epoch     ident.Epoch
 	rollbacks int
-	revisions map[lineage.Source]revision
+	revisions map[stage.Source]revision
 
 	failing    []*job
-	unsettled  []*stage
-	progressed []*stage
+	unsettled  []*stageState
+	progressed []*stageState
 }
 
 // Flaws switch safeguards off, so that the simulator can show that it would notice their
@@ -58,13 +58,13 @@ func New(cfg sched.Config, flaws Flaws, t *taskset.Scheduler, out *sched.Actions
 	return &Graph{
 		cfg: cfg, flaws: flaws, tasks: t, out: out,
 		jobs:     map[ident.Job]*job{},
-		stages:   map[ident.Stage]*stage{},
+		stages:   map[ident.Stage]*stageState{},
 		shuffles: map[ident.Shuffle]*dataset{},
 		rdds:     map[ident.RDD]*dataset{},
 		stores:   map[ident.Location]*store{},
 		pins:     map[ident.Executor]*pins{},
 
-		revisions: map[lineage.Source]revision{},
+		revisions: map[stage.Source]revision{},
 	}
 }
 
@@ -91,7 +91,7 @@ func (g *Graph) Settle() {
 	}
 }
 
-func (g *Graph) unsettle(stages ...*stage) {
+func (g *Graph) unsettle(stages ...*stageState) {
 	for _, s := range stages {
 		if s != nil && !s.unsettled {
 			s.unsettled = true

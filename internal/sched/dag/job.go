@@ -7,13 +7,13 @@ import (
 	"slices"
 
 	"github.com/iskra-go/iskra/internal/base/ident"
-	"github.com/iskra-go/iskra/internal/plan/lineage"
 	"github.com/iskra-go/iskra/internal/sched"
+	"github.com/iskra-go/iskra/internal/stage"
 )
 
 type job struct {
 	sched.JobSubmitted
-	stages []*stage // parents first, so the last is its goal
+	stages []*stageState // parents first, so the last is its goal
 	// err is set from the moment that the job is known to fail, and it then takes no more results.
 	err error
 	// bytes is the size of its results so far, of which the caller has taken some.
@@ -21,7 +21,7 @@ type job struct {
 	held         bool
 }
 
-func (j *job) goal() *stage { return j.stages[len(j.stages)-1] }
+func (j *job) goal() *stageState { return j.stages[len(j.stages)-1] }
 
 var errJobEnded = errors.New("its jobs have ended")
 
@@ -60,13 +60,13 @@ func (g *Graph) Submit(ev sched.JobSubmitted) {
 // plan finds or makes the job's stages. A shuffle has one stage however many jobs need it.
 func (g *Graph) plan(j *job) {
 	type visit struct {
-		plan    *lineage.Stage
-		parents []*lineage.Stage
+		plan    *stage.Stage
+		parents []*stage.Stage
 		next    int
 	}
 	seen := map[ident.Shuffle]bool{}
 	var path []visit
-	enter := func(plan *lineage.Stage) {
+	enter := func(plan *stage.Stage) {
 		seen[plan.Shuffle] = true
 		// A stage in use goes on with the plan that it has. That may have other parents,
 		// if a checkpoint has since cut the lineage.
@@ -93,16 +93,16 @@ func (g *Graph) plan(j *job) {
 }
 
 // parentsOf lists the map stages that a stage reads, each once.
-func parentsOf(plan *lineage.Stage) []*lineage.Stage {
-	var parents []*lineage.Stage
+func parentsOf(plan *stage.Stage) []*stage.Stage {
+	var parents []*stage.Stage
 	for i := range plan.Steps {
 		parents = append(parents, plan.Steps[i].Shuffles...)
 	}
-	slices.SortFunc(parents, func(a, b *lineage.Stage) int { return cmp.Compare(a.Shuffle, b.Shuffle) })
-	return slices.CompactFunc(parents, func(a, b *lineage.Stage) bool { return a.Shuffle == b.Shuffle })
+	slices.SortFunc(parents, func(a, b *stage.Stage) int { return cmp.Compare(a.Shuffle, b.Shuffle) })
+	return slices.CompactFunc(parents, func(a, b *stage.Stage) bool { return a.Shuffle == b.Shuffle })
 }
 
-func (g *Graph) stageOf(id ident.Shuffle) *stage {
+func (g *Graph) stageOf(id ident.Shuffle) *stageState {
 	if d := g.shuffles[id]; d != nil {
 		return d.writer
 	}
@@ -171,7 +171,7 @@ func (g *Graph) recordSeries(j *job) {
 	}
 	read := goal.parents
 	if goal.output.kind == mapOutputs {
-		read = []*stage{goal}
+		read = []*stageState{goal}
 	}
 	for _, s := range read {
 		series.Shuffles[s.plan.Shuffle] = s.output.version
@@ -229,4 +229,4 @@ func remove[T comparable](list []T, x T) []T {
 	return list
 }
 
-func describe(s *stage) string { return fmt.Sprintf("stage %d (%v)", s.id, s.plan.Site) }
+func describe(s *stageState) string { return fmt.Sprintf("stage %d (%v)", s.id, s.plan.Site) }

@@ -3,12 +3,12 @@ package dag
 import (
 	"slices"
 
-	"github.com/iskra-go/iskra/internal/plan/lineage"
 	"github.com/iskra-go/iskra/internal/sched"
+	"github.com/iskra-go/iskra/internal/stage"
 )
 
 // A rollback drops what the graph holds, but a job's results can be kept outside it, and go into later
-// stages as part of their code. See [lineage.Basis].
+// stages as part of their code. See [stage.Basis].
 //
 // Every shuffle and persisted RDD has a version, which changes when a rollback starts at it. A job
 // sees the present version of each that its stages read, and through each kept value the versions
@@ -23,10 +23,10 @@ type revision struct {
 	name    string
 }
 
-func (d *dataset) source() lineage.Source { return lineage.Source{Shuffle: d.shuffle, RDD: d.rdd} }
+func (d *dataset) source() stage.Source { return stage.Source{Shuffle: d.shuffle, RDD: d.rdd} }
 
 // bases lists those of the kept values in a job's stages.
-func (j *job) bases() (bases []*lineage.Basis) {
+func (j *job) bases() (bases []*stage.Basis) {
 	for _, s := range j.stages {
 		for i := range s.plan.Steps {
 			if b := s.plan.Steps[i].Basis; b != nil {
@@ -39,9 +39,9 @@ func (j *job) bases() (bases []*lineage.Basis) {
 
 // versionsSeen gives the newest version of each source that a job sees. It leaves out those that are gone
 // and were never rolled back, about which nothing can disagree. A loop of checkpoints would gather them for ever.
-func (g *Graph) versionsSeen(j *job, bases []*lineage.Basis) map[lineage.Source]int {
-	seen := map[lineage.Source]int{}
-	matters := func(source lineage.Source) bool {
+func (g *Graph) versionsSeen(j *job, bases []*stage.Basis) map[stage.Source]int {
+	seen := map[stage.Source]int{}
+	matters := func(source stage.Source) bool {
 		return g.shuffles[source.Shuffle] != nil || g.rdds[source.RDD] != nil || g.revisions[source].version > 0
 	}
 	for _, b := range bases {
@@ -54,7 +54,7 @@ func (g *Graph) versionsSeen(j *job, bases []*lineage.Basis) map[lineage.Source]
 	for _, s := range j.stages {
 		// An RDD that is no longer persisted counts too, since what was built on its blocks lives on.
 		for i := range s.plan.Steps {
-			if source := (lineage.Source{RDD: s.plan.Steps[i].RDD}); matters(source) {
+			if source := (stage.Source{RDD: s.plan.Steps[i].RDD}); matters(source) {
 				seen[source] = g.revisions[source].version
 			}
 		}

@@ -4,8 +4,8 @@ import (
 	"slices"
 
 	"github.com/iskra-go/iskra/internal/base/ident"
-	"github.com/iskra-go/iskra/internal/plan/lineage"
 	"github.com/iskra-go/iskra/internal/sched/taskset"
+	"github.com/iskra-go/iskra/internal/stage"
 )
 
 const (
@@ -22,7 +22,7 @@ const (
 // or large map output upstream of each.
 type guide struct {
 	g     *Graph
-	steps []lineage.Step
+	steps []stage.Step
 	// next leads from each step, past those that only pass their partition on, to one that
 	// has something to say or that forks. It is -1 if nothing upstream has a preference.
 	next       []int
@@ -31,18 +31,18 @@ type guide struct {
 
 type partition struct{ step, index int }
 
-func (g *Graph) preferences(s *stage) taskset.Preferences {
+func (g *Graph) preferences(s *stageState) taskset.Preferences {
 	steps := s.plan.Steps
 	next := make([]int, len(steps))
 	for i := range steps {
 		step := &steps[i]
 		speaks := step.Hosts != nil || step.Persisted ||
-			slices.ContainsFunc(step.Shuffles, func(p *lineage.Stage) bool { return g.shuffles[p.Shuffle].guides() })
+			slices.ContainsFunc(step.Shuffles, func(p *stage.Stage) bool { return g.shuffles[p.Shuffle].guides() })
 		switch next[i] = i; {
 		case speaks:
 		case len(step.Narrow) == 1 && step.Narrow[0].Span == nil:
 			next[i] = next[step.Narrow[0].Step]
-		case !slices.ContainsFunc(step.Narrow, func(n lineage.Narrow) bool { return next[n.Step] >= 0 }):
+		case !slices.ContainsFunc(step.Narrow, func(n stage.Narrow) bool { return next[n.Step] >= 0 }):
 			next[i] = -1
 		}
 	}
@@ -86,7 +86,7 @@ func (w *guide) find(index int) ([]ident.Executor, []string) {
 	return nil, nil
 }
 
-func (w *guide) visit(n lineage.Narrow, index int) {
+func (w *guide) visit(n stage.Narrow, index int) {
 	if w.next[n.Step] < 0 {
 		return
 	}

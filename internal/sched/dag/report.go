@@ -78,7 +78,7 @@ func (g *Graph) end(a *taskset.Attempt, cause error) {
 	}
 }
 
-func (g *Graph) accept(s *stage, a *taskset.Attempt, r *sched.TaskReport, at ident.Location) {
+func (g *Graph) accept(s *stageState, a *taskset.Attempt, r *sched.TaskReport, at ident.Location) {
 	d, index := s.output, a.Index()
 	it := &d.items[index]
 	if d.kind == results {
@@ -114,9 +114,9 @@ type strikes struct {
 	best   int            // the most tasks that the stage has had done
 }
 
-func (g *Graph) fetchFailed(s *stage, a *taskset.Attempt, r *sched.TaskReport) {
+func (g *Graph) fetchFailed(s *stageState, a *taskset.Attempt, r *sched.TaskReport) {
 	f := r.Fetch
-	at := slices.IndexFunc(s.parents, func(p *stage) bool { return p.plan.Shuffle == f.Shuffle })
+	at := slices.IndexFunc(s.parents, func(p *stageState) bool { return p.plan.Shuffle == f.Shuffle })
 	if at < 0 {
 		g.Abort(s.id, s.plan.Site.Errorf("%w: %s does not read shuffle %d: %w", sched.ErrFetchFailed, describe(s), f.Shuffle, r.Err))
 		return
@@ -165,7 +165,7 @@ func (g *Graph) fetchFailed(s *stage, a *taskset.Attempt, r *sched.TaskReport) {
 // A reducer stops at the first bad file, so a wiped disk found one file an attempt would
 // spend the budget, and so would several hosts that have died unnoticed. Each strike in a row
 // therefore casts the net wider: the file, then its executor, then all the stage's input.
-func (g *Graph) discard(s *stage, d *dataset, f sched.FetchFailure, source *store) {
+func (g *Graph) discard(s *stageState, d *dataset, f sched.FetchFailure, source *store) {
 	if !f.Unreachable && s.strikes.count <= 1 {
 		g.forget(d, []int{f.Map})
 		return

@@ -5,17 +5,17 @@ import (
 	"slices"
 
 	"github.com/iskra-go/iskra/internal/base/ident"
-	"github.com/iskra-go/iskra/internal/plan/lineage"
 	"github.com/iskra-go/iskra/internal/sched"
 	"github.com/iskra-go/iskra/internal/sched/taskset"
+	"github.com/iskra-go/iskra/internal/stage"
 )
 
 // stage lives for as long as some job may need it. What it has computed lives on in its output.
-type stage struct {
+type stageState struct {
 	id      ident.Stage
-	plan    *lineage.Stage
+	plan    *stage.Stage
 	output  *dataset
-	parents []*stage
+	parents []*stageState
 	cached  []*dataset // the persisted RDDs among its steps
 
 	jobs   []*job
@@ -23,11 +23,11 @@ type stage struct {
 	goalOf []*job
 
 	// A stage runs only while it is a job's goal or has waiters.
-	waiters  []*stage
-	waitsFor []*stage
+	waiters  []*stageState
+	waitsFor []*stageState
 	awaited  int // those of waitsFor that are not yet complete
 	// required are parents that a task has tried to read, whatever the caches seemed to hold.
-	required []*stage
+	required []*stageState
 
 	set     *taskset.Set // nil until it first runs
 	attempt int          // the latest, or -1
@@ -48,8 +48,8 @@ var (
 	errNotNeeded = errors.New("no job needs its output now")
 )
 
-func (g *Graph) newStage(plan *lineage.Stage, parents []*lineage.Stage, j *job) *stage {
-	s := &stage{id: g.nextStage, plan: plan, attempt: -1}
+func (g *Graph) newStage(plan *stage.Stage, parents []*stage.Stage, j *job) *stageState {
+	s := &stageState{id: g.nextStage, plan: plan, attempt: -1}
 	g.nextStage++
 	g.stages[s.id] = s
 	if plan.Shuffle == 0 {
@@ -74,7 +74,7 @@ func (g *Graph) newStage(plan *lineage.Stage, parents []*lineage.Stage, j *job) 
 	return s
 }
 
-func (g *Graph) removeStage(s *stage, why error) {
+func (g *Graph) removeStage(s *stageState, why error) {
 	g.endAttempt(s, why)
 	g.waitFor(s, nil)
 	if s.set != nil {
@@ -98,7 +98,7 @@ func (g *Graph) removeStage(s *stage, why error) {
 }
 
 // jobsChanged gives the stage the priority of its earliest job.
-func (s *stage) jobsChanged() {
+func (s *stageState) jobsChanged() {
 	s.jobIDs, s.watched = make([]ident.Job, len(s.jobs)), false
 	for i, j := range s.jobs {
 		s.jobIDs[i], s.watched = j.Job, s.watched || j.Watched
@@ -109,7 +109,7 @@ func (s *stage) jobsChanged() {
 }
 
 // settle makes a stage do what the present state of its output and its inputs calls for.
-func (g *Graph) settle(s *stage) {
+func (g *Graph) settle(s *stageState) {
 	switch {
 	case s.removed:
 	case s.output.complete():
@@ -132,7 +132,7 @@ func (g *Graph) settle(s *stage) {
 	}
 }
 
-func (g *Graph) finish(s *stage) {
+func (g *Graph) finish(s *stageState) {
 	g.endAttempt(s, nil)
 	g.waitFor(s, nil)
 	s.strikes = strikes{}
@@ -148,7 +148,7 @@ func (g *Graph) finish(s *stage) {
 }
 
 // waitFor replaces the list of parents that s keeps running.
-func (g *Graph) waitFor(s *stage, parents []*stage) {
+func (g *Graph) waitFor(s *stageState, parents []*stageState) {
 	for _, p := range s.waitsFor {
 		p.waiters = remove(p.waiters, s)
 	}
@@ -161,7 +161,7 @@ func (g *Graph) waitFor(s *stage, parents []*stage) {
 }
 
 // missingParents lists the incomplete parents that are not hidden behind a wholly cached RDD.
-func (g *Graph) missingParents(s *stage) (missing []*stage) {
+func (g *Graph) missingParents(s *stageState) (missing []*stageState) {
 	for _, p := range s.parents {
 		if !p.output.complete() {
 			missing = append(missing, p)
@@ -186,10 +186,10 @@ func (g *Graph) missingParents(s *stage) (missing []*stage) {
 			read[p.Shuffle] = true
 		}
 	}
-	return slices.DeleteFunc(missing, func(p *stage) bool { return !read[p.plan.Shuffle] && !slices.Contains(s.required, p) })
+	return slices.DeleteFunc(missing, func(p *stageState) bool { return !read[p.plan.Shuffle] && !slices.Contains(s.required, p) })
 }
 
-func (g *Graph) startAttempt(s *stage) {
+func (g *Graph) startAttempt(s *stageState) {
 	d, first := s.output, s.jobs[0]
 	if s.set == nil {
 		var partitions []int
@@ -213,7 +213,7 @@ func (g *Graph) startAttempt(s *stage) {
 	g.noteProgress(s)
 }
 
-func (g *Graph) endAttempt(s *stage, err error) {
+func (g *Graph) endAttempt(s *stageState, err error) {
 	if s.active {
 		s.active = false
 		s.set.Pause()
@@ -232,7 +232,7 @@ func (g *Graph) Abort(id ident.Stage, err error) {
 	g.endAttempt(s, err)
 	s.set.Close()
 	s.set, s.strikes, s.conflicts = nil, strikes{}, nil
-	for blocked := []*stage{s}; len(blocked) > 0; blocked = blocked[1:] {
+	for blocked := []*stageState{s}; len(blocked) > 0; blocked = blocked[1:] {
 		b := blocked[0]
 		for _, j := range b.goalOf {
 			g.fail(j, err)
@@ -244,7 +244,7 @@ func (g *Graph) Abort(id ident.Stage, err error) {
 	}
 }
 
-func (g *Graph) noteProgress(s *stage) {
+func (g *Graph) noteProgress(s *stageState) {
 	if s.watched && !s.progressed {
 		s.progressed = true
 		g.progressed = append(g.progressed, s)
@@ -266,7 +266,7 @@ func (g *Graph) Progress() {
 	g.progressed = g.progressed[:0]
 }
 
-func (g *Graph) tellProgress(s *stage) {
+func (g *Graph) tellProgress(s *stageState) {
 	if !s.watched || s.set == nil {
 		return
 	}

@@ -6,8 +6,8 @@ import (
 	"time"
 
 	"github.com/iskra-go/iskra/internal/base/ident"
-	"github.com/iskra-go/iskra/internal/plan/lineage"
 	"github.com/iskra-go/iskra/internal/sched"
+	"github.com/iskra-go/iskra/internal/stage"
 )
 
 // action is what a user's program does: one job, or a series of them over parts of an RDD.
@@ -20,7 +20,7 @@ type action struct {
 
 	// derives is the RDD whose kept value the results become, with this basis.
 	derives  *RDD
-	basis    *lineage.Basis
+	basis    *stage.Basis
 	renewals int
 
 	// Partition 0 of its result stage always does this, if anything.
@@ -32,7 +32,7 @@ type action struct {
 type job struct {
 	*action
 	partitions []int
-	plan       *lineage.Stage
+	plan       *stage.Stage
 }
 
 var (

@@ -5,8 +5,8 @@ import (
 	"maps"
 	"slices"
 
-	"github.com/iskra-go/iskra/internal/plan/lineage"
 	"github.com/iskra-go/iskra/internal/sched"
+	"github.com/iskra-go/iskra/internal/stage"
 )
 
 // Kept is a value that an RDD needs from a job of its own.
@@ -16,7 +16,7 @@ type Kept struct {
 	// renewable. Otherwise it is a table, of which each partition sees all.
 	From *RDD
 	// Basis is nil until the job has ended.
-	Basis *lineage.Basis
+	Basis *stage.Basis
 
 	waiting []func(derived bool) // actions, while the job runs
 }
@@ -28,8 +28,8 @@ func (r *RDD) hasOffsets() bool {
 }
 
 // NewBasis gives the basis for a job that derives the RDD's kept value.
-func (r *RDD) NewBasis() *lineage.Basis {
-	return &lineage.Basis{Site: r.Site, What: "kept value", Renewable: r.hasOffsets()}
+func (r *RDD) NewBasis() *stage.Basis {
+	return &stage.Basis{Site: r.Site, What: "kept value", Renewable: r.hasOffsets()}
 }
 
 // keep gives r, which has its parents, a kept value.
@@ -120,7 +120,7 @@ func (w *world) renew(j *job, err error) bool {
 }
 
 // keptValues gives the partitions of a kept value, in order.
-func (w *world) keptValues(b *lineage.Basis) (values []value) {
+func (w *world) keptValues(b *stage.Basis) (values []value) {
 	for _, p := range slices.Sorted(maps.Keys(w.kept[b])) {
 		values = append(values, w.kept[b][p])
 	}

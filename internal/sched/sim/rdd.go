@@ -6,7 +6,7 @@ import (
 
 	"github.com/iskra-go/iskra/internal/base/ident"
 	"github.com/iskra-go/iskra/internal/base/site"
-	"github.com/iskra-go/iskra/internal/plan/lineage"
+	"github.com/iskra-go/iskra/internal/stage"
 )
 
 // RDD is a lineage without code, for tests of the scheduler.
@@ -23,7 +23,7 @@ type RDD struct {
 	random bool
 }
 
-// Narrow is a parent within the stage. Span is as in [lineage.Narrow].
+// Narrow is a parent within the stage. Span is as in [stage.Narrow].
 type Narrow struct {
 	Parent *RDD
 	Span   func(partition int) (first, end int)
@@ -37,14 +37,14 @@ type Shuffle struct {
 }
 
 // Plan cuts the lineage into stages, and returns the result stage.
-func (r *RDD) Plan() *lineage.Stage { return planner{}.stage(r) }
+func (r *RDD) Plan() *stage.Stage { return planner{}.stage(r) }
 
 // Plan cuts the lineage into stages, and returns the one that writes the shuffle.
-func (s *Shuffle) Plan() *lineage.Stage { return planner{}.mapStage(s) }
+func (s *Shuffle) Plan() *stage.Stage { return planner{}.mapStage(s) }
 
-type planner map[*Shuffle]*lineage.Stage
+type planner map[*Shuffle]*stage.Stage
 
-func (p planner) mapStage(s *Shuffle) *lineage.Stage {
+func (p planner) mapStage(s *Shuffle) *stage.Stage {
 	if p[s] == nil {
 		stage := p.stage(s.Parent)
 		stage.Shuffle, stage.Reducers = s.ID, s.Reducers
@@ -53,32 +53,32 @@ func (p planner) mapStage(s *Shuffle) *lineage.Stage {
 	return p[s]
 }
 
-func (p planner) stage(output *RDD) *lineage.Stage {
-	stage := &lineage.Stage{Site: output.Site}
+func (p planner) stage(output *RDD) *stage.Stage {
+	planned := &stage.Stage{Site: output.Site}
 	steps := map[*RDD]int{}
 	var add func(*RDD) int
 	add = func(r *RDD) int {
 		if i, ok := steps[r]; ok {
 			return i
 		}
-		step := lineage.Step{RDD: r.ID, Site: r.Site, Partitions: r.Partitions, Persisted: r.Persisted, Hosts: r.Hosts}
+		step := stage.Step{RDD: r.ID, Site: r.Site, Partitions: r.Partitions, Persisted: r.Persisted, Hosts: r.Hosts}
 		if r.Kept != nil {
 			step.Basis = r.Kept.Basis
 		}
 		if !r.checkpointed() {
 			for _, n := range r.Narrow {
-				step.Narrow = append(step.Narrow, lineage.Narrow{Step: add(n.Parent), Span: n.Span})
+				step.Narrow = append(step.Narrow, stage.Narrow{Step: add(n.Parent), Span: n.Span})
 			}
 			for _, s := range r.Shuffles {
 				step.Shuffles = append(step.Shuffles, p.mapStage(s))
 			}
 		}
-		steps[r] = len(stage.Steps)
-		stage.Steps = append(stage.Steps, step)
+		steps[r] = len(planned.Steps)
+		planned.Steps = append(planned.Steps, step)
 		return steps[r]
 	}
 	add(output)
-	return stage
+	return planned
 }
 
 func (r *RDD) String() string {

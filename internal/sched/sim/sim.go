@@ -21,10 +21,10 @@ import (
 	"time"
 
 	"github.com/iskra-go/iskra/internal/base/ident"
-	"github.com/iskra-go/iskra/internal/plan/lineage"
 	"github.com/iskra-go/iskra/internal/sched"
 	"github.com/iskra-go/iskra/internal/sched/core"
 	"github.com/iskra-go/iskra/internal/sched/dag"
+	"github.com/iskra-go/iskra/internal/stage"
 )
 
 // Options change a run without changing its seed's choices.
@@ -81,7 +81,7 @@ type world struct {
 	core    *core.Core
 
 	rdds       []*RDD
-	kept       map[*lineage.Basis]map[int]value
+	kept       map[*stage.Basis]map[int]value
 	unfinished int // actions
 	driver
 	cluster
@@ -99,7 +99,7 @@ type climate struct {
 }
 
 func newWorld(seed uint64, opts Options, tally Tally) *world {
-	w := &world{Options: opts, rand: rand.New(rand.NewPCG(seed, 0)), tally: tally, kept: map[*lineage.Basis]map[int]value{}}
+	w := &world{Options: opts, rand: rand.New(rand.NewPCG(seed, 0)), tally: tally, kept: map[*stage.Basis]map[int]value{}}
 	sometimes := func(p float64) float64 { return pick(w, 0, 0, p) }
 	w.climate = climate{
 		latency:  pick(w, 100*time.Microsecond, time.Millisecond, 50*time.Millisecond),

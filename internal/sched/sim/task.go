@@ -6,8 +6,8 @@ import (
 
 	"github.com/iskra-go/iskra/internal/base/hashing"
 	"github.com/iskra-go/iskra/internal/base/ident"
-	"github.com/iskra-go/iskra/internal/plan/lineage"
 	"github.com/iskra-go/iskra/internal/sched"
+	"github.com/iskra-go/iskra/internal/stage"
 )
 
 // resultBytes is the size of every result and map output.
@@ -183,7 +183,7 @@ func (w *world) store(t *task, b ident.Block, v value) {
 	})
 }
 
-func (w *world) fetch(t *task, parent *lineage.Stage) (outputs []value, ok bool) {
+func (w *world) fetch(t *task, parent *stage.Stage) (outputs []value, ok bool) {
 	fail := func(f sched.FetchFailure) ([]value, bool) {
 		w.tally["fetch failures"]++
 		f.Shuffle = parent.Shuffle

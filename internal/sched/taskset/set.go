@@ -3,8 +3,8 @@ package taskset
 import (
 	"github.com/iskra-go/iskra/internal/base/ident"
 	"github.com/iskra-go/iskra/internal/base/site"
-	"github.com/iskra-go/iskra/internal/plan/lineage"
 	"github.com/iskra-go/iskra/internal/sched"
+	"github.com/iskra-go/iskra/internal/stage"
 )
 
 // Set holds the tasks of a stage, by index.
@@ -16,7 +16,7 @@ type Set struct {
 	Stage ident.Stage
 
 	s          *Scheduler
-	plan       *lineage.Stage
+	plan       *stage.Stage
 	site       site.Site
 	partitions []int // by index; nil if they are the same
 	prefer     Preferences
@@ -52,7 +52,7 @@ type task struct {
 
 // NewSet makes a paused set of n tasks, none of them wanted. Task i computes partitions[i],
 // or partition i if that is nil.
-func (s *Scheduler) NewSet(stage ident.Stage, plan *lineage.Stage, partitions []int, n int) *Set {
+func (s *Scheduler) NewSet(stage ident.Stage, plan *stage.Stage, partitions []int, n int) *Set {
 	return &Set{
 		Stage: stage, s: s, plan: plan, site: plan.Site, partitions: partitions,
 		pool: s.pool(sched.DefaultPool), tasks: make([]task, n),

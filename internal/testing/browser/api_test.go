@@ -12,7 +12,7 @@ import (
 	"time"
 
 	"github.com/google/go-cmp/cmp"
-	"github.com/google/pprof/profile"
+	pprof "github.com/google/pprof/profile"
 	"github.com/prometheus/client_golang/prometheus/testutil/promlint"
 
 	"github.com/iskra-go/iskra"
@@ -171,7 +171,7 @@ func TestASlowFunctionTopsItsStagesFlameGraph(t *testing.T) {
 		t.Errorf("the top functions are %+v", graph.Top)
 	}
 
-	p, err := profile.ParseData(fetch(t, "GET", app.url, fmt.Sprintf("/api/v1/applications/%s/stages/%d/pprof", app.id, stage)))
+	p, err := pprof.ParseData(fetch(t, "GET", app.url, fmt.Sprintf("/api/v1/applications/%s/stages/%d/pprof", app.id, stage)))
 	if err != nil || !strings.Contains(p.String(), "slowFunction") {
 		t.Errorf("the download is %v, %v", p, err)
 	}

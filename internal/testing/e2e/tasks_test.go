@@ -20,8 +20,8 @@ import (
 	"github.com/iskra-go/iskra/internal/cluster/driver"
 	"github.com/iskra-go/iskra/internal/expose"
 	"github.com/iskra-go/iskra/internal/observe/event"
-	"github.com/iskra-go/iskra/internal/plan/lineage"
 	"github.com/iskra-go/iskra/internal/sched"
+	"github.com/iskra-go/iskra/internal/stage"
 )
 
 func (r *rig) wantNoExecutorLost() {
@@ -187,8 +187,8 @@ func TestF24LargeResults(t *testing.T) {
 func TestF26UndecodableTask(t *testing.T) {
 	onBothMasters(t, func(t *testing.T, master string) {
 		r := start(t, master)
-		err := expose.Driver(r.app).Run(r.ctx, driver.Job{Partitions: []int{0}, Stage: &lineage.Stage{
-			Steps: []lineage.Step{{RDD: 1 << 40, Partitions: 1}},
+		err := expose.Driver(r.app).Run(r.ctx, driver.Job{Partitions: []int{0}, Stage: &stage.Stage{
+			Steps: []stage.Step{{RDD: 1 << 40, Partitions: 1}},
 			Code:  func() ([]byte, error) { return []byte("not a program"), nil },
 		}})
 		wantError(t, err, "cannot decode the code of stage 0", "attempt 1")

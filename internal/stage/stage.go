@@ -1,4 +1,4 @@
-package lineage
+package stage
 
 import (
 	"github.com/iskra-go/iskra/internal/base/ident"
