@@ -5,23 +5,17 @@ import (
 	"flag"
 	"log/slog"
 	"os"
-	"sync"
 
 	"github.com/iskra-go/iskra/internal/base/conf"
 	"github.com/iskra-go/iskra/internal/cluster/driver"
 	"github.com/iskra-go/iskra/internal/cluster/executor"
-	"github.com/iskra-go/iskra/internal/encoding/closure"
 	"github.com/iskra-go/iskra/internal/observe/progress"
 	"github.com/iskra-go/iskra/internal/plan"
 )
 
 // App is one application: a driver and its executors (Spark's SparkContext).
 // Any number of goroutines may build RDDs and run jobs on it at once.
-type App struct {
-	_       closure.Anchored
-	planner *plan.Planner
-	close   func() error
-}
+type App plan.Planner
 
 // Start starts the application. In an executor process it serves tasks and never
 // returns, so code before it runs in every process, with the driver's arguments,
@@ -48,8 +42,7 @@ func Start(ctx context.Context, opts ...Option) (*App, error) {
 	if err != nil {
 		return nil, err
 	}
-	p := plan.New(d, c, log, publicError)
-	return &App{planner: p, close: sync.OnceValue(p.Close)}, nil
+	return (*App)(plan.New(d, c, log, publicError)), nil
 }
 
 func warnOfUnparsedFlags(log *slog.Logger) {
@@ -65,15 +58,9 @@ func ServeIfExecutor() { executor.ServeIfExecutor() }
 
 // Close cancels running jobs, stops the executors and removes scratch files.
 // Calling it again does nothing, and returns the same error.
-func (a *App) Close() error { return a.close() }
+func (a *App) Close() error { return a.plan().Close() }
 
 // Parallelism is the default number of partitions.
-func (a *App) Parallelism() int { return a.planner.Driver.Parallelism() }
+func (a *App) Parallelism() int { return a.plan().Driver().Parallelism() }
 
-// plan is nil for a nil App, which the call then reports.
-func (a *App) plan() *plan.Planner {
-	if a == nil {
-		return nil
-	}
-	return a.planner
-}
+func (a *App) plan() *plan.Planner { return (*plan.Planner)(a) }

@@ -3,7 +3,7 @@ package iskra
 import (
 	"errors"
 
-	"github.com/iskra-go/iskra/internal/cluster/driver"
+	"github.com/iskra-go/iskra/internal/stage"
 )
 
 // ErrEmpty is returned by First and Reduce on an RDD with no records.
@@ -21,9 +21,9 @@ type TaskError struct {
 }
 
 // Error gives the operation, the cause, and where the task ran.
-func (e *TaskError) Error() string { return (*driver.TaskError)(e).Error() }
+func (e *TaskError) Error() string { return (*stage.TaskError)(e).Error() }
 
 // Unwrap returns Err.
 func (e *TaskError) Unwrap() error { return e.Err }
 
-func publicError(e *driver.TaskError) error { return (*TaskError)(e) }
+func publicError(e *stage.TaskError) error { return (*TaskError)(e) }

@@ -3,11 +3,9 @@ package iskra
 import (
 	"context"
 
-	"github.com/iskra-go/iskra/internal/cluster/driver"
 	"github.com/iskra-go/iskra/internal/expose"
 	"github.com/iskra-go/iskra/internal/plan"
 	"github.com/iskra-go/iskra/internal/plan/lineage"
-	"github.com/iskra-go/iskra/internal/stage/task"
 )
 
 // anyRDD is an RDD of any type.
@@ -29,6 +27,4 @@ func init() {
 		n, err := plan.Balanced(ctx, app.call(n))
 		return rdd.(anyRDD).with(n), err
 	}
-	expose.Task = func(t any) *task.Context { return t.(*Task).call.Task() }
-	expose.Driver = func(app any) *driver.Driver { return app.(*App).planner.Driver }
 }

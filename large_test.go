@@ -11,8 +11,8 @@ import (
 
 	"github.com/iskra-go/iskra"
 	"github.com/iskra-go/iskra/internal/base/hashing"
-	"github.com/iskra-go/iskra/internal/expose"
 	"github.com/iskra-go/iskra/internal/observe/event"
+	"github.com/iskra-go/iskra/internal/testing/apptest"
 )
 
 func needLarge(t *testing.T) {
@@ -114,7 +114,7 @@ func TestBroadcastLeavesTheDriverFewTimes(t *testing.T) {
 	const size, executors = 200_000_000, 8
 	app := start(t, "local-cluster[8,1,1024]")
 	var sent int64
-	sub := expose.Driver(app).Bus().Subscribe(event.Lossless, func(r event.Record) {
+	sub := apptest.Driver(app).Bus().Subscribe(event.Lossless, func(r event.Record) {
 		if e, ok := r.Event.(event.JobEnd); ok {
 			sent = e.BroadcastBytes
 		}

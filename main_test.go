@@ -16,8 +16,8 @@ import (
 
 	"github.com/iskra-go/iskra"
 	"github.com/iskra-go/iskra/internal/cluster/deploy/standalone/clustertest"
-	"github.com/iskra-go/iskra/internal/expose"
 	"github.com/iskra-go/iskra/internal/observe/event"
+	"github.com/iskra-go/iskra/internal/testing/apptest"
 	"github.com/iskra-go/iskra/iskratest"
 )
 
@@ -120,7 +120,7 @@ type work struct {
 // measure runs f and reports the work that it caused.
 func measure(app *iskra.App, f func()) (w work) {
 	var mu sync.Mutex
-	sub := expose.Driver(app).Bus().Subscribe(event.Lossless, func(r event.Record) {
+	sub := apptest.Driver(app).Bus().Subscribe(event.Lossless, func(r event.Record) {
 		mu.Lock()
 		defer mu.Unlock()
 		switch e := r.Event.(type) {

@@ -6,6 +6,7 @@ import (
 
 	"github.com/iskra-go/iskra/internal/cluster/driver"
 	"github.com/iskra-go/iskra/internal/plan"
+	"github.com/iskra-go/iskra/internal/stage"
 )
 
 // Option configures an App. What code leaves unset comes from the environment:
@@ -66,7 +67,7 @@ type Progress struct {
 func OnProgress(ctx context.Context, f func(Progress)) context.Context {
 	return plan.WithOptions(ctx, func(o *plan.JobOptions) {
 		if o.Progress = nil; f != nil {
-			o.Progress = func(p driver.Progress) { f(Progress(p)) }
+			o.Progress = func(p stage.Progress) { f(Progress(p)) }
 		}
 	})
 }

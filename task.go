@@ -5,28 +5,26 @@ import (
 	"log/slog"
 
 	"github.com/iskra-go/iskra/internal/compute/ops"
-	"github.com/iskra-go/iskra/internal/encoding/closure"
 )
 
 // Task is one attempt at one partition.
-type Task struct {
-	_    closure.Anchored
-	call *ops.Call
-}
+type Task ops.Task
 
-func newTask(c *ops.Call) *Task { return &Task{call: c} }
+func newTask(c *ops.Call) *Task { return (*Task)(c.Public()) }
+
+func (t *Task) running() *ops.Call { return (*ops.Task)(t).Call() }
 
 // Context is cancelled when the attempt's result is no longer wanted.
-func (t *Task) Context() context.Context { return t.call.Ctx }
+func (t *Task) Context() context.Context { return t.running().Ctx }
 
 // Partition is the index, from 0, of the partition that the function was called for.
-func (t *Task) Partition() int { return t.call.Partition }
+func (t *Task) Partition() int { return t.running().Partition }
 
 // ID is unique to this attempt in the application.
-func (t *Task) ID() int64 { return int64(t.call.Task().ID) }
+func (t *Task) ID() int64 { return int64(t.running().Task().ID) }
 
 // Attempt counts the partition's earlier attempts in this stage.
-func (t *Task) Attempt() int { return t.call.Task().Attempt }
+func (t *Task) Attempt() int { return t.running().Task().Attempt }
 
 // Logger writes to the executor's log, labelled with the task.
-func (t *Task) Logger() *slog.Logger { return t.call.Task().Logger() }
+func (t *Task) Logger() *slog.Logger { return t.running().Task().Logger() }

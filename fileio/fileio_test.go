@@ -19,9 +19,9 @@ import (
 	"github.com/iskra-go/iskra"
 	"github.com/iskra-go/iskra/fileio"
 	"github.com/iskra-go/iskra/internal/base/metrics"
-	"github.com/iskra-go/iskra/internal/expose"
 	"github.com/iskra-go/iskra/internal/files/vfs"
 	"github.com/iskra-go/iskra/internal/observe/event"
+	"github.com/iskra-go/iskra/internal/testing/apptest"
 	. "github.com/iskra-go/iskra/internal/testing/filetest"
 	"github.com/iskra-go/iskra/iskratest"
 	_ "github.com/iskra-go/iskra/s3"
@@ -185,7 +185,7 @@ func TestCheckpointOnS3(t *testing.T) {
 func TestBytesAndRecordsAreCounted(t *testing.T) {
 	app := startLocal(t)
 	var got metrics.Task
-	sub := expose.Driver(app).Bus().Subscribe(event.Lossless, func(r event.Record) {
+	sub := apptest.Driver(app).Bus().Subscribe(event.Lossless, func(r event.Record) {
 		if e, ok := r.Event.(event.TaskEnd); ok {
 			got = e.Metrics
 		}

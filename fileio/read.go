@@ -9,6 +9,7 @@ import (
 
 	"github.com/iskra-go/iskra"
 	"github.com/iskra-go/iskra/internal/base/site"
+	"github.com/iskra-go/iskra/internal/compute/ops"
 	"github.com/iskra-go/iskra/internal/expose"
 	"github.com/iskra-go/iskra/internal/files/format"
 	"github.com/iskra-go/iskra/internal/files/read/input"
@@ -116,7 +117,7 @@ func (r readTask[T]) bind() func(*iskra.Task, input.Partition, func(T) bool) err
 }
 
 func formatTask(t *iskra.Task) *format.Task {
-	running := expose.Task(t)
+	running := (*ops.Task)(t).Call().Task()
 	return &format.Task{Ctx: t.Context(), Metrics: &running.Metrics, Memory: running.Memory, Public: t}
 }
 

@@ -11,6 +11,7 @@ import (
 
 	"github.com/iskra-go/iskra"
 	"github.com/iskra-go/iskra/internal/base/site"
+	"github.com/iskra-go/iskra/internal/compute/ops"
 	"github.com/iskra-go/iskra/internal/expose"
 	"github.com/iskra-go/iskra/internal/files/format"
 	"github.com/iskra-go/iskra/internal/files/vfs"
@@ -108,7 +109,7 @@ func bindWrite[T any](sink output.Sink[T]) func(*iskra.Task, iter.Seq[T], func(c
 			Task:      *formatTask(t),
 			Partition: t.Partition(),
 			ID:        t.ID(),
-			Scratch:   expose.Task(t).Env.Dir,
+			Scratch:   (*ops.Task)(t).Call().Task().Env.Dir,
 		}, records)
 		if err != nil {
 			return err

@@ -5,9 +5,7 @@ package expose
 import (
 	"context"
 
-	"github.com/iskra-go/iskra/internal/cluster/driver"
 	"github.com/iskra-go/iskra/internal/plan/lineage"
-	"github.com/iskra-go/iskra/internal/stage/task"
 )
 
 var (
@@ -16,8 +14,4 @@ var (
 	// Balanced gives an RDD of the same type and records, for a consumer that does not care how they
 	// are partitioned. It differs only after a skewed join, and may run jobs to find that out.
 	Balanced func(ctx context.Context, rdd any) (any, error)
-	// Task gives the attempt of an *iskra.Task.
-	Task func(t any) *task.Context
-	// Driver gives the driver of an *iskra.App.
-	Driver func(app any) *driver.Driver
 )

@@ -6,11 +6,11 @@ import (
 	"math"
 	"slices"
 
-	"github.com/iskra-go/iskra/internal/cluster/driver"
 	"github.com/iskra-go/iskra/internal/compute/keyed"
 	"github.com/iskra-go/iskra/internal/compute/ops"
 	"github.com/iskra-go/iskra/internal/encoding/record"
 	"github.com/iskra-go/iskra/internal/plan/lineage"
+	"github.com/iskra-go/iskra/internal/stage"
 )
 
 // NumPartitions lays out the call's RDD.
@@ -33,7 +33,7 @@ func Gather(ctx context.Context, c *Call, t record.Type, tail ops.Tail) (record.
 	if err != nil {
 		return record.Batch{}, err
 	}
-	return c.planner.collect(ctx, c.site, n, t, tail, driver.Job{})
+	return c.planner.collect(ctx, c.site, n, t, tail, stage.Job{})
 }
 
 // Fold gives a copy of the fold's zero, if it has one, and then the partitions' states.
@@ -43,7 +43,7 @@ func Fold(ctx context.Context, c *Call, fold ops.Fold) (record.Batch, error) {
 	if err != nil {
 		return record.Batch{}, err
 	}
-	lists, err := c.planner.gather(ctx, c.site, n, fold, driver.Job{})
+	lists, err := c.planner.gather(ctx, c.site, n, fold, stage.Job{})
 	if err != nil {
 		return record.Batch{}, err
 	}
@@ -59,7 +59,7 @@ func Foreach(ctx context.Context, c *Call, tail ops.Tail) error {
 	if err != nil {
 		return err
 	}
-	return c.planner.run(ctx, c.site, n, tail, driver.Job{Streamed: true})
+	return c.planner.run(ctx, c.site, n, tail, stage.Job{Streamed: true})
 }
 
 // RunJob runs a tail on some partitions, and hands over each result, of type t, as it comes.
@@ -82,7 +82,7 @@ func RunJob(ctx context.Context, c *Call, partitions []int, t record.Type, tail 
 		}
 		seen[p] = true
 	}
-	return c.planner.run(ctx, c.site, n, tail, driver.Job{Partitions: partitions, Streamed: true, Result: func(index int, value []byte) error {
+	return c.planner.run(ctx, c.site, n, tail, stage.Job{Partitions: partitions, Streamed: true, Result: func(index int, value []byte) error {
 		result, err := ops.Decode(t, value)
 		if err == nil {
 			handle(partitions[index], result.At(0))
@@ -102,7 +102,7 @@ func Least(ctx context.Context, c *Call, n int, ranking ops.Func[ops.Ranking]) (
 		return best, err
 	}
 	top := ops.Top{N: n, Ranking: ranking}
-	results, err := c.planner.gather(ctx, c.site, node, top, driver.Job{})
+	results, err := c.planner.gather(ctx, c.site, node, top, stage.Job{})
 	if err != nil {
 		return best, err
 	}
@@ -130,16 +130,16 @@ func Take(ctx context.Context, c *Call, n int) (record.Batch, error) {
 	}
 	for attempt := 1; ; attempt++ {
 		records, err := take(ctx, c, node, n)
-		if !errors.Is(err, driver.ErrRolledBack) || attempt >= c.planner.conf.StageMaxAttempts {
+		if !errors.Is(err, stage.ErrRolledBack) || attempt >= c.planner.conf.StageMaxAttempts {
 			return records, err
 		}
 	}
 }
 
 func take(ctx context.Context, c *Call, node *lineage.Node, n int) (record.Batch, error) {
-	records, series, total := record.Buffer{Type: node.Type}, new(driver.Series), node.Layout().Partitions
+	records, series, total := record.Buffer{Type: node.Type}, new(stage.Series), node.Layout().Partitions
 	for first, end, have := 0, 1, 0; first < total && have < n; {
-		job := driver.Job{Partitions: span(first, end), Local: true, Series: series}
+		job := stage.Job{Partitions: span(first, end), Local: true, Series: series}
 		more, err := c.planner.collect(ctx, c.site, node, node.Type, ops.Collect{Limit: n - have}, job)
 		if err != nil {
 			return record.Batch{}, err
@@ -165,10 +165,10 @@ func Stream(ctx context.Context, c *Call, yield func(record.Ref) bool) error {
 	if err != nil {
 		return err
 	}
-	series, total := new(driver.Series), node.Layout().Partitions
+	series, total := new(stage.Series), node.Layout().Partitions
 	// The first job has one partition, since a loop may want only a few records.
-	for first, end := 0, 1; first < total; first, end = end, min(end+min(window, c.planner.Driver.Parallelism()), total) {
-		job := driver.Job{Partitions: span(first, end), Streamed: true, Series: series}
+	for first, end := 0, 1; first < total; first, end = end, min(end+min(window, c.planner.driver.Parallelism()), total) {
+		job := stage.Job{Partitions: span(first, end), Streamed: true, Series: series}
 		lists, err := c.planner.gather(ctx, c.site, node, ops.Collect{}, job)
 		if err != nil {
 			return err
@@ -196,7 +196,7 @@ func Lookup[K comparable, V any](ctx context.Context, c *Call, key K) ([]V, erro
 	if err := lineage.Build(ctx, matching); err != nil {
 		return nil, err
 	}
-	job := driver.Job{Local: true}
+	job := stage.Job{Local: true}
 	if p, ok := c.inputs[0].Layout().Placement.(*Placement[K]); ok {
 		to := make([]uint32, 1)
 		err := c.Protect(func() error {

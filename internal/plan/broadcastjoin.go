@@ -44,7 +44,7 @@ func broadcasting(c *Call, op func(small broadcast.Ref) ops.Operator) lineage.Sp
 		for i, list := range lists {
 			lists[i] = ops.Records(list)
 		}
-		small, err := p.Shared.Publish(slices.Concat(lists...))
+		small, err := p.shared.Publish(slices.Concat(lists...))
 		if err != nil {
 			return nil, at.Errorf("%w", err)
 		}

@@ -30,7 +30,7 @@ type Call struct {
 // Begin starts a call on an App. p may be nil.
 func Begin(p *Planner) *Call {
 	c := &Call{planner: p, site: site.Caller()}
-	if p == nil {
+	if p == nil || p.driver == nil {
 		c.Fail("there is no App behind this call; get one from Start, and make RDDs with Parallelize, Range or a reader")
 	}
 	return c
@@ -83,7 +83,7 @@ func (c *Call) capture(f any) (snapshot closure.Value[any]) {
 		c.Fail("%w", err)
 		return snapshot
 	}
-	accumulates, err := c.planner.Shared.Inspect(snapshot.Handles())
+	accumulates, err := c.planner.shared.Inspect(snapshot.Handles())
 	if c.accumulates = c.accumulates || accumulates; err != nil {
 		c.Fail("%w", err)
 	}
@@ -138,7 +138,7 @@ func (c *Call) Partitions(n int) int {
 // orDefault is Partitions for a source, where 0 means the default.
 func (c *Call) orDefault(n int) int {
 	if n == 0 && c.err == nil {
-		return c.planner.Driver.Parallelism()
+		return c.planner.driver.Parallelism()
 	}
 	return c.Partitions(n)
 }
@@ -153,7 +153,7 @@ func (c *Call) Node(t record.Type, spec lineage.Spec) *lineage.Node {
 	spec.Parents = c.inputs
 	n := lineage.New(c.planner.nextRDD(), c.site, t, spec)
 	if c.accumulates {
-		c.planner.Shared.Watch(n)
+		c.planner.shared.Watch(n)
 	}
 	return n
 }

@@ -52,13 +52,13 @@ func (p *Planner) checkpointRoot() (string, error) {
 		if !p.conf.Master.IsLocal() {
 			return "", errors.New("checkpoint.dir is not set; on a cluster, set it to a directory or an s3:// path that all executors share")
 		}
-		return vfs.Resolve(filepath.Join(p.Driver.ScratchDir(), "checkpoints"))
+		return vfs.Resolve(filepath.Join(p.driver.ScratchDir(), "checkpoints"))
 	}
 	dir, err := vfs.Resolve(p.conf.CheckpointDir)
 	if err != nil {
 		return "", fmt.Errorf("checkpoint.dir: %w", err)
 	}
-	return vfs.Join(dir, p.Driver.AppID()), nil
+	return vfs.Join(dir, p.driver.AppID()), nil
 }
 
 // checkpoints removes files in the background, so that a slow store holds up no other clean-up.

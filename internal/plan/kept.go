@@ -5,7 +5,6 @@ import (
 	"errors"
 
 	"github.com/iskra-go/iskra/internal/base/site"
-	"github.com/iskra-go/iskra/internal/cluster/driver"
 	"github.com/iskra-go/iskra/internal/compute/ops"
 	"github.com/iskra-go/iskra/internal/plan/lineage"
 	"github.com/iskra-go/iskra/internal/stage"
@@ -49,7 +48,7 @@ func (p *Planner) derive(ctx context.Context, n *lineage.Node, d derivation) (*l
 	var results [][]byte
 	if d.tail != nil {
 		var err error
-		if results, err = p.gatherWithin(ctx, d.site, d.from(n), d.tail, driver.Job{Keeps: basis}, d.accept); err != nil {
+		if results, err = p.gatherWithin(ctx, d.site, d.from(n), d.tail, stage.Job{Keeps: basis}, d.accept); err != nil {
 			return nil, err
 		}
 	}
@@ -71,7 +70,7 @@ func (p *Planner) building(d derivation) func(context.Context, *lineage.Node) (*
 
 // renewable gives the basis of the kept value that failed a job, if computing that again would help.
 func renewable(err error) *stage.Basis {
-	if outdated, ok := errors.AsType[*driver.OutdatedError](err); ok && outdated.Basis.Renewable {
+	if outdated, ok := errors.AsType[*stage.OutdatedError](err); ok && outdated.Basis.Renewable {
 		return outdated.Basis
 	}
 	return nil

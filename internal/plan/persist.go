@@ -35,14 +35,14 @@ func Persist(c *Call, level cache.Level) {
 	c.encodableInput(0, "persist")
 	n := c.marked()
 	if n != nil && n.SetStorage(lineage.Storage{Cache: ops.Cache{Level: level}, Level: describe(level)}).Cache == nil {
-		runtime.AddCleanup(n, c.planner.Driver.ReleaseRDD, n.ID)
+		runtime.AddCleanup(n, c.planner.driver.ReleaseRDD, n.ID)
 	}
 }
 
 // Unpersist drops n's blocks, and keeps no more.
 func (p *Planner) Unpersist(n *lineage.Node) {
 	if n.SetStorage(lineage.Storage{}).Cache != nil {
-		p.Driver.ReleaseRDD(n.ID)
+		p.driver.ReleaseRDD(n.ID)
 	}
 }
 

@@ -97,7 +97,7 @@ func choose[K comparable](p *Planner, in []lineage.Layout) *Placement[K] {
 // defaultPartitions is the parallelism setting or else, as in Spark, the most that an input has.
 // Unlike in Spark it is never below the number of slots, so one gzip file does not leave them idle.
 func (p *Planner) defaultPartitions(in []lineage.Layout) int {
-	n := p.Driver.Parallelism()
+	n := p.driver.Parallelism()
 	for _, l := range in {
 		if p.conf.Parallelism == 0 {
 			n = max(n, l.Partitions)

@@ -4,9 +4,9 @@ import (
 	"context"
 	"slices"
 
-	"github.com/iskra-go/iskra/internal/cluster/driver"
 	"github.com/iskra-go/iskra/internal/compute/ops"
 	"github.com/iskra-go/iskra/internal/plan/lineage"
+	"github.com/iskra-go/iskra/internal/stage"
 	"github.com/iskra-go/iskra/internal/store/mapout"
 )
 
@@ -69,10 +69,10 @@ func (p *Planner) balanced(ctx context.Context, n *lineage.Node) (*lineage.Node,
 // is lost before those are read, it runs them again. Should that keep happening, it does without.
 func (p *Planner) mapOutputs(ctx context.Context, join *lineage.Node, body *lineage.Body) ([2]mapout.Snapshot, error) {
 	for range p.conf.TaskMaxFailures {
-		if _, err := p.gather(ctx, join.Site, join, ops.Nothing{}, driver.Job{Partitions: []int{0}}); err != nil {
+		if _, err := p.gather(ctx, join.Site, join, ops.Nothing{}, stage.Job{Partitions: []int{0}}); err != nil {
 			return [2]mapout.Snapshot{}, err
 		}
-		left, right := p.Driver.Outputs(body.Deps[0].Shuffle.ID), p.Driver.Outputs(body.Deps[1].Shuffle.ID)
+		left, right := p.driver.Outputs(body.Deps[0].Shuffle.ID), p.driver.Outputs(body.Deps[1].Shuffle.ID)
 		if left.Complete() && right.Complete() {
 			return [2]mapout.Snapshot{left, right}, nil
 		}

@@ -48,7 +48,7 @@ func Parallelize(c *Call, t record.Type, items record.Batch, partitions int) lin
 	body := &lineage.Body{Op: ops.Inline{}}
 	var err error
 	if size := int64(items.Len())*max(record.Size(t), 1) + records.Size(items); size > inlineLimit {
-		body, err = fetched(c.planner.Shared, records, n, slice)
+		body, err = fetched(c.planner.shared, records, n, slice)
 	} else if size > 0 {
 		body, err = inline(records, n, slice)
 	}

@@ -14,7 +14,7 @@ import (
 // shuffle makes a dependency of n on a shuffle of parent, whose files go when no lineage or job holds it any more.
 func (p *Planner) shuffle(n, parent *lineage.Node, t record.Type, writer ops.Tail) lineage.Dep {
 	s := &lineage.Shuffle{ID: ident.Shuffle(p.lastShuffle.Add(1)), Reducers: n.Layout().Partitions, Site: n.Site, Type: t, Writer: writer}
-	runtime.AddCleanup(s, p.Driver.ReleaseShuffle, s.ID)
+	runtime.AddCleanup(s, p.driver.ReleaseShuffle, s.ID)
 	return lineage.Dep{Parent: parent, Shuffle: s}
 }
 

@@ -6,12 +6,10 @@ import (
 
 	"github.com/iskra-go/iskra/internal/base/ident"
 	"github.com/iskra-go/iskra/internal/base/site"
-	"github.com/iskra-go/iskra/internal/stage"
 )
 
-// The causes for which the scheduler itself fails a job. Its errors wrap one of them.
+// The causes for which the scheduler itself fails a job. Its errors wrap one of them, or [stage.ErrRolledBack].
 var (
-	ErrRolledBack     = errors.New("recomputed data differs from what was already used")
 	ErrUnstable       = errors.New("a persisted partition differs each time that it is computed")
 	ErrFetchFailed    = errors.New("map output could not be fetched")
 	ErrCrashed        = errors.New("the task's executor died while running it")
@@ -20,20 +18,6 @@ var (
 	ErrResultTooLarge = errors.New("results are larger than driver.max-result-size")
 	ErrUnknownPool    = errors.New("unknown scheduling pool")
 )
-
-// OutdatedError fails a job that would put a kept value together with newer data than it was computed from.
-type OutdatedError struct {
-	Basis *stage.Basis
-	// Source names the data.
-	Source string
-}
-
-func (e *OutdatedError) Error() string {
-	return fmt.Sprintf("%v: %v: %s gave other records when it ran again, and the job needs both them and this %s, which is from the earlier run; "+
-		"make it deterministic, or checkpoint it before anything else is built on it", e.Basis.Site, ErrRolledBack, e.Source, e.Basis.What)
-}
-
-func (e *OutdatedError) Unwrap() error { return ErrRolledBack }
 
 // TaskError is the last failure of the task that failed a job.
 type TaskError struct {

@@ -27,19 +27,9 @@ type JobSubmitted struct {
 	Streamed bool
 	// Watched asks for [Progress].
 	Watched bool
-	Series  *Series
+	Series  *stage.Series
 	// Keeps, if the results are to be kept, is told what they were computed from.
 	Keeps *stage.Basis
-}
-
-// Series links the jobs of one action, so that all of them see the same data.
-// The zero value is ready. While one of them runs, only the scheduler touches it.
-type Series struct {
-	// Shuffles and Blocks are the versions and digests on which its finished jobs were built.
-	Shuffles map[ident.Shuffle]int
-	Blocks   map[ident.Block]ident.Digest
-	// Checked is how many rollbacks the application had seen when those were last found current.
-	Checked int
 }
 
 // ResultsTaken says that the caller of a streamed job is done with so many bytes of its results.
@@ -99,7 +89,7 @@ type TaskReport struct {
 	Sizes  Sizes
 	// Blocks are the persisted partitions that the task read or wholly computed, whatever
 	// its outcome. The scheduler sorts and keeps the slice.
-	Blocks []BlockUse
+	Blocks []stage.BlockUse
 	Err    error
 	Fetch  FetchFailure
 	// Payload is the driver's own. It comes back in [TaskEnded] and is not kept.
@@ -108,13 +98,6 @@ type TaskReport struct {
 
 // Sizes gives the approximate size of each reduce partition's share of a map output.
 type Sizes interface{ Size(reduce int) int64 }
-
-// BlockUse says what a task found in a persisted partition.
-type BlockUse struct {
-	Block    ident.Block
-	Digest   ident.Digest
-	Computed bool
-}
 
 // FetchFailure names the exact output that could not be read.
 type FetchFailure struct {

@@ -40,8 +40,8 @@ func (echo) Run(t *task.Context) (task.Output, error) {
 	return task.Output{Value: []byte(strconv.Itoa(t.Partition))}, nil
 }
 
-func echoJob(partitions, padding int) Job {
-	j := Job{Stage: &stage.Stage{
+func echoJob(partitions, padding int) stage.Job {
+	j := stage.Job{Stage: &stage.Stage{
 		Steps: []stage.Step{{RDD: 1, Partitions: partitions}},
 		Code:  func() ([]byte, error) { return closure.Marshal[task.Program](echo{make([]byte, padding)}) },
 	}}
@@ -151,7 +151,7 @@ func (p *puppet) report(end *protocol.TaskEnd) error {
 	return p.driver.Send(&protocol.Report{Ends: []*protocol.TaskEnd{end}})
 }
 
-func submit(ctx context.Context, d *Driver, j Job) <-chan error {
+func submit(ctx context.Context, d *Driver, j stage.Job) <-chan error {
 	ended := make(chan error, 1)
 	go func() { ended <- d.Run(ctx, j) }()
 	return ended
@@ -173,10 +173,10 @@ func TestEveryResultArrivesOnceAndNothingIsKept(t *testing.T) {
 				}
 			})
 			for _, padding := range []int{0, 2 * maxInlineCode} {
-				j, results, last := echoJob(5000, padding), make([]int, 5000), Progress{}
+				j, results, last := echoJob(5000, padding), make([]int, 5000), stage.Progress{}
 				check := j.Result
 				j.Result = func(i int, v []byte) error { results[i]++; return check(i, v) }
-				j.Progress = func(p Progress) { last = p }
+				j.Progress = func(p stage.Progress) { last = p }
 				if err := d.Run(ctx, j); err != nil {
 					t.Fatal(err)
 				}

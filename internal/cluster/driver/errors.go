@@ -4,43 +4,14 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"strings"
 
 	"github.com/iskra-go/iskra/internal/cluster/protocol"
 	"github.com/iskra-go/iskra/internal/sched"
+	"github.com/iskra-go/iskra/internal/stage"
 )
 
-var (
-	// ErrClosed fails the jobs of a driver that has been closed.
-	ErrClosed = errors.New("the App is closed")
-	// ErrRolledBack fails a job when data from which results have already left is recomputed differently.
-	ErrRolledBack = sched.ErrRolledBack
-)
-
-// TaskError is the last failure of the task that failed a job.
-type TaskError struct {
-	Op                         string // such as "TryMap at visits.go:31"
-	Stage, Partition, Attempts int
-	Executor                   string
-	Stack                      string // of a panic
-	// Err stands for what the task returned: [errors.As] finds a copy, and [errors.Is] matches by type and text.
-	Err error
-}
-
-func (e *TaskError) Error() string {
-	// The place goes on the first line, and not after whatever a dead executor printed.
-	cause, details, more := strings.Cut(fmt.Sprint(e.Err), "\n")
-	text := fmt.Sprintf("%s: %s (partition %d of stage %d, attempt %d, on executor %s)", e.Op, cause, e.Partition, e.Stage, e.Attempts, e.Executor)
-	if more {
-		text += "\n" + details
-	}
-	if e.Stack != "" {
-		text += "\n\n" + e.Stack
-	}
-	return text
-}
-
-func (e *TaskError) Unwrap() error { return e.Err }
+// ErrClosed fails the jobs of a driver that has been closed.
+var ErrClosed = errors.New("the App is closed")
 
 // cancelled marks the cause of a job that was stopped, and did not fail.
 type cancelled struct{ error }
@@ -74,7 +45,7 @@ func (j *job) explain(err error) error {
 	if !ok {
 		return err
 	}
-	e := &TaskError{
+	e := &stage.TaskError{
 		Op: failed.Site.String(), Stage: int(failed.Stage), Partition: failed.Partition,
 		Attempts: failed.Attempts, Executor: string(failed.Executor), Err: failed.Err,
 	}

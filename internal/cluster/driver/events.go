@@ -9,6 +9,7 @@ import (
 	"github.com/iskra-go/iskra/internal/observe/event"
 	"github.com/iskra-go/iskra/internal/observe/monitor"
 	"github.com/iskra-go/iskra/internal/sched"
+	"github.com/iskra-go/iskra/internal/stage"
 )
 
 var (
@@ -43,7 +44,7 @@ func textOf(err error) string {
 	// The scheduler knows only the stage's last operation, and the task knows the one that failed.
 	if failed, ok := errors.AsType[*sched.TaskError](err); ok {
 		if f, ok := errors.AsType[*protocol.Failure](failed.Err); ok && f.Op != "" {
-			return (&TaskError{
+			return (&stage.TaskError{
 				Op: f.Op, Stage: int(failed.Stage), Partition: failed.Partition,
 				Attempts: failed.Attempts, Executor: string(failed.Executor), Err: failed.Err,
 			}).Error()

@@ -10,51 +10,11 @@ import (
 	"github.com/iskra-go/iskra/internal/observe/event"
 	"github.com/iskra-go/iskra/internal/sched"
 	"github.com/iskra-go/iskra/internal/stage"
-	"github.com/iskra-go/iskra/internal/stage/task"
 )
-
-// Job is one run of a stage, and of whichever of its ancestors are missing.
-type Job struct {
-	// Stage is a result stage. If it is a map stage, the job only makes its outputs available.
-	Stage       *stage.Stage
-	Partitions  []int
-	Label, Pool string
-	// Revocable says that after a rollback Result may be called again for an index, to replace
-	// the earlier value. Otherwise a rollback after any result has left fails the job.
-	Revocable bool
-	// Streamed says that the caller keeps no results, so driver.max-result-size bounds each and not their sum.
-	// Instead, its tasks wait while Result is behind.
-	Streamed bool
-	// Local says that the job may run in the driver, if local-execution is on.
-	Local bool
-	// Series, if set, makes Run fail with [ErrRolledBack] if data that an earlier job of
-	// the series read has since been rolled back.
-	Series *Series
-	// Keeps, if the results are to be kept, is told what they were computed from.
-	Keeps *stage.Basis
-
-	// Result gets the value, which it may keep, of the partition at an index into Partitions.
-	Result func(index int, value []byte) error
-	// Updates gets those of every accepted task that the job needs. The index is -1 in a map stage.
-	Updates  func(index int, updates []task.Update) error
-	Progress func(Progress)
-}
-
-// Series links the jobs of one action. The zero value is ready.
-type Series = sched.Series
-
-// OutdatedError fails a job for a kept value that is older than other data that it reads.
-type OutdatedError = sched.OutdatedError
-
-// Progress is the state of one stage of a job, in tasks.
-type Progress struct {
-	Job, Stage                   int
-	Done, Running, Failed, Total int
-}
 
 // A job joins the loop to the goroutine in Run.
 type job struct {
-	Job
+	stage.Job
 	id   ident.Job               // belongs to the loop
 	code map[*stage.Stage][]byte // what the caller has shipped in advance
 	mail *mailbox[delivery]
@@ -67,8 +27,8 @@ type job struct {
 type delivery struct {
 	index    int
 	value    []byte
-	updates  []task.Update
-	progress *Progress
+	updates  []stage.Update
+	progress *stage.Progress
 	ended    bool
 	err      error
 }
@@ -77,7 +37,7 @@ var errCallerLeft = errors.New("the action's goroutine exited")
 
 // Run runs a job. Its callbacks run on the calling goroutine, one at a time, and their error or
 // panic fails this job alone. If ctx ends, Run returns its error without waiting for the tasks.
-func (d *Driver) Run(ctx context.Context, spec Job) (err error) {
+func (d *Driver) Run(ctx context.Context, spec stage.Job) (err error) {
 	if err := ctx.Err(); err != nil {
 		return err
 	}
@@ -210,7 +170,7 @@ func (l *loop) jobStarted(a sched.JobStarted) {
 
 func (l *loop) progress(p sched.Progress) {
 	if j := l.running[p.Job]; j != nil && j.Progress != nil {
-		j.mail.post(delivery{progress: &Progress{
+		j.mail.post(delivery{progress: &stage.Progress{
 			Job: int(p.Job), Stage: int(p.Stage), Done: p.Done, Running: p.Running, Failed: p.Failed, Total: p.Total,
 		}})
 	}

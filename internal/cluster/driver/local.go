@@ -74,7 +74,7 @@ func (d *Driver) runLocally(parent context.Context, j *job) (err error) {
 		}
 		e := &decodeReport(nil, &protocol.Report{Ends: []*protocol.TaskEnd{end}})[0]
 		if e.Outcome == sched.Succeeded {
-			return d.deliverLocally(ctx, j, e, Progress{Job: int(id), Stage: localStage, Done: 1, Failed: attempt, Total: 1})
+			return d.deliverLocally(ctx, j, e, stage.Progress{Job: int(id), Stage: localStage, Done: 1, Failed: attempt, Total: 1})
 		}
 		if e.Outcome == sched.Fatal || attempt+1 >= d.conf.TaskMaxFailures {
 			return j.explain(&sched.TaskError{
@@ -84,7 +84,7 @@ func (d *Driver) runLocally(parent context.Context, j *job) (err error) {
 	}
 }
 
-func (d *Driver) deliverLocally(ctx context.Context, j *job, e *ending, p Progress) error {
+func (d *Driver) deliverLocally(ctx context.Context, j *job, e *ending, p stage.Progress) error {
 	if e.end.Stored != nil {
 		defer d.store.DropResult(driverExecutor, e.Task)
 	}

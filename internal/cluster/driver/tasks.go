@@ -11,7 +11,7 @@ import (
 	"github.com/iskra-go/iskra/internal/base/ident"
 	"github.com/iskra-go/iskra/internal/cluster/protocol"
 	"github.com/iskra-go/iskra/internal/sched"
-	"github.com/iskra-go/iskra/internal/stage/task"
+	"github.com/iskra-go/iskra/internal/stage"
 	"github.com/iskra-go/iskra/internal/store/mapout"
 )
 
@@ -37,7 +37,7 @@ func decodeReport(from *member, r *protocol.Report) []ending {
 		}
 		for _, b := range end.Blocks {
 			block := ident.Block{RDD: ident.RDD(b.Rdd), Partition: int(b.Partition)}
-			e.Blocks = append(e.Blocks, sched.BlockUse{Block: block, Digest: ident.Digest(b.Digest), Computed: b.Computed})
+			e.Blocks = append(e.Blocks, stage.BlockUse{Block: block, Digest: ident.Digest(b.Digest), Computed: b.Computed})
 		}
 		if f := end.Fetch; f != nil {
 			e.Fetch = sched.FetchFailure{Shuffle: ident.Shuffle(f.Shuffle), Map: int(f.Map), Attempt: ident.Task(f.Attempt), Unreachable: f.Unreachable}
@@ -66,10 +66,10 @@ func (e *ending) parseStatus() {
 	e.status, e.Sizes, e.Digest, e.Bytes = status, status, status.Digest, status.Bytes
 }
 
-func (e *ending) updates() []task.Update {
-	var updates []task.Update
+func (e *ending) updates() []stage.Update {
+	var updates []stage.Update
 	for _, u := range e.end.Effects.GetUpdates() {
-		updates = append(updates, task.Update{
+		updates = append(updates, stage.Update{
 			Accumulator: ident.Accumulator(u.Accumulator), RDD: ident.RDD(u.Rdd), Partition: int(u.Partition), Value: u.Value,
 		})
 	}

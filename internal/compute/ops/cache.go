@@ -7,7 +7,7 @@ import (
 	"github.com/iskra-go/iskra/internal/base/ident"
 	"github.com/iskra-go/iskra/internal/encoding/codec"
 	"github.com/iskra-go/iskra/internal/encoding/record"
-	"github.com/iskra-go/iskra/internal/stage/task"
+	"github.com/iskra-go/iskra/internal/stage"
 	"github.com/iskra-go/iskra/internal/store/cache"
 )
 
@@ -42,7 +42,7 @@ func serve(c *Call, id ident.Block, r *cache.Reader, out record.Sink) (started b
 		}
 		if !started {
 			started = true
-			c.task.Blocks = append(c.task.Blocks, task.BlockUse{Block: id, Digest: r.Digest()})
+			c.task.Blocks = append(c.task.Blocks, stage.BlockUse{Block: id, Digest: r.Digest()})
 			if err := replay(c, r.Meta()); err != nil {
 				return true, err
 			}
@@ -69,8 +69,8 @@ func replay(c *Call, meta []byte) error {
 	if len(meta) == 0 {
 		return nil
 	}
-	updates, err := Decode(record.TypeOf[task.Update](), meta)
-	c.task.Updates = append(c.task.Updates, record.Slice[task.Update](updates)...)
+	updates, err := Decode(record.TypeOf[stage.Update](), meta)
+	c.task.Updates = append(c.task.Updates, record.Slice[stage.Update](updates)...)
 	return err
 }
 
@@ -92,12 +92,12 @@ func (k Cache) fill(c *Call, id ident.Block, out record.Sink) error {
 	}
 	var meta []byte
 	if updates := c.task.Updates[before:]; err == nil && len(updates) > 0 {
-		meta, err = Encode(nil, record.TypeOf[task.Update](), record.Of(updates))
+		meta, err = Encode(nil, record.TypeOf[stage.Update](), record.Of(updates))
 	}
 	if err != nil {
 		return err
 	}
-	c.task.Blocks = append(c.task.Blocks, task.BlockUse{Block: id, Digest: w.digest, Computed: true})
+	c.task.Blocks = append(c.task.Blocks, stage.BlockUse{Block: id, Digest: w.digest, Computed: true})
 	return w.block.Commit(c.Ctx, w.digest, meta)
 }
 

@@ -11,7 +11,7 @@ import (
 	"github.com/iskra-go/iskra/internal/base/ident"
 	"github.com/iskra-go/iskra/internal/observe/event"
 	"github.com/iskra-go/iskra/internal/plan/lineage"
-	"github.com/iskra-go/iskra/internal/stage/task"
+	"github.com/iskra-go/iskra/internal/stage"
 	"github.com/iskra-go/iskra/internal/store/broadcast"
 )
 
@@ -67,7 +67,7 @@ type touched struct {
 func (r *Registry) NewTally() *Tally { return &Tally{registry: r} }
 
 // Add takes the updates of a successful task, which is number index of its job.
-func (t *Tally) Add(index int, updates []task.Update) error {
+func (t *Tally) Add(index int, updates []stage.Update) error {
 	for _, u := range updates {
 		total, ok := t.registry.totals.Load(u.Accumulator)
 		if !ok {

@@ -11,7 +11,7 @@ import (
 
 	"github.com/iskra-go/iskra/internal/base/ident"
 	"github.com/iskra-go/iskra/internal/encoding/closure"
-	"github.com/iskra-go/iskra/internal/stage/task"
+	"github.com/iskra-go/iskra/internal/stage"
 	"github.com/iskra-go/iskra/internal/store/broadcast"
 )
 
@@ -37,14 +37,14 @@ func (s *Scope) Resolve(r any) (any, error) {
 }
 
 // Updates appends what was added to accumulators in this scope.
-func (s *Scope) Updates(updates []task.Update, rdd ident.RDD, partition int) ([]task.Update, error) {
+func (s *Scope) Updates(updates []stage.Update, rdd ident.RDD, partition int) ([]stage.Update, error) {
 	for _, c := range s.cells {
 		value, err := c.encode()
 		if err != nil {
 			return nil, err
 		}
 		if value != nil {
-			updates = append(updates, task.Update{Accumulator: c.id(), RDD: rdd, Partition: partition, Value: value})
+			updates = append(updates, stage.Update{Accumulator: c.id(), RDD: rdd, Partition: partition, Value: value})
 		}
 	}
 	return updates, nil

@@ -59,13 +59,13 @@ func TestRefusalsGiveThePath(t *testing.T) {
 		v           any
 		path, cause string
 	}{
-		{func() string { return withDB.name }, "captured *ship.server > .store.db", "sql.DB is a database connection"},
-		{withDB.handle, "method value ship.(*server).handle > receiver *ship.server > .store.db", "database"},
-		{withChannel, `.store.pools["hot"][1].(ship.node).done`, "chan int is a channel"},
+		{func() string { return withDB.name }, "captured *closure.server > .store.db", "sql.DB is a database connection"},
+		{withDB.handle, "method value closure.(*server).handle > receiver *closure.server > .store.db", "database"},
+		{withChannel, `.store.pools["hot"][1].(closure.node).done`, "chan int is a channel"},
 		{[2]any{1: listener}, "[1]", "net.TCPListener is a network socket"},
 		{log.New(bufio.NewWriter(os.Stderr), "", 0), ".out.wr", "os.File is an open file"},
 		{struct{ ctx context.Context }{t.Context()}, ".ctx", "context.Context"},
-		{map[int]rdd[int]{3: {}}, "[3]", "ship.rdd[int] works only in the process that made it"},
+		{map[int]rdd[int]{3: {}}, "[3]", "closure.rdd[int] works only in the process that made it"},
 		{map[chan int]bool{make(chan int): true}, "a key", "channel"},
 		{&reading, "", "sync.RWMutex is locked"},
 		{&waiting, "", "sync.WaitGroup is waiting"},
@@ -102,7 +102,7 @@ func TestRefusalText(t *testing.T) {
 	s := &server{}
 	s.store.db = new(sql.DB)
 	_, err := Capture(func() string { return s.name })
-	const want = "cannot ship func at refuse_test.go:104 > captured *ship.server > .store.db: sql.DB is a database connection, " +
+	const want = "cannot ship func at refuse_test.go:104 > captured *closure.server > .store.db: sql.DB is a database connection, " +
 		"which belongs to this process; create it inside the task, in MapPartitions or with iskra.Bind"
 	if err == nil || err.Error() != want {
 		t.Errorf("got  %v\nwant %s", err, want)

@@ -18,6 +18,7 @@ import (
 	"github.com/iskra-go/iskra/internal/sched"
 	"github.com/iskra-go/iskra/internal/sched/core"
 	"github.com/iskra-go/iskra/internal/sched/sim"
+	"github.com/iskra-go/iskra/internal/stage"
 )
 
 // TestScenarios plays the files of testdata, whose README lists the commands.
@@ -54,7 +55,7 @@ type scenario struct {
 
 	rdds     map[string]*sim.RDD
 	shuffles ident.Shuffle
-	series   map[string]*sched.Series
+	series   map[string]*stage.Series
 	places   map[string]ident.Location
 	beating  map[string]bool
 	jobs     map[ident.Job]bool
@@ -66,7 +67,7 @@ type scenario struct {
 func newScenario(t *testing.T) *scenario {
 	return &scenario{
 		t: t, cfg: sched.Defaults(),
-		rdds: map[string]*sim.RDD{}, series: map[string]*sched.Series{},
+		rdds: map[string]*sim.RDD{}, series: map[string]*stage.Series{},
 		places: map[string]ident.Location{}, beating: map[string]bool{},
 		jobs: map[ident.Job]bool{}, running: map[ident.Task]bool{}, killed: map[ident.Task]bool{},
 	}
@@ -252,7 +253,7 @@ func (s *scenario) submit(a args) {
 		ev.Stage = r.Shuffles[0].Plan()
 	}
 	if name := a.text("series", ""); name != "" {
-		s.series[name] = cmp.Or(s.series[name], &sched.Series{})
+		s.series[name] = cmp.Or(s.series[name], &stage.Series{})
 		ev.Series = s.series[name]
 	}
 	if name := a.text("for", ""); name != "" {
@@ -293,12 +294,12 @@ func (s *scenario) report(id ident.Task, outcome sched.Outcome, a args) *sched.T
 }
 
 // uses parses blocks such as c.0, or c.0/7 with a digest.
-func (s *scenario) uses(list []string, computed bool) (uses []sched.BlockUse) {
+func (s *scenario) uses(list []string, computed bool) (uses []stage.BlockUse) {
 	a := args{t: s.t}
 	for _, text := range list {
 		text, digest, _ := strings.Cut(text, "/")
 		name, partition, _ := strings.Cut(text, ".")
-		uses = append(uses, sched.BlockUse{
+		uses = append(uses, stage.BlockUse{
 			Block:  ident.Block{RDD: s.rdd(name).ID, Partition: a.parse(partition)},
 			Digest: ident.Digest(a.parse(cmp.Or(digest, "0"))), Computed: computed,
 		})

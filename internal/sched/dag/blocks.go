@@ -7,6 +7,7 @@ import (
 	"github.com/iskra-go/iskra/internal/base/ident"
 	"github.com/iskra-go/iskra/internal/sched"
 	"github.com/iskra-go/iskra/internal/sched/taskset"
+	"github.com/iskra-go/iskra/internal/stage"
 )
 
 // Where blocks are is only a hint, for locality and for skipping parents. What keeps the answer
@@ -76,16 +77,16 @@ func blockOrder(a, b ident.Block) int {
 }
 
 func (it *item) builtOn(b ident.Block) bool {
-	_, found := slices.BinarySearchFunc(it.uses, b, func(u sched.BlockUse, b ident.Block) int { return blockOrder(u.Block, b) })
+	_, found := slices.BinarySearchFunc(it.uses, b, func(u stage.BlockUse, b ident.Block) int { return blockOrder(u.Block, b) })
 	return found
 }
 
 // reconcile compares what a task found in persisted partitions with what is known of them,
 // and learns from it. It returns whether the task's own output may be used.
-func (g *Graph) reconcile(s *stageState, a *taskset.Attempt, uses []sched.BlockUse) bool {
+func (g *Graph) reconcile(s *stageState, a *taskset.Attempt, uses []stage.BlockUse) bool {
 	// An RDD has a higher number than its ancestors, so in this order a block can only
 	// have been built on those before it, and they have been found good.
-	slices.SortStableFunc(uses, func(x, y sched.BlockUse) int { return blockOrder(x.Block, y.Block) })
+	slices.SortStableFunc(uses, func(x, y stage.BlockUse) int { return blockOrder(x.Block, y.Block) })
 	sound, upstream := true, 0
 	for i, u := range uses {
 		if u.Block.RDD != uses[upstream].Block.RDD {
@@ -103,7 +104,7 @@ func (g *Graph) reconcile(s *stageState, a *taskset.Attempt, uses []sched.BlockU
 
 // disown drops the doubtful blocks of a task that is not believed. Left in the cache,
 // each would cost the next reader a retry.
-func (g *Graph) disown(uses []sched.BlockUse) {
+func (g *Graph) disown(uses []stage.BlockUse) {
 	for _, u := range uses {
 		switch d, it := g.block(u.Block); {
 		case d == nil:
@@ -115,7 +116,7 @@ func (g *Graph) disown(uses []sched.BlockUse) {
 	}
 }
 
-func (g *Graph) reconcileBlock(s *stageState, a *taskset.Attempt, u sched.BlockUse, builtOn []sched.BlockUse) bool {
+func (g *Graph) reconcileBlock(s *stageState, a *taskset.Attempt, u stage.BlockUse, builtOn []stage.BlockUse) bool {
 	d, it := g.block(u.Block)
 	if d == nil || it.known && (it.digest == u.Digest || g.flaws.IgnoreDigests) {
 		return true

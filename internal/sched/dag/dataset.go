@@ -54,7 +54,7 @@ type dataset struct {
 type item struct {
 	known  bool
 	digest ident.Digest
-	uses   []sched.BlockUse // the blocks that it was built on, in order
+	uses   []stage.BlockUse // the blocks that it was built on, in order
 	since  ident.Task       // of a block: the last task to be launched before we knew
 	origin ident.Executor   // of a block: where the task that told us ran
 	bytes  int64            // of a result or a map output
@@ -79,7 +79,7 @@ func (d *dataset) has(index int) bool {
 	return d.items[index].known
 }
 
-func (d *dataset) learn(index int, digest ident.Digest, uses []sched.BlockUse) {
+func (d *dataset) learn(index int, digest ident.Digest, uses []stage.BlockUse) {
 	it := &d.items[index]
 	if !it.known {
 		d.known++

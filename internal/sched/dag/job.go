@@ -219,7 +219,7 @@ func (g *Graph) checkSeries(j *job) {
 
 func tooLate(j *job, cause string) error {
 	return j.Stage.Site.Errorf("%w: %s gave other records when it ran again, and results built on the first run have already been handed over; %s",
-		sched.ErrRolledBack, cause, "make it deterministic, or checkpoint it")
+		stage.ErrRolledBack, cause, "make it deterministic, or checkpoint it")
 }
 
 func remove[T comparable](list []T, x T) []T {

@@ -3,7 +3,6 @@ package dag
 import (
 	"slices"
 
-	"github.com/iskra-go/iskra/internal/sched"
 	"github.com/iskra-go/iskra/internal/stage"
 )
 
@@ -82,7 +81,7 @@ func (g *Graph) checkBases(j *job) {
 		return
 	}
 	newest := g.versionsSeen(j, bases)
-	var outdated *sched.OutdatedError
+	var outdated *stage.OutdatedError
 	for _, b := range bases {
 		var changed []string
 		for source, version := range b.Versions {
@@ -92,7 +91,7 @@ func (g *Graph) checkBases(j *job) {
 		}
 		// One that cannot be renewed is reported first, since renewing the others would not help.
 		if len(changed) > 0 && (outdated == nil || outdated.Basis.Renewable && !b.Renewable) {
-			outdated = &sched.OutdatedError{Basis: b, Source: slices.Min(changed)}
+			outdated = &stage.OutdatedError{Basis: b, Source: slices.Min(changed)}
 		}
 	}
 	if outdated != nil {

@@ -82,7 +82,7 @@ func (w *world) makeAction() *action {
 		a.mapOnly, a.parts = a.rdd.Shuffles[0], [][]int{nil}
 	// Here offsets depend on all partitions, and not just on the earlier ones that a series has read.
 	case len(all) > 1 && !slices.ContainsFunc(a.rdd.upstream(), (*RDD).hasOffsets) && w.chance(0.25):
-		a.request.Series, a.parts = &sched.Series{}, slices.Collect(slices.Chunk(all, (len(all)+2)/3))
+		a.request.Series, a.parts = &stage.Series{}, slices.Collect(slices.Chunk(all, (len(all)+2)/3))
 	case w.chance(0.2):
 		a.parts = [][]int{all[:len(all)/2]}
 	default:
@@ -211,7 +211,7 @@ func (w *world) checkResults(id ident.Job, j *job) {
 // explain names the cause of a job's failure, and checks that this world has that cause.
 func (w *world) explain(j *job, err error) string {
 	random := !j.rdd.deterministic()
-	if _, outdated := errors.AsType[*sched.OutdatedError](err); outdated && random {
+	if _, outdated := errors.AsType[*stage.OutdatedError](err); outdated && random {
 		return "kept value is outdated"
 	}
 	for _, cause := range []struct {
@@ -225,7 +225,7 @@ func (w *world) explain(j *job, err error) string {
 		// Only an executor that died for another reason under a task that ran alone can condemn an innocent one.
 		{sched.ErrCrashed, "executor crashes", j.kills || w.accidents > 0},
 		{sched.ErrFetchFailed, "fetch failures", w.unreadable >= w.cfg.MaxStageAttempts},
-		{sched.ErrRolledBack, "results already handed over", random && (!j.request.Revocable || j.request.Series != nil)},
+		{stage.ErrRolledBack, "results already handed over", random && (!j.request.Revocable || j.request.Series != nil)},
 		{sched.ErrUnstable, "random and never cached", random},
 		{errDiskFull, "every disk full", w.everyDiskWasFull()},
 		{sched.ErrNoExecutors, "no executors", w.exhausted},

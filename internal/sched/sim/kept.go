@@ -102,7 +102,7 @@ func (w *world) derived(a *action, succeeded bool) {
 
 // renew starts a job again if it has failed for offsets that are outdated, as the planner does.
 func (w *world) renew(j *job, err error) bool {
-	outdated, ok := errors.AsType[*sched.OutdatedError](err)
+	outdated, ok := errors.AsType[*stage.OutdatedError](err)
 	if !ok || !outdated.Basis.Renewable || !j.request.Revocable && len(j.results) > 0 || j.renewals == w.cfg.MaxStageAttempts {
 		return false
 	}

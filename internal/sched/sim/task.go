@@ -118,7 +118,7 @@ func (w *world) compute(t *task, stepIndex, partition int) (value, bool) {
 	b := ident.Block{RDD: step.RDD, Partition: partition}
 	if step.Persisted {
 		if v, ok := w.lookUp(t, b); ok {
-			t.report.Blocks = append(t.report.Blocks, sched.BlockUse{Block: b, Digest: ident.Digest(v.hash)})
+			t.report.Blocks = append(t.report.Blocks, stage.BlockUse{Block: b, Digest: ident.Digest(v.hash)})
 			return v, true
 		}
 	}
@@ -148,7 +148,7 @@ func (w *world) compute(t *task, stepIndex, partition int) (value, bool) {
 	}
 	if step.Persisted {
 		v = v.storedAs(piece{rdd: b.RDD, index: partition})
-		t.report.Blocks = append(t.report.Blocks, sched.BlockUse{Block: b, Digest: ident.Digest(v.hash), Computed: true})
+		t.report.Blocks = append(t.report.Blocks, stage.BlockUse{Block: b, Digest: ident.Digest(v.hash), Computed: true})
 		w.store(t, b, v)
 	}
 	return v, true

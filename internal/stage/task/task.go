@@ -13,7 +13,7 @@ import (
 	"github.com/iskra-go/iskra/internal/base/ident"
 	"github.com/iskra-go/iskra/internal/base/metrics"
 	"github.com/iskra-go/iskra/internal/base/site"
-	"github.com/iskra-go/iskra/internal/sched"
+	"github.com/iskra-go/iskra/internal/stage"
 	"github.com/iskra-go/iskra/internal/store/broadcast"
 	"github.com/iskra-go/iskra/internal/store/cache"
 	"github.com/iskra-go/iskra/internal/store/mapout"
@@ -63,11 +63,11 @@ type Context struct {
 	Metrics   metrics.Task
 
 	// Updates are appended by the program, and reach the driver only if the attempt succeeds.
-	Updates []Update
+	Updates []stage.Update
 	// Blocks are the persisted partitions that the attempt read or wholly computed, and reach
 	// the driver however it ends. A digest that differs from an earlier one makes the driver
 	// roll back what was built on that.
-	Blocks []BlockUse
+	Blocks []stage.BlockUse
 	// Result holds the start of a large result, and is nil for a small one.
 	Result *cache.ResultWriter
 }
@@ -91,17 +91,6 @@ func (t *Context) Logger() *slog.Logger {
 	}
 	return base.With("stage", int(t.Stage), "partition", t.Partition, "task", int64(t.ID))
 }
-
-// Update is what one partition added to an accumulator.
-type Update struct {
-	Accumulator ident.Accumulator
-	RDD         ident.RDD // whose function added it; 0 in an action
-	Partition   int
-	Value       []byte
-}
-
-// BlockUse says which version of a persisted partition an attempt saw.
-type BlockUse = sched.BlockUse
 
 // Failure is an error or a panic in the user's code.
 type Failure struct {

@@ -16,9 +16,9 @@ import (
 	"github.com/prometheus/client_golang/prometheus/testutil/promlint"
 
 	"github.com/iskra-go/iskra"
-	"github.com/iskra-go/iskra/internal/expose"
 	"github.com/iskra-go/iskra/internal/observe/profile"
 	"github.com/iskra-go/iskra/internal/observe/ui/findings"
+	"github.com/iskra-go/iskra/internal/testing/apptest"
 )
 
 const twoExecutors = "local-cluster[2,1,512]"
@@ -41,7 +41,7 @@ func start(t *testing.T, master string, options ...iskra.Option) watched {
 		t.Fatal(err)
 	}
 	t.Cleanup(func() { app.Close() })
-	return watched{app, expose.Driver(app).AppID(), expose.Driver(app).UIURL()}
+	return watched{app, apptest.Driver(app).AppID(), apptest.Driver(app).UIURL()}
 }
 
 func count[T any](t *testing.T, r iskra.RDD[T]) {

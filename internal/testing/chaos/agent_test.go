@@ -15,7 +15,7 @@ import (
 	"golang.org/x/sys/unix"
 
 	"github.com/iskra-go/iskra"
-	"github.com/iskra-go/iskra/internal/expose"
+	"github.com/iskra-go/iskra/internal/testing/apptest"
 )
 
 // This file is what runs in the executors.
@@ -67,7 +67,7 @@ func pause(addr string, t *iskra.Task) {
 	}
 	defer conn.Close()
 	var o order
-	if json.NewEncoder(conn).Encode(moment{os.Getpid(), expose.Task(t).Env.Dir}) == nil && json.NewDecoder(conn).Decode(&o) == nil {
+	if json.NewEncoder(conn).Encode(moment{os.Getpid(), apptest.Task(t).Env.Dir}) == nil && json.NewDecoder(conn).Decode(&o) == nil {
 		o.obey()
 	}
 }

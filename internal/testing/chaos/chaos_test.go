@@ -23,9 +23,10 @@ import (
 
 	"github.com/iskra-go/iskra"
 	"github.com/iskra-go/iskra/internal/cluster/deploy/standalone/clustertest"
-	"github.com/iskra-go/iskra/internal/expose"
 	"github.com/iskra-go/iskra/internal/observe/event"
 	"github.com/iskra-go/iskra/internal/sched"
+	"github.com/iskra-go/iskra/internal/stage"
+	"github.com/iskra-go/iskra/internal/testing/apptest"
 )
 
 var (
@@ -191,7 +192,7 @@ func namedCause(err error, struck []string) string {
 		return "the failed fetches"
 	case len(struck) >= retryBudget && errors.Is(err, sched.ErrCrashed):
 		return "the crashes"
-	case len(struck) > 0 && errors.As(err, new(*sched.OutdatedError)):
+	case len(struck) > 0 && errors.As(err, new(*stage.OutdatedError)):
 		return "a kept value whose source was lost"
 	}
 	return ""
@@ -199,7 +200,7 @@ func namedCause(err error, struck []string) string {
 
 // watch counts the engine's recoveries, which show that the faults did harm.
 func watch(t *testing.T, c *tally, app *iskra.App) *event.Subscription {
-	return expose.Driver(app).Bus().Subscribe(event.Lossless, func(r event.Record) {
+	return apptest.Driver(app).Bus().Subscribe(event.Lossless, func(r event.Record) {
 		switch e := r.Event.(type) {
 		case event.ExecutorRemoved:
 			c.add("seen: executor removed")

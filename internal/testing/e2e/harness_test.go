@@ -22,8 +22,8 @@ import (
 	"go.uber.org/goleak"
 
 	"github.com/iskra-go/iskra"
-	"github.com/iskra-go/iskra/internal/expose"
 	"github.com/iskra-go/iskra/internal/observe/event"
+	"github.com/iskra-go/iskra/internal/testing/apptest"
 )
 
 const (
@@ -81,7 +81,7 @@ func start(t testing.TB, master string, settings ...string) *rig {
 	if r.app, err = iskra.Start(ctx, options(t, master, r.dir, settings...)...); err != nil {
 		t.Fatal(err)
 	}
-	r.events = expose.Driver(r.app).Bus().Subscribe(event.Lossless, func(rec event.Record) {
+	r.events = apptest.Driver(r.app).Bus().Subscribe(event.Lossless, func(rec event.Record) {
 		r.mu.Lock()
 		defer r.mu.Unlock()
 		r.seen = append(r.seen, rec.Event)

@@ -10,7 +10,7 @@ import (
 	"testing"
 
 	"github.com/iskra-go/iskra"
-	"github.com/iskra-go/iskra/internal/cluster/driver"
+	"github.com/iskra-go/iskra/internal/stage"
 )
 
 // randomlyPlaced has other keys in other partitions each time that one of its maps runs.
@@ -40,7 +40,7 @@ func TestCheckpointIsNeverMixedWithALaterRunOfItsSource(t *testing.T) {
 				r.deleteOutput(0)
 			}
 			// A reader may still have the files open, and then nothing is lost.
-			if n, err := keys.Count(r.ctx); !errors.Is(err, driver.ErrRolledBack) && (n != records || err != nil || !inside) {
+			if n, err := keys.Count(r.ctx); !errors.Is(err, stage.ErrRolledBack) && (n != records || err != nil || !inside) {
 				t.Errorf("counted %d with the error %v; want the mix refused", n, err)
 			} else if err != nil {
 				wantError(t, err, "Checkpoint at kept_test.go", "this checkpoint")

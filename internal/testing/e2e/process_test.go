@@ -17,8 +17,8 @@ import (
 
 	"github.com/iskra-go/iskra"
 	"github.com/iskra-go/iskra/internal/cluster/deploy"
-	"github.com/iskra-go/iskra/internal/expose"
 	"github.com/iskra-go/iskra/internal/observe/event"
+	"github.com/iskra-go/iskra/internal/testing/apptest"
 )
 
 const (
@@ -113,7 +113,7 @@ var programs = map[string]func(context.Context, *iskra.App, board) error{
 		return err
 	},
 	"paused": func(ctx context.Context, app *iskra.App, b board) error {
-		events := expose.Driver(app).Bus().Subscribe(event.Lossless, func(r event.Record) {
+		events := apptest.Driver(app).Bus().Subscribe(event.Lossless, func(r event.Record) {
 			if _, lost := r.Event.(event.ExecutorRemoved); lost {
 				b.tick("lost")
 			}

@@ -15,8 +15,8 @@ import (
 	"testing"
 
 	"github.com/iskra-go/iskra"
-	"github.com/iskra-go/iskra/internal/cluster/driver"
 	"github.com/iskra-go/iskra/internal/observe/event"
+	"github.com/iskra-go/iskra/internal/stage"
 )
 
 const records = 10_000
@@ -168,7 +168,7 @@ func TestF14RandomKeys(t *testing.T) {
 		_, job := lose(t, func(rdd iskra.RDD[int]) func(context.Context) ([]int, error) { return handOver(rdd, func() {}) })
 		_, err := job()
 		wantError(t, err, "PartitionBy at harness_test.go")
-		if !errors.Is(err, driver.ErrRolledBack) {
+		if !errors.Is(err, stage.ErrRolledBack) {
 			t.Errorf("got %v", err)
 		}
 	})

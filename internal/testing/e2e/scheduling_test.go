@@ -11,7 +11,7 @@ import (
 	"testing"
 
 	"github.com/iskra-go/iskra"
-	"github.com/iskra-go/iskra/internal/cluster/driver"
+	"github.com/iskra-go/iskra/internal/stage"
 )
 
 func (r *rig) collect(rdd iskra.RDD[int]) []int {
@@ -53,7 +53,7 @@ func TestAllFailsIfItsShuffleChangesBetweenPartitions(t *testing.T) {
 	keyed := iskra.KeyBy(iskra.Range(r.app, 0, records, 2), func(int) int { return rand.Int() })
 	deleted := false
 	for _, err := range iskra.PartitionBy(keyed, iskra.HashPartitioner[int](4)).All(r.ctx) {
-		if errors.Is(err, driver.ErrRolledBack) {
+		if errors.Is(err, stage.ErrRolledBack) {
 			return
 		} else if err != nil {
 			t.Fatal(err)
@@ -75,7 +75,7 @@ func TestBroadcastJoinFailsIfItsSmallSideChanges(t *testing.T) {
 		t.Fatalf("got %d records and %v", n, err)
 	}
 	r.deleteOutput(0)
-	if n, err := joined.Count(r.ctx); !errors.Is(err, driver.ErrRolledBack) {
+	if n, err := joined.Count(r.ctx); !errors.Is(err, stage.ErrRolledBack) {
 		t.Errorf("got %d records and %v, from new keys and the old broadcast", n, err)
 	}
 }

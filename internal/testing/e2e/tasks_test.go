@@ -17,11 +17,10 @@ import (
 	"testing"
 
 	"github.com/iskra-go/iskra"
-	"github.com/iskra-go/iskra/internal/cluster/driver"
-	"github.com/iskra-go/iskra/internal/expose"
 	"github.com/iskra-go/iskra/internal/observe/event"
 	"github.com/iskra-go/iskra/internal/sched"
 	"github.com/iskra-go/iskra/internal/stage"
+	"github.com/iskra-go/iskra/internal/testing/apptest"
 )
 
 func (r *rig) wantNoExecutorLost() {
@@ -187,7 +186,7 @@ func TestF24LargeResults(t *testing.T) {
 func TestF26UndecodableTask(t *testing.T) {
 	onBothMasters(t, func(t *testing.T, master string) {
 		r := start(t, master)
-		err := expose.Driver(r.app).Run(r.ctx, driver.Job{Partitions: []int{0}, Stage: &stage.Stage{
+		err := apptest.Driver(r.app).Run(r.ctx, stage.Job{Partitions: []int{0}, Stage: &stage.Stage{
 			Steps: []stage.Step{{RDD: 1 << 40, Partitions: 1}},
 			Code:  func() ([]byte, error) { return []byte("not a program"), nil },
 		}})

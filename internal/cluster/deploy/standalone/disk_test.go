@@ -19,7 +19,7 @@ import (
 	"github.com/iskra-go/iskra/internal/cluster/deploy/standalone"
 	"github.com/iskra-go/iskra/internal/cluster/deploy/standalone/master"
 	"github.com/iskra-go/iskra/internal/cluster/deploy/standalone/worker"
-	"github.com/iskra-go/iskra/internal/expose"
+	"github.com/iskra-go/iskra/internal/testing/apptest"
 )
 
 // fillDisk leaves this process no room for a binary, or for a map output of these tests.
@@ -108,7 +108,7 @@ func TestFullDiskDoesNotFailTheJob(t *testing.T) {
 			j.hold(mapping)
 			gate := checkpoint[int](j.dir, mapping)
 			mapped := iskra.MapPartitions(iskra.Range(app.App, 0, maps*each, maps), func(t *iskra.Task, in iter.Seq[int], yield func(int) bool) error {
-				here := func(dir string) bool { return strings.HasPrefix(expose.Task(t).Env.Dir, dir) }
+				here := func(dir string) bool { return strings.HasPrefix(apptest.Task(t).Env.Dir, dir) }
 				if !slices.ContainsFunc(full, here) {
 					return gate(t, in, yield)
 				}

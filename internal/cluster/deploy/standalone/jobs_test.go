@@ -14,8 +14,8 @@ import (
 	"github.com/iskra-go/iskra"
 	"github.com/iskra-go/iskra/internal/cluster/deploy"
 	"github.com/iskra-go/iskra/internal/cluster/deploy/standalone"
-	"github.com/iskra-go/iskra/internal/expose"
 	"github.com/iskra-go/iskra/internal/observe/event"
+	"github.com/iskra-go/iskra/internal/testing/apptest"
 )
 
 const (
@@ -59,7 +59,7 @@ func startApplication(t *testing.T, target standalone.Target, settings ...string
 	}
 	t.Cleanup(func() { started.Close() })
 	app := &application{App: started, t: t}
-	app.events = expose.Driver(started).Bus().Subscribe(event.Lossless, func(r event.Record) {
+	app.events = apptest.Driver(started).Bus().Subscribe(event.Lossless, func(r event.Record) {
 		app.mu.Lock()
 		defer app.mu.Unlock()
 		if end, ok := r.Event.(event.TaskEnd); ok {
@@ -77,7 +77,7 @@ func startApplication(t *testing.T, target standalone.Target, settings ...string
 	return app, nil
 }
 
-func (a *application) id() string { return expose.Driver(a.App).AppID() }
+func (a *application) id() string { return apptest.Driver(a.App).AppID() }
 
 func (a *application) seen() tally {
 	a.events.Flush()

@@ -1,0 +1,31 @@
+package plan
+
+import (
+	"context"
+
+	"github.com/iskra-go/iskra/internal/base/ident"
+	"github.com/iskra-go/iskra/internal/compute/shared"
+	"github.com/iskra-go/iskra/internal/stage"
+	"github.com/iskra-go/iskra/internal/store/mapout"
+)
+
+// Driver is what the planner needs of whoever runs its jobs. Any goroutine may call it.
+type Driver interface {
+	shared.Driver
+
+	// Run runs a job, and calls its callbacks on the calling goroutine. It returns a [*stage.TaskError] bare.
+	Run(ctx context.Context, job stage.Job) error
+	// Outputs says what the maps of a shuffle have written so far.
+	Outputs(ident.Shuffle) mapout.Snapshot
+	// Parallelism is the default number of partitions.
+	Parallelism() int
+
+	// ReleaseShuffle and ReleaseRDD drop files and blocks that no job will ask for again.
+	ReleaseShuffle(ident.Shuffle)
+	ReleaseRDD(ident.RDD)
+
+	AppID() string
+	// ScratchDir is a local directory that Close removes.
+	ScratchDir() string
+	Close() error
+}
