@@ -4,8 +4,7 @@ import (
 	"context"
 	"iter"
 
-	"github.com/iskra-go/iskra/internal/compute/ops"
-	"github.com/iskra-go/iskra/internal/compute/table"
+	"github.com/iskra-go/iskra/internal/compute/typed"
 	"github.com/iskra-go/iskra/internal/encoding/record"
 	"github.com/iskra-go/iskra/internal/plan"
 )
@@ -14,9 +13,7 @@ import (
 // exactly once for each, on the calling goroutine, in the order in which they finish.
 // While handle is far behind, no more tasks are launched.
 func RunJob[T, U any](ctx context.Context, r RDD[T], partitions []int, f func(*Task, iter.Seq[T]) (U, error), handle func(partition int, result U)) error {
-	c := r.call()
-	tail := &ops.Run[*Task, T, U]{Task: newTask, F: plan.Capture(c, f)}
-	return plan.RunJob(ctx, c, partitions, record.TypeOf[U](), tail, func(partition int, result record.Ref) {
+	return plan.RunJob(ctx, r.rdd, partitions, record.TypeOf[U](), f, new(typed.RunJob[Task, T, U]), func(partition int, result record.Ref) {
 		if handle != nil {
 			handle(partition, *record.Ptr[U](result))
 		}
@@ -24,126 +21,96 @@ func RunJob[T, U any](ctx context.Context, r RDD[T], partitions []int, f func(*T
 }
 
 // records gives the result of an action its type.
-func records[T any](b record.Batch, err error) ([]T, error) {
-	if err != nil {
-		return nil, err
-	}
-	if b.Len() == 0 {
-		return []T{}, nil
-	}
-	return record.Slice[T](b), nil
-}
+//
+//go:noinline
+func records[T any](b record.Batch, err error) ([]T, error) { return record.Slice[T](b), err }
 
 // Collect returns all the records, in order. Encoded, they must fit in driver.max-result-size.
 func (r RDD[T]) Collect(ctx context.Context) ([]T, error) {
-	return records[T](plan.Gather(ctx, r.call(), record.TypeOf[T](), ops.Collect{}))
+	return records[T](plan.Collect(ctx, r.rdd))
 }
 
 // Count returns the number of records.
 func (r RDD[T]) Count(ctx context.Context) (int64, error) {
-	var total int64
-	counts, err := records[int64](plan.Gather(ctx, r.call(), record.TypeOf[int64](), ops.Count{}))
-	for _, n := range counts {
-		total += n
-	}
-	return total, err
+	return plan.Count(ctx, r.rdd)
 }
 
 // First returns the first record, or [ErrEmpty].
 func (r RDD[T]) First(ctx context.Context) (T, error) {
-	var first T
-	all, err := r.Take(ctx, 1)
-	if err != nil {
-		return first, err
-	}
-	if len(all) == 0 {
-		return first, ErrEmpty
-	}
-	return all[0], nil
+	first := new(T)
+	err := plan.First(ctx, r.rdd, first)
+	return *first, err
 }
 
 // Take returns the first n records, or all if there are fewer. It computes one partition,
 // and then a growing number until it has enough.
 func (r RDD[T]) Take(ctx context.Context, n int) ([]T, error) {
-	return records[T](plan.Take(ctx, r.call(), n))
+	return records[T](plan.Take(ctx, r.rdd, n))
 }
 
 // All streams the records in order, holding few partitions in the driver at a time.
 // An error is yielded once, and ends the sequence.
+//
+//go:noinline
 func (r RDD[T]) All(ctx context.Context) iter.Seq2[T, error] {
-	c := r.call()
+	c := plan.On(r.rdd)
 	return func(yield func(T, error) bool) {
-		if err := plan.Stream(ctx, c, func(v record.Ref) bool { return yield(*record.Ptr[T](v), nil) }); err != nil {
-			yield(*new(T), err)
+		if err := c.Stream(ctx, func(v record.Ref) bool { return yield(*(*T)(v.Addr()), nil) }); err != nil {
+			var zero T
+			yield(zero, err)
 		}
 	}
 }
 
 // Top returns the n greatest records, greatest first.
 func (r RDD[T]) Top(ctx context.Context, n int, cmp func(a, b T) int) ([]T, error) {
-	c := r.call()
-	return records[T](plan.Least(ctx, c, n, ops.Reversed{Ranking: &ops.Compared[T]{Compare: plan.CapturePure(c, "comparator", cmp)}}))
+	return records[T](plan.Top(ctx, r.rdd, n, cmp, new(typed.Compare[T])))
 }
 
 // TakeSample returns n records drawn at random without replacement, or all if there are fewer,
 // in random order. The same seed gives the same sample.
 func (r RDD[T]) TakeSample(ctx context.Context, n int, seed uint64) ([]T, error) {
-	return records[T](plan.Least(ctx, r.call(), n, ops.Lottery{Seed: seed}))
+	return records[T](plan.TakeSample(ctx, r.rdd, n, seed))
 }
 
 // Reduce merges the records with f, which must be associative, or returns [ErrEmpty].
 // It merges partitions in their order.
 func (r RDD[T]) Reduce(ctx context.Context, f func(T, T) T) (T, error) {
-	return fold(ctx, r.call(), nil, f, f)
+	result := new(T)
+	err := plan.Reduce(ctx, r.rdd, plan.Combiner{F: f, Folder: new(typed.Reduce[T])}, result)
+	return *result, err
 }
 
 // Aggregate adds each partition's records to a deep copy of zero, and merges the
 // partitions, in their order, into another copy.
 func Aggregate[T, A any](ctx context.Context, r RDD[T], zero A, add func(A, T) A, merge func(A, A) A) (A, error) {
-	c := r.call()
-	plan.CapturePure(c, "combiner", merge) // it runs only in the driver, and is held to the same rules
-	return fold(ctx, c, plan.Zero(c, zero), add, merge)
-}
-
-// fold folds each partition, and then their states. With no zero, each fold starts from its first item.
-func fold[T, A any](ctx context.Context, c *plan.Call, zero []byte, add func(A, T) A, merge func(A, A) A) (result A, _ error) {
-	t := record.TypeOf[A]()
-	states, err := records[A](plan.Fold(ctx, c, ops.Fold{State: t, Zero: zero, Step: &ops.Adding[T, A]{F: plan.CapturePure(c, "combiner", add)}}))
-	if err != nil {
-		return result, err
-	}
-	if len(states) == 0 {
-		return result, ErrEmpty
-	}
-	err = c.Protect(func() error {
-		for _, state := range states[1:] {
-			states[0] = merge(states[0], state)
-		}
-		result = states[0]
-		return nil
-	})
-	return result, err
+	adding := plan.Combiner{F: add, Folder: new(typed.Add[T, A])}
+	merging := plan.Combiner{F: merge, Folder: new(typed.Reduce[A])}
+	result := new(A)
+	err := plan.Aggregate(ctx, r.rdd, record.Of([]A{zero}), adding, merging, result)
+	return *result, err
 }
 
 // Foreach runs f in the tasks, at least once for each record: a retry repeats its effects.
 func (r RDD[T]) Foreach(ctx context.Context, f func(T) error) error {
-	c := r.call()
-	return plan.Foreach(ctx, c, &ops.Foreach[T]{F: plan.Capture(c, f)})
+	return plan.Foreach(ctx, r.rdd, f, new(typed.Foreach[T]))
 }
 
 // ForeachPartition runs f in the tasks, at least once for each partition: a retry repeats its effects.
 func (r RDD[T]) ForeachPartition(ctx context.Context, f func(*Task, iter.Seq[T]) error) error {
-	c := r.call()
-	return plan.Foreach(ctx, c, &ops.ForeachPartition[*Task, T]{Task: newTask, F: plan.Capture(c, f)})
+	return plan.ForeachPartition(ctx, r.rdd, f, new(typed.ForeachPartition[Task, T]))
 }
 
 // CollectMap returns the pairs as a map. Of those with the same key, the last wins.
 func CollectMap[K comparable, V any](ctx context.Context, r RDD[Pair[K, V]]) (map[K]V, error) {
-	pairs, err := r.Collect(ctx)
+	return collectMap[K, V](ctx, r.rdd)
+}
+
+func collectMap[K comparable, V any](ctx context.Context, r rdd) (map[K]V, error) {
+	pairs, err := records[Pair[K, V]](plan.CollectPairs(ctx, r))
 	if err != nil {
 		return nil, err
 	}
-	table.Unify[Pair[K, V], K](pairs)
 	m := make(map[K]V, len(pairs))
 	for _, p := range pairs {
 		m[p.Key] = p.Value
@@ -153,17 +120,15 @@ func CollectMap[K comparable, V any](ctx context.Context, r RDD[Pair[K, V]]) (ma
 
 // CountByKey returns the number of pairs with each key.
 func CountByKey[K comparable, V any](ctx context.Context, r RDD[Pair[K, V]]) (map[K]int64, error) {
-	return CollectMap(ctx, ReduceByKey(setValues(r, int64(1)), addCounts))
+	return collectMap[K, int64](ctx, plan.CountKeys(r.rdd, record.TypeOf[Pair[K, int64]]()))
 }
 
 // CountByValue returns how often each record occurs.
 func CountByValue[T comparable](ctx context.Context, r RDD[T]) (map[T]int64, error) {
-	return CollectMap(ctx, ReduceByKey(asKeys(r, int64(1)), addCounts))
+	return collectMap[T, int64](ctx, plan.CountRecords(r.rdd, record.TypeOf[Pair[T, int64]]()))
 }
-
-func addCounts(a, b int64) int64 { return a + b }
 
 // Lookup returns the values of a key. It reads only the key's partition when r has a partitioner.
 func Lookup[K comparable, V any](ctx context.Context, r RDD[Pair[K, V]], key K) ([]V, error) {
-	return plan.Lookup[K, V](ctx, r.call(), key)
+	return records[V](plan.Lookup(ctx, r.rdd, record.Of([]K{key})))
 }

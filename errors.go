@@ -1,13 +1,12 @@
 package iskra
 
 import (
-	"errors"
-
+	"github.com/iskra-go/iskra/internal/plan"
 	"github.com/iskra-go/iskra/internal/stage"
 )
 
 // ErrEmpty is returned by First and Reduce on an RDD with no records.
-var ErrEmpty = errors.New("iskra: empty RDD")
+var ErrEmpty = plan.ErrEmpty
 
 // TaskError is the last failure of the task that failed a job. It unwraps to a copy of
 // what the function returned, or to its text if that cannot ship. errors.As works on the

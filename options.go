@@ -66,7 +66,8 @@ type Progress struct {
 // OnProgress returns a context whose jobs report to f, one call at a time, and last before the action returns.
 func OnProgress(ctx context.Context, f func(Progress)) context.Context {
 	return plan.WithOptions(ctx, func(o *plan.JobOptions) {
-		if o.Progress = nil; f != nil {
+		o.Progress = nil
+		if f != nil {
 			o.Progress = func(p stage.Progress) { f(Progress(p)) }
 		}
 	})

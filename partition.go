@@ -1,15 +1,13 @@
 package iskra
 
 import (
-	"github.com/iskra-go/iskra/internal/compute/ops"
+	"github.com/iskra-go/iskra/internal/compute/typed"
 	"github.com/iskra-go/iskra/internal/encoding/record"
 	"github.com/iskra-go/iskra/internal/plan"
 )
 
 // SortOption adjusts a sort.
-type SortOption interface {
-	sortOption(*plan.Call, *plan.SortOptions)
-}
+type SortOption interface{ sortOption(*plan.Options) }
 
 // ShuffleOption adjusts any operation that shuffles, a sort included.
 type ShuffleOption interface {
@@ -25,33 +23,31 @@ func Partitions(n int) ShuffleOption { return partitions(n) }
 
 type partitions int
 
-func (n partitions) sortOption(c *plan.Call, o *plan.SortOptions) {
-	o.Partitions = c.Partitions(int(n))
-}
-func (partitions) shuffleOption() {}
+func (n partitions) sortOption(o *plan.Options) { o.Partitions = append(o.Partitions, int(n)) }
+func (partitions) shuffleOption()               {}
 
 // Descending puts the greatest record first.
 func Descending() SortOption { return descending{} }
 
 type descending struct{}
 
-func (descending) sortOption(_ *plan.Call, o *plan.SortOptions) { o.Descending = true }
+func (descending) sortOption(o *plan.Options) { o.Descending = true }
 
-func sortOptions[O SortOption](c *plan.Call, opts []O) (o plan.SortOptions) {
+// Inlined, these two would be compiled again for each record type.
+
+//go:noinline
+func sortOptions(opts []SortOption) plan.Options { return gatherOptions(opts) }
+
+//go:noinline
+func shuffleOptions(opts []ShuffleOption) plan.Options { return gatherOptions(opts) }
+
+func gatherOptions[O SortOption](opts []O) (o plan.Options) {
 	for _, opt := range opts {
 		if SortOption(opt) != nil {
-			opt.sortOption(c, &o)
+			opt.sortOption(&o)
 		}
 	}
 	return o
-}
-
-// placement is the placement that options ask for, or nil.
-func placement[K comparable](c *plan.Call, opts []ShuffleOption) *plan.Placement[K] {
-	if n := sortOptions(c, opts).Partitions; n != 0 {
-		return plan.Hashed[K](c, n)
-	}
-	return nil
 }
 
 // Partitioner places keys. Inputs with deeply equal partitioners are joined or reduced without a shuffle.
@@ -65,36 +61,23 @@ type Partitioner[K any] interface {
 
 // HashPartitioner places keys by a hash that is the same in every process.
 func HashPartitioner[K comparable](partitions int) Partitioner[K] {
-	return hashPartitioner[K](partitions)
+	return hashPartitioner[K]{plan.Hashing{Partitions: partitions}}
 }
 
-type hashPartitioner[K comparable] int
+type hashPartitioner[K comparable] struct{ plan.Hashing }
 
-func (h hashPartitioner[K]) NumPartitions() int { return int(h) }
+func (h hashPartitioner[K]) NumPartitions() int { return h.Partitions }
 
 func (h hashPartitioner[K]) Partition(key K) int {
-	to := make([]uint32, 1)
-	if err := (&ops.ByHash[K, K]{Partitions: int(h)}).Open(nil)(to, record.Of([]K{key})); err != nil {
-		panic(err)
-	}
-	return int(to[0])
-}
-
-func placementOf[K comparable](c *plan.Call, p Partitioner[K]) *plan.Placement[K] {
-	if h, ok := p.(hashPartitioner[K]); ok {
-		return plan.Hashed[K](c, int(h))
-	}
-	return plan.Custom[K](c, p)
+	return plan.HashPartition(h.Hashing, record.TypeOf[K](), record.Of([]K{key}))
 }
 
 // PartitionBy shuffles each record to where p places its key, unless r is so placed already.
 func PartitionBy[K comparable, V any](r RDD[Pair[K, V]], p Partitioner[K]) RDD[Pair[K, V]] {
-	c := r.call()
-	return rdd[Pair[K, V]](r.app, c, plan.ByKey[K, V](c, placementOf(c, p), ops.Concat{}))
+	return RDD[Pair[K, V]]{rdd: plan.PartitionBy(r.rdd, p, new(typed.Partition[K]))}
 }
 
 // AssumePartitioned declares, without a shuffle, that p already places r. A misplaced record fails the job.
 func AssumePartitioned[K comparable, V any](r RDD[Pair[K, V]], p Partitioner[K]) RDD[Pair[K, V]] {
-	c := r.call()
-	return rdd[Pair[K, V]](r.app, c, plan.AssumePlaced[K, V](c, placementOf(c, p)))
+	return RDD[Pair[K, V]]{rdd: plan.AssumePartitioned(r.rdd, p, new(typed.Partition[K]))}
 }

@@ -2,13 +2,11 @@ package iskra
 
 import (
 	"context"
-	"slices"
 
-	"github.com/iskra-go/iskra/internal/compute/ops"
+	"github.com/iskra-go/iskra/internal/compute/typed"
 	"github.com/iskra-go/iskra/internal/encoding/closure"
 	"github.com/iskra-go/iskra/internal/encoding/record"
 	"github.com/iskra-go/iskra/internal/plan"
-	"github.com/iskra-go/iskra/internal/plan/lineage"
 	"github.com/iskra-go/iskra/internal/store/cache"
 )
 
@@ -24,37 +22,24 @@ import (
 // The loop ends normally only at the true end of the input: on a failure or a
 // cancellation the function unwinds, running its defers, so it cannot commit half a partition.
 type RDD[T any] struct {
-	_    closure.Anchored
-	_    [0]*T // so that an RDD of one type does not convert to an RDD of another
-	app  *App
-	node *lineage.Node
+	_ closure.Anchored
+	_ [0]*T // so that an RDD of one type does not convert to an RDD of another
+	rdd
 }
 
-// rdd ends a transformation.
-func rdd[T any](app *App, c *plan.Call, spec lineage.Spec) RDD[T] {
-	return RDD[T]{app: app, node: c.Node(record.TypeOf[T](), spec)}
-}
-
-// call starts a transformation or an action on r.
-func (r RDD[T]) call() *plan.Call { return r.app.call(r.node) }
-
-func (a *App) call(input *lineage.Node) *plan.Call {
-	return plan.Begin(a.plan()).Input(a.plan(), input)
-}
-
-// into makes r an input of a call.
-func (r RDD[T]) into(c *plan.Call) *plan.Call { return c.Input(r.app.plan(), r.node) }
+// Go compiles every method of RDD[T], and every generic function that a program calls, again for each
+// type, in the user's package and at every edit. So each is one call to package plan, which is not
+// generic, and a new operation is a function and never a method.
+type rdd = plan.RDD
 
 // Parallelize copies items into partitions, sliced as Spark slices them. Zero partitions means the default.
 func Parallelize[T any](app *App, items []T, partitions int) RDD[T] {
-	c := plan.Begin(app.plan())
-	return rdd[T](app, c, plan.Parallelize(c, record.TypeOf[T](), record.Of(items), partitions))
+	return RDD[T]{rdd: plan.Parallelize(app.plan(), record.TypeOf[T](), record.Of(items), partitions)}
 }
 
 // Range holds start, start+1, ..., end-1. Zero partitions means the default.
 func Range(app *App, start, end, partitions int) RDD[int] {
-	c := plan.Begin(app.plan())
-	return rdd[int](app, c, plan.Range(c, start, end, partitions))
+	return RDD[int]{rdd: plan.Range(app.plan(), start, end, partitions)}
 }
 
 // Split describes one partition of a custom source.
@@ -67,18 +52,18 @@ type Split[S any] struct {
 // driver, when an action first needs it; it is not copied. If it fails, the next action calls it again.
 // read should return when yield returns false.
 func FromSplits[S, T any](app *App, list func(context.Context) ([]Split[S], error), read func(t *Task, split S, yield func(T) bool) error) RDD[T] {
-	c := plan.Begin(app.plan())
-	if list == nil {
-		c.Fail("the listing function is nil")
-	}
-	lister := func(ctx context.Context) (values []S, hosts [][]string, err error) {
-		splits, err := list(ctx)
-		for _, s := range splits {
-			values, hosts = append(values, s.Value), append(hosts, slices.Clone(s.Hosts))
+	var lister plan.Lister
+	if list != nil {
+		lister = func(ctx context.Context) ([]plan.Split, error) {
+			splits, err := list(ctx)
+			untyped := make([]plan.Split, len(splits))
+			for i, s := range splits {
+				untyped[i] = plan.Split{Value: s.Value, Hosts: s.Hosts}
+			}
+			return untyped, err
 		}
-		return values, hosts, err
 	}
-	return rdd[T](app, c, plan.FromSplits(c, lister, &ops.Splits[*Task, S, T]{Task: newTask, Read: plan.Capture(c, read)}))
+	return RDD[T]{rdd: plan.FromSplits(app.plan(), record.TypeOf[T](), lister, read, new(typed.ReadSplit[Task, S, T]))}
 }
 
 // StorageLevel says how a persisted RDD is kept. With Memory alone, a partition that does not fit
@@ -92,55 +77,50 @@ type StorageLevel struct {
 // Persist marks r itself and returns it. From then on, each partition that a job computes
 // in full is kept, until Unpersist is called or r is unreachable.
 func (r RDD[T]) Persist(level StorageLevel) RDD[T] {
-	plan.Persist(r.call(), cache.Level(level))
+	plan.Persist(r.rdd, cache.Level(level))
 	return r
 }
 
 // Cache is Persist in memory, overflowing to disk.
-func (r RDD[T]) Cache() RDD[T] { return r.Persist(StorageLevel{Memory: true, Disk: true}) }
+func (r RDD[T]) Cache() RDD[T] {
+	plan.Persist(r.rdd, cache.Level{Memory: true, Disk: true})
+	return r
+}
 
 // Unpersist drops the partitions that are kept, and keeps no more. r can still be used.
 func (r RDD[T]) Unpersist() {
-	if p := r.app.plan(); p != nil {
-		p.Unpersist(r.node)
-	}
+	plan.Unpersist(r.rdd)
 }
 
 // Checkpoint marks r itself and returns it. After the next job that computes it, it is
 // read from checkpoint.dir and its lineage is dropped. The files go when r or the App does.
 func (r RDD[T]) Checkpoint() RDD[T] {
-	plan.Checkpoint(r.call())
+	plan.Checkpoint(r.rdd)
 	return r
 }
 
 // Named gives r itself a name for Explain and the UI, and returns it.
 func (r RDD[T]) Named(name string) RDD[T] {
-	if r.node != nil {
-		r.node.SetName(name)
-	}
+	plan.Name(r.rdd, name)
 	return r
 }
 
 // App is the application that r belongs to.
-func (r RDD[T]) App() *App { return r.app }
+func (r RDD[T]) App() *App {
+	return (*App)(plan.PlannerOf(r.rdd))
+}
 
 // Err is the first mistake made in building r or its ancestors. It runs no job and lists no input.
 func (r RDD[T]) Err() error {
-	if r.node == nil {
-		return r.call().Err()
-	}
-	return lineage.FirstErr(r.node)
+	return plan.Err(r.rdd)
 }
 
 // NumPartitions may have to list the input.
 func (r RDD[T]) NumPartitions(ctx context.Context) (int, error) {
-	return plan.NumPartitions(ctx, r.call())
+	return plan.NumPartitions(ctx, r.rdd)
 }
 
 // Explain draws the lineage and its stages as text. It runs no job and lists no input.
 func (r RDD[T]) Explain() string {
-	if r.app.plan() == nil {
-		return "error: " + r.Err().Error() + "\n"
-	}
-	return lineage.Explain(r.node, r.app.Parallelism())
+	return plan.Explain(r.rdd)
 }

@@ -4,6 +4,7 @@ import (
 	"github.com/iskra-go/iskra/internal/base/site"
 	"github.com/iskra-go/iskra/internal/compute/shared"
 	"github.com/iskra-go/iskra/internal/encoding/closure"
+	"github.com/iskra-go/iskra/internal/encoding/record"
 )
 
 // Broadcast is a read-only value that each executor fetches once. Closures capture the
@@ -43,11 +44,13 @@ func NewCounter(app *App, name string) *Accumulator[int64] {
 	return NewAccumulator(app, name, 0, addCounts)
 }
 
+func addCounts(a, b int64) int64 { return a + b }
+
 // Add merges a copy of v into the accumulator, from a task or from the driver.
 func (a *Accumulator[T]) Add(v T) { shared.Add(a.handle, v) }
 
 // Value is for the driver. In a task it panics.
-func (a *Accumulator[T]) Value() T { return shared.Total[T](a.handle) }
+func (a *Accumulator[T]) Value() T { return *record.Ptr[T](shared.Total(a.handle)) }
 
 // Bind returns build(env), a function of any signature, which each task makes anew from its
 // copy of env. build must capture nothing. The result ships where a closure is refused, and

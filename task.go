@@ -4,15 +4,13 @@ import (
 	"context"
 	"log/slog"
 
-	"github.com/iskra-go/iskra/internal/compute/ops"
+	"github.com/iskra-go/iskra/internal/compute/pipeline"
 )
 
 // Task is one attempt at one partition.
-type Task ops.Task
+type Task pipeline.Task
 
-func newTask(c *ops.Call) *Task { return (*Task)(c.Public()) }
-
-func (t *Task) running() *ops.Call { return (*ops.Task)(t).Call() }
+func (t *Task) running() *pipeline.Call { return (*pipeline.Task)(t).Call() }
 
 // Context is cancelled when the attempt's result is no longer wanted.
 func (t *Task) Context() context.Context { return t.running().Ctx }

@@ -9,11 +9,11 @@ import (
 
 	"github.com/iskra-go/iskra"
 	"github.com/iskra-go/iskra/internal/base/site"
-	"github.com/iskra-go/iskra/internal/compute/ops"
-	"github.com/iskra-go/iskra/internal/expose"
+	"github.com/iskra-go/iskra/internal/compute/pipeline"
 	"github.com/iskra-go/iskra/internal/files/format"
 	"github.com/iskra-go/iskra/internal/files/read/input"
 	"github.com/iskra-go/iskra/internal/files/read/listing"
+	"github.com/iskra-go/iskra/internal/plan"
 )
 
 // Read reads a format of the user's own. decode gets one whole file, decompressed, and should
@@ -27,9 +27,9 @@ func Read[T any](app *iskra.App, path string, decode func(t *iskra.Task, path st
 	}
 	r := iskra.FromSplits(app, s.list, iskra.Bind(s.task, readTask[T].bind))
 	if err != nil {
-		expose.Node(r).Fail(site.Caller().Errorf("%w", err))
+		plan.NodeOf(*plan.Of(&r)).Fail(site.Caller().Errorf("%w", err))
 	}
-	expose.Node(r).SetInputs(s.patterns)
+	plan.NodeOf(*plan.Of(&r)).SetInputs(s.patterns)
 	return r
 }
 
@@ -117,7 +117,7 @@ func (r readTask[T]) bind() func(*iskra.Task, input.Partition, func(T) bool) err
 }
 
 func formatTask(t *iskra.Task) *format.Task {
-	running := (*ops.Task)(t).Call().Task()
+	running := (*pipeline.Task)(t).Call().Task()
 	return &format.Task{Ctx: t.Context(), Metrics: &running.Metrics, Memory: running.Memory, Public: t}
 }
 

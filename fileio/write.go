@@ -11,12 +11,12 @@ import (
 
 	"github.com/iskra-go/iskra"
 	"github.com/iskra-go/iskra/internal/base/site"
-	"github.com/iskra-go/iskra/internal/compute/ops"
-	"github.com/iskra-go/iskra/internal/expose"
+	"github.com/iskra-go/iskra/internal/compute/pipeline"
 	"github.com/iskra-go/iskra/internal/files/format"
 	"github.com/iskra-go/iskra/internal/files/vfs"
 	"github.com/iskra-go/iskra/internal/files/write/commit"
 	"github.com/iskra-go/iskra/internal/files/write/output"
+	"github.com/iskra-go/iskra/internal/plan"
 	"github.com/iskra-go/iskra/internal/plan/lineage"
 )
 
@@ -35,17 +35,17 @@ func Write[T any](ctx context.Context, r iskra.RDD[T], dir, extension string, en
 	}
 	sink, err := output.NewSink(o, build)
 	if err == nil {
-		dir, err = destination(ctx, dir, replace, lineage.Inputs(expose.Node(r)))
+		dir, err = destination(ctx, dir, replace, lineage.Inputs(plan.NodeOf(*plan.Of(&r))))
 	}
 	if err != nil {
 		return at.Errorf("%w", err)
 	}
 
-	balanced, err := expose.Balanced(ctx, r)
+	balanced, err := plan.Balanced(ctx, *plan.Of(&r))
 	if err != nil {
 		return err
 	}
-	r = balanced.(iskra.RDD[T])
+	*plan.Of(&r) = balanced
 	partitions, err := r.NumPartitions(ctx)
 	if err != nil {
 		return err
@@ -109,7 +109,7 @@ func bindWrite[T any](sink output.Sink[T]) func(*iskra.Task, iter.Seq[T], func(c
 			Task:      *formatTask(t),
 			Partition: t.Partition(),
 			ID:        t.ID(),
-			Scratch:   (*ops.Task)(t).Call().Task().Env.Dir,
+			Scratch:   (*pipeline.Task)(t).Call().Task().Env.Dir,
 		}, records)
 		if err != nil {
 			return err

@@ -4,10 +4,11 @@ import (
 	"cmp"
 	"context"
 	"reflect"
+	"runtime"
 
 	"github.com/iskra-go/iskra/internal/base/human"
 	"github.com/iskra-go/iskra/internal/base/site"
-	"github.com/iskra-go/iskra/internal/compute/ops"
+	"github.com/iskra-go/iskra/internal/compute/pipeline"
 	"github.com/iskra-go/iskra/internal/encoding/closure"
 	"github.com/iskra-go/iskra/internal/encoding/codec"
 	"github.com/iskra-go/iskra/internal/encoding/record"
@@ -30,18 +31,27 @@ type Call struct {
 // Begin starts a call on an App. p may be nil.
 func Begin(p *Planner) *Call {
 	c := &Call{planner: p, site: site.Caller()}
-	if p == nil || p.driver == nil {
+	if !p.started() {
 		c.Fail("there is no App behind this call; get one from Start, and make RDDs with Parallelize, Range or a reader")
 	}
 	return c
 }
 
-// Input adds an RDD that the call reads. n is nil for the zero RDD.
-func (c *Call) Input(p *Planner, n *lineage.Node) *Call {
+// On starts a call that reads some RDDs.
+func On(first RDD, others ...RDD) *Call {
+	c := Begin(first.planner)
+	c.input(first.planner, first.node)
+	for _, r := range others {
+		c.input(r.planner, r.node)
+	}
+	return c
+}
+
+func (c *Call) input(p *Planner, n *lineage.Node) {
 	switch {
 	case n == nil:
 		c.Fail("an RDD has its zero value; assign it the result of a transformation first")
-		return c
+		return
 	case n.Err() != nil && len(c.inputs) == 0:
 		c.err = n.Err()
 	case n.Err() != nil:
@@ -50,7 +60,6 @@ func (c *Call) Input(p *Planner, n *lineage.Node) *Call {
 		c.Fail("the RDDs belong to different Apps; make both with the same one")
 	}
 	c.inputs = append(c.inputs, n)
-	return c
 }
 
 // Fail notes a mistake.
@@ -64,14 +73,7 @@ func (c *Call) Fail(format string, args ...any) {
 func (c *Call) Err() error { return c.err }
 
 // Capture copies a function or a value of the user's for the tasks.
-func Capture[F any](c *Call, f F) ops.Snapshot[F] { return ops.Snapshot[F]{Value: c.capture(f)} }
-
-// CapturePure is Capture for a function that the engine calls as often as it sees fit, such as a comparator.
-func CapturePure[F any](c *Call, role string, f F) ops.Snapshot[F] {
-	return ops.Snapshot[F]{Value: c.capturePure(role, f)}
-}
-
-func (c *Call) capture(f any) (snapshot closure.Value[any]) {
+func (c *Call) Capture(f any) (snapshot pipeline.Snapshot) {
 	if v := reflect.ValueOf(f); v.Kind() == reflect.Func && v.IsNil() {
 		c.Fail("the function is nil")
 	}
@@ -84,7 +86,8 @@ func (c *Call) capture(f any) (snapshot closure.Value[any]) {
 		return snapshot
 	}
 	accumulates, err := c.planner.shared.Inspect(snapshot.Handles())
-	if c.accumulates = c.accumulates || accumulates; err != nil {
+	c.accumulates = c.accumulates || accumulates
+	if err != nil {
 		c.Fail("%w", err)
 	}
 	_, ours := f.(interface{ MadeByEngine() })
@@ -95,10 +98,11 @@ func (c *Call) capture(f any) (snapshot closure.Value[any]) {
 	return snapshot
 }
 
-func (c *Call) capturePure(role string, f any) closure.Value[any] {
+// capturePure is Capture for a function that the engine calls as often as it sees fit, such as a comparator.
+func (c *Call) capturePure(role string, f any) pipeline.Snapshot {
 	before := c.accumulates
 	c.accumulates = false
-	snapshot := c.capture(f)
+	snapshot := c.Capture(f)
 	if c.accumulates {
 		c.Fail("the %s captures an accumulator, but how often it is called depends on spills and retries; add to the accumulator in a Map instead", role)
 	}
@@ -107,7 +111,7 @@ func (c *Call) capturePure(role string, f any) closure.Value[any] {
 }
 
 // encodable checks that records of a type can leave a task. verb says what for.
-func (c *Call) encodable(t record.Type, verb string) {
+func (c *Call) encodable(t *record.Type, verb string) {
 	if _, err := codec.Of(t); err != nil {
 		c.Fail("cannot %s: %w", verb, err)
 	}
@@ -120,42 +124,61 @@ func (c *Call) encodableInput(i int, verb string) {
 	}
 }
 
-// keyable checks that K can be hashed alike in every process.
-func keyable[K comparable](c *Call) {
-	if _, err := codec.KeyFor[K](); err != nil {
+// keyable checks that keys of a type can be hashed alike in every process.
+func (c *Call) keyable(key *record.Type) {
+	if _, err := codec.KeyOf(key); err != nil {
 		c.Fail("%w", err)
 	}
 }
 
-// Partitions checks a number of partitions.
-func (c *Call) Partitions(n int) int {
+// zero encodes the first state of a combiner.
+func (c *Call) zero(state *record.Type, zero record.Batch) []byte {
+	list, err := codec.AppendList(nil, state, zero)
+	if err != nil {
+		c.Fail("cannot copy the zero value: %w", err)
+	}
+	return list
+}
+
+// partitions checks a number of partitions.
+func (c *Call) partitions(n int) int {
 	if n < 1 || n > MaxPartitions {
 		c.Fail("the number of partitions is %d; it must be from 1 to %d", n, MaxPartitions)
 	}
 	return n
 }
 
-// orDefault is Partitions for a source, where 0 means the default.
+// orDefault is partitions for a source, where 0 means the default.
 func (c *Call) orDefault(n int) int {
 	if n == 0 && c.err == nil {
 		return c.planner.driver.Parallelism()
 	}
-	return c.Partitions(n)
+	return c.partitions(n)
 }
 
-// Node makes the call's RDD.
-func (c *Call) Node(t record.Type, spec lineage.Spec) *lineage.Node {
+// define makes the call's RDD. Its records are of type t or, if that is nil, of its first input's.
+// spec is given the type of that input, and is not called after a mistake, when there may be no input.
+func (c *Call) define(t *record.Type, spec func(input *record.Type) lineage.Spec) RDD {
+	var input *record.Type
+	if len(c.inputs) > 0 {
+		input = c.inputs[0].Type
+	}
+	t = cmp.Or(t, input)
+	var s lineage.Spec
+	if c.err == nil {
+		s = spec(input)
+	}
 	if c.err != nil {
 		n := lineage.New(0, c.site, t, lineage.Spec{})
 		n.Fail(c.err)
-		return n
+		return RDD{c.planner, n}
 	}
-	spec.Parents = c.inputs
-	n := lineage.New(c.planner.nextRDD(), c.site, t, spec)
+	s.Parents = c.inputs
+	n := lineage.New(c.planner.nextRDD(), c.site, t, s)
 	if c.accumulates {
-		c.planner.shared.Watch(n)
+		runtime.AddCleanup(n, func(forget func()) { forget() }, c.planner.shared.Watch(n.ID))
 	}
-	return n
+	return RDD{c.planner, n}
 }
 
 // ready builds the RDD of an action.
@@ -169,7 +192,7 @@ func (c *Call) ready(ctx context.Context) (*lineage.Node, error) {
 // Protect runs the user's code in the driver.
 func (c *Call) Protect(f func() error) error {
 	var own error
-	if err := ops.Protect(func() error { own = f(); return nil }); err != nil {
+	if err := pipeline.Protect(func() error { own = f(); return nil }); err != nil {
 		return c.site.Errorf("in the driver: %w", err)
 	}
 	return own

@@ -11,14 +11,17 @@ import (
 
 	"github.com/iskra-go/iskra/internal/compute/checkpoint"
 	"github.com/iskra-go/iskra/internal/compute/ops"
+	"github.com/iskra-go/iskra/internal/compute/tail"
+	"github.com/iskra-go/iskra/internal/encoding/codec"
 	"github.com/iskra-go/iskra/internal/encoding/record"
 	"github.com/iskra-go/iskra/internal/files/vfs"
 	"github.com/iskra-go/iskra/internal/plan/lineage"
 )
 
-// Checkpoint has the next action that needs the call's RDD save it first. Spark saves after the
+// Checkpoint has the next action that needs r save it first. Spark saves after the
 // action, which computes the RDD twice and may store other records than the action saw.
-func Checkpoint(c *Call) {
+func Checkpoint(r RDD) {
+	c := On(r)
 	c.encodableInput(0, "checkpoint")
 	var root string
 	if c.err == nil {
@@ -37,9 +40,9 @@ func Checkpoint(c *Call) {
 		p.checkpoints.use(root)
 		runtime.AddCleanup(n, p.checkpoints.remove, dir)
 		return p.derive(ctx, n, derivation{
-			site: at, what: "checkpoint", policy: snapshot, from: itself, tail: ops.Save{Dir: dir},
+			site: at, what: "checkpoint", policy: snapshot, from: itself, tail: tail.Save{Dir: dir},
 			body: func(_ *lineage.Node, results [][]byte) (*lineage.Body, error) {
-				files, err := ops.Decode(record.TypeOf[checkpoint.File](), results...)
+				files, err := codec.DecodeLists(record.TypeOf[checkpoint.File](), results...)
 				return &lineage.Body{Op: ops.Load{Files: record.Slice[checkpoint.File](files)}}, err
 			},
 		})
@@ -87,7 +90,8 @@ func (k *checkpoints) close() error {
 	root := k.root
 	k.root = ""
 	k.mu.Unlock()
-	if k.removing.Wait(); root == "" {
+	k.removing.Wait()
+	if root == "" {
 		return nil
 	}
 	if err := removeAll(root); err != nil {

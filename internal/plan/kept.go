@@ -5,7 +5,7 @@ import (
 	"errors"
 
 	"github.com/iskra-go/iskra/internal/base/site"
-	"github.com/iskra-go/iskra/internal/compute/ops"
+	"github.com/iskra-go/iskra/internal/compute/pipeline"
 	"github.com/iskra-go/iskra/internal/plan/lineage"
 	"github.com/iskra-go/iskra/internal/stage"
 )
@@ -19,7 +19,7 @@ type derivation struct {
 	// from gives the node that the job runs on, given the one whose body is wanted.
 	from func(n *lineage.Node) *lineage.Node
 	// tail is nil if there is nothing to ask of the data.
-	tail ops.Tail
+	tail pipeline.Tail
 	// accept, if set, sees the size of the results so far, and may fail the job.
 	accept func(bytes int64) error
 	body   func(n *lineage.Node, results [][]byte) (*lineage.Body, error)

@@ -24,8 +24,9 @@ func (c *Call) marked() *lineage.Node {
 	return nil
 }
 
-// Persist has later jobs keep the partitions of the call's RDD, until it is unpersisted or unreachable.
-func Persist(c *Call, level cache.Level) {
+// Persist has later jobs keep the partitions of r, until it is unpersisted or unreachable.
+func Persist(r RDD, level cache.Level) {
+	c := On(r)
 	if !level.Memory && !level.Disk {
 		c.Fail("the storage level has nowhere to keep records; set Memory, Disk or both")
 	}
@@ -39,10 +40,10 @@ func Persist(c *Call, level cache.Level) {
 	}
 }
 
-// Unpersist drops n's blocks, and keeps no more.
-func (p *Planner) Unpersist(n *lineage.Node) {
-	if n.SetStorage(lineage.Storage{}).Cache != nil {
-		p.driver.ReleaseRDD(n.ID)
+// Unpersist drops r's blocks, and keeps no more.
+func Unpersist(r RDD) {
+	if r.planner.started() && r.node.SetStorage(lineage.Storage{}).Cache != nil {
+		r.planner.driver.ReleaseRDD(r.node.ID)
 	}
 }
 

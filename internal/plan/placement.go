@@ -5,55 +5,95 @@ import (
 	"context"
 	"reflect"
 
-	"github.com/iskra-go/iskra/internal/compute/keyed"
-	"github.com/iskra-go/iskra/internal/compute/ops"
+	"github.com/iskra-go/iskra/internal/compute/pipeline"
+	"github.com/iskra-go/iskra/internal/compute/route"
+	"github.com/iskra-go/iskra/internal/compute/typed"
 	"github.com/iskra-go/iskra/internal/encoding/closure"
 	"github.com/iskra-go/iskra/internal/encoding/record"
 	"github.com/iskra-go/iskra/internal/plan/lineage"
 )
 
-// Placement is a partitioner: by hash, by range, or the user's own.
-type Placement[K comparable] struct {
-	partitions int
-	// custom is nil for hashing. A sort sets it when it is built, before any descendant is.
-	custom *custom[K]
+// Options adjust a shuffle.
+type Options struct {
+	// Partitions holds each number that was asked for. The last counts.
+	Partitions []int
+	Descending bool
 }
 
-type custom[K comparable] struct {
-	route ops.Func[ops.Route]
+// wanted checks the numbers of partitions that options ask for, and gives the one that counts, or 0.
+func (c *Call) wanted(o Options) (partitions int) {
+	for _, n := range o.Partitions {
+		partitions = c.partitions(n)
+	}
+	return partitions
+}
+
+// placement is a partitioner: by hash, by range, or the user's own.
+type placement struct {
+	partitions int
+	// custom is nil for hashing. A sort sets its route when it is built, before any descendant is.
+	custom *custom
+}
+
+type custom struct {
+	route pipeline.Opener[route.Route]
 	// The user's partitioner, as a copy and as bytes. Either may show that two are equal:
 	// functions are never deeply equal, and maps are encoded in any order.
-	value   ops.Partitioner[K]
+	value   any
 	encoded []byte
 }
 
-// Hashed places keys by their hash.
-func Hashed[K comparable](c *Call, partitions int) *Placement[K] {
-	return &Placement[K]{partitions: c.Partitions(partitions)}
+// hashed is the placement that options ask for, or nil.
+func (c *Call) hashed(o Options) *placement {
+	if n := c.wanted(o); n != 0 {
+		return &placement{partitions: n}
+	}
+	return nil
 }
 
-// Custom places keys by a copy of the user's partitioner.
-func Custom[K comparable](c *Call, p ops.Partitioner[K]) *Placement[K] {
+// Partitioner is the public one, less the method that takes a key. A [typed.Loop] calls that.
+type Partitioner interface{ NumPartitions() int }
+
+// Hashing is embedded in the public partitioner that places keys by their hash.
+type Hashing struct{ Partitions int }
+
+func (h Hashing) hashing() Hashing { return h }
+
+// HashPartition says in which partition h places the one key of a batch. It panics if the key has no hash.
+func HashPartition(h Hashing, t *record.Type, key record.Batch) int {
+	to := make([]uint32, 1)
+	if err := (route.ByHash{Key: t, Partitions: h.Partitions}).Open(nil)(to, key); err != nil {
+		panic(err)
+	}
+	return int(to[0])
+}
+
+// placedBy is the placement of keys by a copy of a partitioner.
+func (c *Call) placedBy(p Partitioner, key *record.Type, loop typed.Loop) *placement {
+	if h, ok := p.(interface{ hashing() Hashing }); ok {
+		return &placement{partitions: c.partitions(h.hashing().Partitions)}
+	}
 	if p == nil {
 		c.Fail("the partitioner is nil; pass HashPartitioner(n) or one of your own")
 	}
-	captured := CapturePure(c, "partitioner", p)
+	captured := c.capturePure("partitioner", p)
 	if c.err != nil {
 		return nil
 	}
-	placement := &Placement[K]{custom: new(custom[K])}
+	placed := &placement{custom: new(custom)}
 	c.err = c.Protect(func() (err error) {
-		placement.partitions, placement.custom.value = p.NumPartitions(), ops.Open(c.planner.scope(context.Background()), captured)
-		placement.custom.encoded, err = closure.Marshal[any](p)
+		placed.partitions = p.NumPartitions()
+		placed.custom.value = c.planner.scope(context.Background()).Value(captured)
+		placed.custom.encoded, err = closure.Marshal[any](p)
 		return err
 	})
-	placement.custom.route = &ops.ByPartitioner[K]{Partitioner: captured, Partitions: c.Partitions(placement.partitions)}
-	return placement
+	placed.custom.route = route.ByPartitioner{Key: key, Partitions: c.partitions(placed.partitions), Partitioner: captured, Loop: loop}
+	return placed
 }
 
 // Same implements [lineage.Placement].
-func (p *Placement[K]) Same(other lineage.Placement) bool {
-	q, ok := other.(*Placement[K])
+func (p *placement) Same(other lineage.Placement) bool {
+	q, ok := other.(*placement)
 	switch {
 	case !ok || p.partitions != q.partitions:
 		return false
@@ -67,31 +107,27 @@ func (p *Placement[K]) Same(other lineage.Placement) bool {
 
 func placedAs(l lineage.Layout, p lineage.Placement) bool { return p != nil && p.Same(l.Placement) }
 
-// routePairs is the route of pairs with p's keys.
-func routePairs[K comparable, V any](p *Placement[K]) ops.Func[ops.Route] {
+// route is that of records that start with a key of this type.
+func (p *placement) route(key *record.Type) pipeline.Opener[route.Route] {
 	if p.custom == nil {
-		return &ops.ByHash[keyed.Pair[K, V], K]{Partitions: p.partitions}
+		return route.ByHash{Key: key, Partitions: p.partitions}
 	}
-	return ops.ByKey{Key: pairKeys[K, V](), Route: p.custom.route}
-}
-
-func pairKeys[K, V any]() ops.Keyer {
-	return ops.Keyer{Type: record.TypeOf[K](), Kernel: new(ops.Keys[K, V])}
+	return p.custom.route
 }
 
 // choose picks the placement of a keyed operation that names none: that of the widest input that
 // has one, and otherwise hashing into the default number of partitions.
-func choose[K comparable](p *Planner, in []lineage.Layout) *Placement[K] {
-	var best *Placement[K]
+func (p *Planner) choose(in []lineage.Layout) *placement {
+	var best *placement
 	for _, l := range in {
-		if q, ok := l.Placement.(*Placement[K]); ok && (best == nil || q.partitions > best.partitions) {
+		if q, ok := l.Placement.(*placement); ok && (best == nil || q.partitions > best.partitions) {
 			best = q
 		}
 	}
 	if best != nil {
 		return best
 	}
-	return &Placement[K]{partitions: p.defaultPartitions(in)}
+	return &placement{partitions: p.defaultPartitions(in)}
 }
 
 // defaultPartitions is the parallelism setting or else, as in Spark, the most that an input has.

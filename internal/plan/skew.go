@@ -5,6 +5,8 @@ import (
 	"slices"
 
 	"github.com/iskra-go/iskra/internal/compute/ops"
+	"github.com/iskra-go/iskra/internal/compute/pipeline"
+	"github.com/iskra-go/iskra/internal/compute/tail"
 	"github.com/iskra-go/iskra/internal/plan/lineage"
 	"github.com/iskra-go/iskra/internal/stage"
 	"github.com/iskra-go/iskra/internal/store/mapout"
@@ -16,8 +18,13 @@ const (
 	skewBytes  = 4 << 20
 )
 
-// Balanced builds the call's RDD, and gives a stand-in for it if its partitions are uneven. See [Planner.balanced].
-func Balanced(ctx context.Context, c *Call) (*lineage.Node, error) {
+// Balanced builds r, and gives a stand-in for it if its partitions are uneven. See [Planner.balanced].
+func Balanced(ctx context.Context, r RDD) (RDD, error) {
+	n, err := On(r).balanced(ctx)
+	return RDD{r.planner, n}, err
+}
+
+func (c *Call) balanced(ctx context.Context) (*lineage.Node, error) {
 	n, err := c.ready(ctx)
 	if err != nil {
 		return nil, err
@@ -69,7 +76,7 @@ func (p *Planner) balanced(ctx context.Context, n *lineage.Node) (*lineage.Node,
 // is lost before those are read, it runs them again. Should that keep happening, it does without.
 func (p *Planner) mapOutputs(ctx context.Context, join *lineage.Node, body *lineage.Body) ([2]mapout.Snapshot, error) {
 	for range p.conf.TaskMaxFailures {
-		if _, err := p.gather(ctx, join.Site, join, ops.Nothing{}, stage.Job{Partitions: []int{0}}); err != nil {
+		if _, err := p.gather(ctx, join.Site, join, tail.Nothing{}, stage.Job{Partitions: []int{0}}); err != nil {
 			return [2]mapout.Snapshot{}, err
 		}
 		left, right := p.driver.Outputs(body.Deps[0].Shuffle.ID), p.driver.Outputs(body.Deps[1].Shuffle.ID)
@@ -83,7 +90,7 @@ func (p *Planner) mapOutputs(ctx context.Context, join *lineage.Node, body *line
 // divide cuts a join's partitions into pieces of about the median's size, given the sizes of each
 // input's partitions. A piece is a range of maps, since only a map's whole block is sure to hold
 // the same records when the map runs again.
-func divide(sizes [2][]int64, divides func(input int) bool, blockSizes func(input, reduce int) []int64) (pieces []ops.Piece) {
+func divide(sizes [2][]int64, divides func(input int) bool, blockSizes func(input, reduce int) []int64) (pieces []pipeline.Piece) {
 	if len(sizes[0]) != len(sizes[1]) || len(sizes[0]) == 0 {
 		return nil // an input has no maps
 	}
@@ -98,12 +105,12 @@ func divide(sizes [2][]int64, divides func(input int) bool, blockSizes func(inpu
 			large = 1
 		}
 		if total < max(skewFactor*median, skewBytes) || !divides(large) {
-			pieces = append(pieces, ops.Piece{Reduce: r})
+			pieces = append(pieces, pipeline.Piece{Reduce: r})
 			continue
 		}
 		// Every piece reads all of the other input, which must not become most of the work.
 		target := max(median, sizes[1-large][r], skewBytes/4)
-		piece, size := ops.Piece{Reduce: r, Input: large}, int64(0)
+		piece, size := pipeline.Piece{Reduce: r, Input: large}, int64(0)
 		for _, block := range blockSizes(large, r) {
 			if size > 0 && size+block > target+target/4 {
 				pieces = append(pieces, piece)

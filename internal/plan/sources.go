@@ -6,7 +6,10 @@ import (
 	"slices"
 
 	"github.com/iskra-go/iskra/internal/compute/ops"
+	"github.com/iskra-go/iskra/internal/compute/pipeline"
+	"github.com/iskra-go/iskra/internal/compute/route"
 	"github.com/iskra-go/iskra/internal/compute/shared"
+	"github.com/iskra-go/iskra/internal/compute/typed"
 	"github.com/iskra-go/iskra/internal/encoding/codec"
 	"github.com/iskra-go/iskra/internal/encoding/record"
 	"github.com/iskra-go/iskra/internal/plan/lineage"
@@ -23,9 +26,12 @@ func (c *Call) source(partitions int, body *lineage.Body) lineage.Spec {
 }
 
 // Range is the integers from start up to end.
-func Range(c *Call, start, end, partitions int) lineage.Spec {
-	op := ops.Range{Start: start, Length: uint64(max(start, end)) - uint64(start)}
-	return c.source(c.orDefault(partitions), &lineage.Body{Op: op})
+func Range(p *Planner, start, end, partitions int) RDD {
+	c := Begin(p)
+	return c.define(record.TypeOf[int](), func(*record.Type) lineage.Spec {
+		op := ops.Range{Start: start, Length: uint64(max(start, end)) - uint64(start)}
+		return c.source(c.orDefault(partitions), &lineage.Body{Op: op})
+	})
 }
 
 const (
@@ -36,18 +42,24 @@ const (
 )
 
 // Parallelize is a copy of items.
-func Parallelize(c *Call, t record.Type, items record.Batch, partitions int) lineage.Spec {
+func Parallelize(p *Planner, t *record.Type, items record.Batch, partitions int) RDD {
+	c := Begin(p)
+	return c.define(t, func(*record.Type) lineage.Spec { return c.parallelize(t, items, partitions) })
+}
+
+func (c *Call) parallelize(t *record.Type, items record.Batch, partitions int) lineage.Spec {
 	n := c.orDefault(partitions)
-	if c.encodable(t, "distribute"); c.err != nil {
+	c.encodable(t, "distribute")
+	if c.err != nil {
 		return lineage.Spec{}
 	}
 	records, _ := codec.Of(t)
 	slice := func(p int) record.Batch {
-		return items.Cut(int(ops.Cut(uint64(items.Len()), p, n)), int(ops.Cut(uint64(items.Len()), p+1, n)))
+		return items.Cut(int(route.Cut(uint64(items.Len()), p, n)), int(route.Cut(uint64(items.Len()), p+1, n)))
 	}
 	body := &lineage.Body{Op: ops.Inline{}}
 	var err error
-	if size := int64(items.Len())*max(record.Size(t), 1) + records.Size(items); size > inlineLimit {
+	if size := int64(items.Len())*max(t.Size(), 1) + records.Size(items); size > inlineLimit {
 		body, err = fetched(c.planner.shared, records, n, slice)
 	} else if size > 0 {
 		body, err = inline(records, n, slice)
@@ -80,44 +92,64 @@ func fetched(registry *shared.Registry, records *codec.Untyped, n int, slice fun
 			if frame, err = records.Append(frame, items.Cut(0, step)); err != nil {
 				return nil, err
 			}
-			if items = items.From(step); items.Len() > 0 && len(frame) < frameLimit {
+			items = items.From(step)
+			if items.Len() > 0 && len(frame) < frameLimit {
 				continue
 			}
 			published, err := registry.Publish(slices.Clone(frame))
 			if err != nil {
 				return nil, err
 			}
-			op.Frames[p], keep, frame = append(op.Frames[p], published.Ref), append(keep, published), frame[:0]
+			op.Frames[p] = append(op.Frames[p], published.Ref)
+			keep = append(keep, published)
+			frame = frame[:0]
 		}
 	}
 	return &lineage.Body{Op: op, Keep: keep}, nil
 }
 
-// Lister gives the splits of a source, and for each the hosts that it prefers.
-type Lister[S any] func(context.Context) (splits []S, hosts [][]string, err error)
+// Split describes one partition of a source.
+type Split struct {
+	Value any
+	Hosts []string // where it is cheapest to read, if anywhere
+}
 
-// FromSplits has a partition for each split.
-func FromSplits[H, S, T any](c *Call, list Lister[S], op *ops.Splits[H, S, T]) lineage.Spec {
-	var body *lineage.Body
-	c.accumulates = true // a split may hold an accumulator, and the splits are not known yet
-	return lineage.Spec{
-		Lists: true,
-		Lay: func(ctx context.Context, _ []lineage.Layout) (lineage.Layout, error) {
-			splits, hosts, err := list(ctx)
-			if err != nil {
-				return lineage.Layout{}, cmp.Or(ctx.Err(), c.site.Errorf("%w", err))
-			}
-			listing := Call{planner: c.planner, site: c.site}
-			listing.Partitions(max(len(splits), 1))
-			op.Splits = make([]ops.Snapshot[S], len(splits))
-			for i, split := range splits {
-				op.Splits[i] = Capture(&listing, split)
-			}
-			if body = (&lineage.Body{Op: op}); slices.ContainsFunc(hosts, func(h []string) bool { return len(h) > 0 }) {
-				body.Hosts = hosts
-			}
-			return lineage.Layout{Partitions: len(splits)}, listing.err
-		},
-		Build: func(context.Context, *lineage.Node) (*lineage.Body, error) { return body, nil },
+// Lister gives the splits of a source.
+type Lister func(context.Context) ([]Split, error)
+
+// FromSplits has a partition for each split, which a function of the user's reads.
+func FromSplits(p *Planner, t *record.Type, list Lister, read any, caller typed.Caller) RDD {
+	c := Begin(p)
+	if list == nil {
+		c.Fail("the listing function is nil")
 	}
+	f := c.Capture(read)
+	return c.Listed(t, list, func(splits []pipeline.Snapshot) pipeline.Operator {
+		return ops.Splits{Read: f, Caller: caller, Splits: splits}
+	})
+}
+
+// Listed ends a call with a source whose splits are listed when an action first needs them. op is given a copy of each one's value.
+func (c *Call) Listed(t *record.Type, list Lister, op func(splits []pipeline.Snapshot) pipeline.Operator) RDD {
+	var body *lineage.Body
+	lay := func(ctx context.Context, _ []lineage.Layout) (lineage.Layout, error) {
+		splits, err := list(ctx)
+		if err != nil {
+			return lineage.Layout{}, cmp.Or(ctx.Err(), c.site.Errorf("%w", err))
+		}
+		listing := Call{planner: c.planner, site: c.site}
+		listing.partitions(max(len(splits), 1))
+		values, hosts := make([]pipeline.Snapshot, len(splits)), make([][]string, len(splits))
+		for i, split := range splits {
+			values[i], hosts[i] = listing.Capture(split.Value), slices.Clone(split.Hosts)
+		}
+		body = &lineage.Body{Op: op(values)}
+		if slices.ContainsFunc(hosts, func(h []string) bool { return len(h) > 0 }) {
+			body.Hosts = hosts
+		}
+		return lineage.Layout{Partitions: len(splits)}, listing.err
+	}
+	build := func(context.Context, *lineage.Node) (*lineage.Body, error) { return body, nil }
+	c.accumulates = true // a split may hold an accumulator, and the splits are not known yet
+	return c.define(t, func(*record.Type) lineage.Spec { return lineage.Spec{Lists: true, Lay: lay, Build: build} })
 }

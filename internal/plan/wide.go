@@ -5,38 +5,42 @@ import (
 	"runtime"
 
 	"github.com/iskra-go/iskra/internal/base/ident"
-	"github.com/iskra-go/iskra/internal/compute/keyed"
 	"github.com/iskra-go/iskra/internal/compute/ops"
+	"github.com/iskra-go/iskra/internal/compute/pipeline"
+	"github.com/iskra-go/iskra/internal/compute/route"
+	"github.com/iskra-go/iskra/internal/compute/tail"
+	"github.com/iskra-go/iskra/internal/compute/typed"
 	"github.com/iskra-go/iskra/internal/encoding/record"
 	"github.com/iskra-go/iskra/internal/plan/lineage"
 )
 
 // shuffle makes a dependency of n on a shuffle of parent, whose files go when no lineage or job holds it any more.
-func (p *Planner) shuffle(n, parent *lineage.Node, t record.Type, writer ops.Tail) lineage.Dep {
+func (p *Planner) shuffle(n, parent *lineage.Node, t *record.Type, writer pipeline.Tail) lineage.Dep {
 	s := &lineage.Shuffle{ID: ident.Shuffle(p.lastShuffle.Add(1)), Reducers: n.Layout().Partitions, Site: n.Site, Type: t, Writer: writer}
 	runtime.AddCleanup(s, p.driver.ReleaseShuffle, s.ID)
 	return lineage.Dep{Parent: parent, Shuffle: s}
 }
 
-// writer gives the end of a map stage that places its records by p, and the type that it writes.
-type writer[K comparable] func(p *Placement[K]) (record.Type, ops.Tail)
+// writer gives the end of a map stage that places records of type input by p, and the type that it writes.
+type writer func(p *placement, input *record.Type) (*record.Type, pipeline.Tail)
 
-func writePairs[K comparable, V any](p *Placement[K]) (record.Type, ops.Tail) {
-	return record.TypeOf[keyed.Pair[K, V]](), &ops.WritePairs[K]{Route: routePairs[K, V](p)}
+func writePairs(p *placement, pairs *record.Type) (*record.Type, pipeline.Tail) {
+	keys := key(pairs).Type
+	return pairs, tail.WritePairs{Key: keys, Route: p.route(keys)}
 }
 
 // byKey brings equal keys together for an operator, and shuffles only the inputs that are not so placed already.
-// Nil for wanted leaves the placement to [choose].
-func byKey[K comparable](c *Call, wanted *Placement[K], op ops.Operator, writers ...writer[K]) lineage.Spec {
-	keyable[K](c)
-	for i := range writers {
+// Nil for wanted leaves the placement to [Planner.choose].
+func (c *Call) byKey(wanted *placement, op pipeline.Operator, write writer) lineage.Spec {
+	c.keyable(key(c.inputs[0].Type).Type)
+	for i := range c.inputs {
 		c.encodableInput(i, "shuffle")
 	}
 	return lineage.Spec{
 		Lay: func(_ context.Context, in []lineage.Layout) (lineage.Layout, error) {
 			p := wanted
 			if p == nil {
-				p = choose[K](c.planner, in)
+				p = c.planner.choose(in)
 			}
 			layout := lineage.Layout{Partitions: p.partitions, Placement: p, Shuffled: make([]bool, len(in))}
 			for i := range in {
@@ -54,7 +58,7 @@ func byKey[K comparable](c *Call, wanted *Placement[K], op ops.Operator, writers
 				if err != nil {
 					return nil, err
 				}
-				t, writer := writers[i](layout.Placement.(*Placement[K]))
+				t, writer := write(layout.Placement.(*placement), parent.Type)
 				body.Deps[i] = c.planner.shuffle(n, parent, t, writer)
 			}
 			return body, nil
@@ -62,57 +66,43 @@ func byKey[K comparable](c *Call, wanted *Placement[K], op ops.Operator, writers
 	}
 }
 
-// ByKey runs an operator on one input, placed by p.
-func ByKey[K comparable, V any](c *Call, p *Placement[K], op ops.Operator) lineage.Spec {
-	return byKey(c, p, op, writePairs[K, V])
-}
-
-// ByKey2 runs an operator on two inputs, both placed by p.
-func ByKey2[K comparable, L, R any](c *Call, p *Placement[K], op ops.Operator) lineage.Spec {
-	return byKey(c, p, op, writePairs[K, L], writePairs[K, R])
-}
-
-// Combine gives one state for each key, and combines before the shuffle too.
-func Combine[K comparable, V, A any](c *Call, p *Placement[K], combiner ops.Func[keyed.Combiner[V, A]]) lineage.Spec {
-	c.encodable(record.TypeOf[A](), "shuffle")
-	return byKey(c, p, &ops.Combine[K, V, A]{Combiner: combiner}, func(p *Placement[K]) (record.Type, ops.Tail) {
-		w := &ops.WriteCombined[K, V, A]{Combiner: combiner, Route: routePairs[K, A](p)}
-		if p.custom != nil {
-			w.Custom = routePairs[K, V](p)
-		}
-		return record.TypeOf[keyed.Pair[K, A]](), w
+// PartitionBy moves each pair to where a partitioner places its key.
+func PartitionBy(r RDD, p Partitioner, loop typed.Loop) RDD {
+	c := On(r)
+	return c.define(nil, func(pairs *record.Type) lineage.Spec {
+		return c.byKey(c.placedBy(p, key(pairs).Type, loop), ops.Concat{}, writePairs)
 	})
 }
 
-// Zero encodes the first state of a combiner.
-func Zero[A any](c *Call, zero A) []byte {
-	list, err := ops.Encode(nil, record.TypeOf[A](), record.Of([]A{zero}))
-	if err != nil {
-		c.Fail("cannot copy the zero value: %w", err)
-	}
-	return list
-}
-
-// AssumePlaced gives its input a placement, and has the tasks check it.
-func AssumePlaced[K comparable, V any](c *Call, p *Placement[K]) lineage.Spec {
-	if keyable[K](c); c.err != nil {
-		return lineage.Spec{}
-	}
-	return lineage.Spec{
-		Lay: func(_ context.Context, in []lineage.Layout) (lineage.Layout, error) {
+// AssumePartitioned gives r a placement, and has the tasks check it.
+func AssumePartitioned(r RDD, partitioner Partitioner, loop typed.Loop) RDD {
+	c := On(r)
+	return c.define(nil, func(pairs *record.Type) lineage.Spec {
+		keys := key(pairs).Type
+		p := c.placedBy(partitioner, keys, loop)
+		c.keyable(keys)
+		if c.err != nil {
+			return lineage.Spec{}
+		}
+		lay := func(_ context.Context, in []lineage.Layout) (lineage.Layout, error) {
 			if in[0].Partitions != p.partitions {
 				return lineage.Layout{}, c.site.Errorf("the RDD has %d partitions and the partitioner has %d; use PartitionBy to move the records",
 					in[0].Partitions, p.partitions)
 			}
 			return lineage.Layout{Partitions: p.partitions, Placement: p}, nil
-		},
-		Build: buildOneToOne(&ops.Placed[K]{Route: routePairs[K, V](p)}),
-	}
+		}
+		return lineage.Spec{Lay: lay, Build: buildOneToOne(ops.Placed{Route: p.route(keys)})}
+	})
 }
 
 // Repartition deals records out evenly.
-func Repartition(c *Call, partitions int) lineage.Spec {
-	c.Partitions(partitions)
+func Repartition(r RDD, partitions int) RDD {
+	c := On(r)
+	return c.define(nil, func(*record.Type) lineage.Spec { return c.repartition(partitions) })
+}
+
+func (c *Call) repartition(partitions int) lineage.Spec {
+	c.partitions(partitions)
 	c.encodableInput(0, "shuffle")
 	return lineage.Spec{
 		Lay: func(context.Context, []lineage.Layout) (lineage.Layout, error) {
@@ -123,7 +113,7 @@ func Repartition(c *Call, partitions int) lineage.Spec {
 			if err != nil {
 				return nil, err
 			}
-			writer := ops.Write{Route: ops.RoundRobin{From: parent.Layout().Partitions, To: partitions}}
+			writer := tail.Write{Route: route.RoundRobin{From: parent.Layout().Partitions, To: partitions}}
 			return &lineage.Body{Op: ops.Concat{}, Deps: []lineage.Dep{c.planner.shuffle(n, parent, n.Type, writer)}}, nil
 		},
 	}

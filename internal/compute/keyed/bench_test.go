@@ -17,10 +17,10 @@ func BenchmarkSpilledJoin(b *testing.B) {
 			keys := 16 << 20 / (shape.width + 24) / shape.each
 			left := input(1<<20, func(i int) Pair[int, int] { return Pair[int, int]{rnd.IntN(keys), i} })
 			right := input(keys*shape.each, func(i int) Pair[int, string] { return Pair[int, string]{i % keys, value} })
-			join := Join[int, int, string, int]{Matches: true, Make: func(n, _ *int, s *string) { *n = len(*s) }}
+			join := innerJoin[int, int, string]()
 			space := newSpace(b, storagetest.New(b).Add("a"), 64<<20)
 			for b.Loop() {
-				storagetest.Must(b, join.Run(space, left, right, func([]Pair[int, int]) error { return nil }))
+				storagetest.Must(b, join.Run(space, left, right, discard))
 			}
 			b.ReportMetric(float64(space.Metrics.SpillBytes>>20)/float64(b.N), "MiB-spilled/op")
 		})

@@ -10,105 +10,102 @@ import (
 )
 
 // Groups is keys and their values in memory. It never changes, so goroutines may share it.
-type Groups[K comparable, V any] struct {
-	index  table.Index[K]
-	values []V
+type Groups struct {
+	key, value *record.Type
+	index      table.Index
+	values     record.Batch
 	// The values of key i are those from starts[i] up to starts[i+1]. Nil means that each key has one.
 	starts []uint32
-	// keys, if equal keys may differ in their zones, has the key that each value came with.
-	keys []K
+	// zoned, if equal keys may differ in their zones, has the key that each value came with.
+	zoned record.Batch
 }
 
 // span says where the values of a key are. They are in their order of arrival.
-func (g *Groups[K, V]) span(id uint32) (from, to uint32) {
+func (g *Groups) span(id uint32) (from, to uint32) {
 	if g.starts == nil {
 		return id, id + 1
 	}
 	return g.starts[id], g.starts[id+1]
 }
 
-func (g *Groups[K, V]) of(id uint32) []V {
-	from, to := g.span(id)
-	return g.values[from:to:to]
+func (g *Groups) of(id int) record.Batch {
+	from, to := g.span(uint32(id))
+	return g.values.Cut(int(from), int(to))
 }
+
+var idType = record.TypeOf[uint32]()
 
 // gatherer collects records for Groups.
-type gatherer[K comparable, V any] struct {
-	types[K, V]
-	index    table.Index[K]
-	keyOf    spill.List
-	values   spill.List
-	zoned    spill.List // of keys, for Groups.keys
-	ids      []uint32
-	valueBuf []V
-	keyBuf   []K
+type gatherer struct {
+	*pairType
+	index  table.Index
+	keyOf  spill.List // the number of each value's key
+	values spill.List
+	zoned  spill.List // of keys, for Groups.zoned
+
+	ids              []uint32
+	keyBuf, valueBuf record.Buffer
 }
 
-func newGatherer[K comparable, V any]() (*gatherer[K, V], error) {
-	t, err := typesOf[K, V]()
+func newGatherer(pairs *record.Type) (*gatherer, error) {
+	t, err := newPairType(pairs)
 	if err != nil {
 		return nil, err
 	}
-	ids, _ := codec.Of(record.TypeOf[uint32]()) // every number has a codec
-	keys, _ := codec.Of(record.TypeOf[K]())     // as have the parts of a pair that has one
-	return &gatherer[K, V]{types: t, keyOf: spill.NewList(ids), values: spill.NewList(t.values), zoned: spill.NewList(keys)}, nil
+	ids, _ := codec.Of(idType) // every number has a codec
+	return &gatherer{
+		pairType: t, keyOf: spill.NewList(ids), values: spill.NewList(t.valueCodec), zoned: spill.NewList(t.keyCodec),
+		keyBuf: record.Buffer{Type: t.key.Type}, valueBuf: record.Buffer{Type: t.value.Type},
+	}, nil
 }
 
-func (g *gatherer[K, V]) add(batch []Pair[K, V], dense bool) error {
-	if err := table.Load(g.keys, batch); err != nil {
+func (g *gatherer) add(batch record.Batch, dense bool) error {
+	if err := g.keys.Load(batch); err != nil {
 		return err
 	}
 	g.ids = g.index.Insert(g.keys, g.ids)
 	g.keyOf.Append(record.Of(g.ids), true)
-	g.valueBuf = table.Resize(g.valueBuf, len(batch))
-	for i := range batch {
-		g.valueBuf[i] = batch[i].Value
-	}
-	g.values.Append(record.Of(g.valueBuf), dense)
+	g.values.Append(g.valueBuf.Load(g.value.Of(batch)), dense)
 	if g.keys.Zoned() {
-		g.keyBuf = table.Resize(g.keyBuf, len(batch))
-		for i := range batch {
-			g.keyBuf[i] = batch[i].Key
-		}
-		g.zoned.Append(record.Of(g.keyBuf), false)
+		g.zoned.Append(g.keyBuf.Load(g.key.Of(batch)), false)
 	}
 	return nil
 }
 
-func (g *gatherer[K, V]) size() int64 {
+func (g *gatherer) size() int64 {
 	return g.index.Size() + g.keyOf.Size() + g.values.Size() + g.zoned.Size()
 }
 
 // pointedTo is the part of size that the values point to.
-func (g *gatherer[K, V]) pointedTo() int64 {
-	return g.values.Size() - int64(g.values.Len())*table.SizeOf[V]()
+func (g *gatherer) pointedTo() int64 {
+	return g.values.Size() - int64(g.values.Len())*g.value.Type.Size()
 }
 
 // sortedSize is what finish will allocate.
-func (g *gatherer[K, V]) sortedSize() int64 {
-	return int64(g.values.Len())*table.SizeOf[V]() + int64(g.zoned.Len())*table.SizeOf[K]()
+func (g *gatherer) sortedSize() int64 {
+	return int64(g.values.Len())*g.value.Type.Size() + int64(g.zoned.Len())*g.key.Type.Size()
 }
 
 // finish sorts the values by key, by counting, and empties the gatherer.
-func (g *gatherer[K, V]) finish() *Groups[K, V] {
+func (g *gatherer) finish() *Groups {
 	defer g.reset()
-	groups := &Groups[K, V]{index: g.index}
+	groups := &Groups{key: g.key.Type, value: g.value.Type, index: g.index}
 	var starts []uint32
 	if g.index.Len() < g.values.Len() {
-		starts = startsOf(&g.keyOf, g.index.Len())
+		starts = g.starts()
 		groups.starts = starts[:len(starts)-1]
 	}
 	if g.keys.Zoned() {
-		groups.keys = sortByKey[K](&g.zoned, &g.keyOf, slices.Clone(starts))
+		groups.zoned = g.sortByKey(g.key.Type, &g.zoned, slices.Clone(starts))
 	}
-	groups.values = sortByKey[V](&g.values, &g.keyOf, starts)
+	groups.values = g.sortByKey(g.value.Type, &g.values, starts)
 	return groups
 }
 
-// startsOf gives where each key's values will start, one place on: key i's start is at i+1.
-func startsOf(keyOf *spill.List, keys int) []uint32 {
-	starts := make([]uint32, keys+2)
-	for _, page := range keyOf.Pages() {
+// starts gives where each key's values will start, one place on: key i's start is at i+1.
+func (g *gatherer) starts() []uint32 {
+	starts := make([]uint32, g.index.Len()+2)
+	for _, page := range g.keyOf.Pages() {
 		for _, id := range record.Slice[uint32](page) {
 			starts[id+2]++
 		}
@@ -119,44 +116,42 @@ func startsOf(keyOf *spill.List, keys int) []uint32 {
 	return starts
 }
 
-// sortByKey orders a list by its items' keys. starts is from startsOf, or nil if no key has two items.
+// sortByKey orders a list that has an item for each record. starts is nil if no key has two records.
 // Counting up moves each key's start into its own place.
-func sortByKey[T any](list, keyOf *spill.List, starts []uint32) []T {
-	sorted, at := table.Make[T](list.Len()), 0
+func (g *gatherer) sortByKey(t *record.Type, list *spill.List, starts []uint32) record.Batch {
+	sorted := table.Make(t, list.Len())
+	at := 0
 	for p, page := range list.Pages() {
 		if starts == nil {
-			at += copy(sorted[at:], record.Slice[T](page))
+			at += t.Copy(sorted.From(at), page)
 			continue
 		}
-		ids := record.Slice[uint32](keyOf.Pages()[p])
-		for i, v := range record.Slice[T](page) {
-			id := ids[i]
-			sorted[starts[id+1]] = v
+		places := table.Resize(g.ids, page.Len())
+		for i, id := range record.Slice[uint32](g.keyOf.Pages()[p]) {
+			places[i] = starts[id+1]
 			starts[id+1]++
 		}
+		t.Column(sorted).Place(t.Column(page), places)
+		g.ids = places
 	}
 	return sorted
 }
 
 // drain gives out the records in their order of arrival, and empties the gatherer.
-func (g *gatherer[K, V]) drain(out func([]Pair[K, V]) error) error {
+func (g *gatherer) drain(out record.Sink) error {
 	defer g.reset()
-	batch := make([]Pair[K, V], record.BatchLen(record.TypeOf[Pair[K, V]]()))
-	for p, page := range g.values.Pages() {
-		ids, values := record.Slice[uint32](g.keyOf.Pages()[p]), record.Slice[V](page)
-		for at := 0; at < len(ids); at += len(batch) {
-			n := min(len(ids)-at, len(batch))
+	room := g.Make(g.BatchLen())
+	for p, values := range g.values.Pages() {
+		ids := record.Slice[uint32](g.keyOf.Pages()[p])
+		for at := 0; at < len(ids); at += room.Len() {
+			batch := room.Cut(0, min(len(ids)-at, room.Len()))
 			if g.keys.Zoned() {
-				for i, key := range record.Slice[K](g.zoned.Pages()[p])[at:][:n] {
-					batch[i].Key = key
-				}
-			} else if err := table.Restore(&g.index, g.keys, batch[:n], ids[at:][:n]); err != nil {
+				g.key.Of(batch).Copy(g.key.Type.Column(g.zoned.Pages()[p].From(at)))
+			} else if err := g.index.Restore(g.keys, batch, ids[at:][:batch.Len()]); err != nil {
 				return err
 			}
-			for i, v := range values[at:][:n] {
-				batch[i].Value = v
-			}
-			if err := out(batch[:n]); err != nil {
+			g.value.Of(batch).Copy(g.value.Type.Column(values.From(at)))
+			if err := out(batch); err != nil {
 				return err
 			}
 		}
@@ -164,8 +159,8 @@ func (g *gatherer[K, V]) drain(out func([]Pair[K, V]) error) error {
 	return nil
 }
 
-func (g *gatherer[K, V]) reset() {
-	g.index = table.Index[K]{}
+func (g *gatherer) reset() {
+	g.index = table.Index{}
 	g.keyOf.Reset()
 	g.values.Reset()
 	g.zoned.Reset()
@@ -174,14 +169,14 @@ func (g *gatherer[K, V]) reset() {
 // Gather groups records in memory, and leaves what they point to where it is. Before each step
 // it tells hold how many bytes it is about to take in all, and it stops if hold fails. Up to
 // borrowed bytes of what the values point to are the caller's to count.
-func Gather[K comparable, V any](in Input[K, V], borrowed int64, hold func(bytes int64) error) (*Groups[K, V], error) {
-	g, err := newGatherer[K, V]()
+func Gather(in Input, borrowed int64, hold func(bytes int64) error) (*Groups, error) {
+	g, err := newGatherer(in.Type)
 	if err != nil {
 		return nil, err
 	}
 	owned := func() int64 { return g.size() - min(borrowed, g.pointedTo()) }
-	err = in.Each(func(batch []Pair[K, V]) error {
-		if err := hold(owned() + g.index.Growth(len(batch))); err != nil {
+	err = in.Each(func(batch record.Batch) error {
+		if err := hold(owned() + g.index.Growth(batch.Len())); err != nil {
 			return err
 		}
 		return g.add(batch, true)
@@ -194,53 +189,4 @@ func Gather[K comparable, V any](in Input[K, V], borrowed int64, hold func(bytes
 	}
 	size := owned()
 	return g.finish(), hold(size)
-}
-
-// bag is a whole input: as groups if it fits the budget, and else in a sorter.
-type bag[K comparable, V any] struct {
-	types[K, V]
-	budget spill.Budget
-	groups *Groups[K, V]
-	sorter *keySorter[K, V]
-}
-
-// fill reads the input. Only a sorter applies cmp. The bag must be closed, whatever fill returns.
-func (b *bag[K, V]) fill(space *spill.Space, in Input[K, V], cmp func(a, b V) int) error {
-	b.budget = space.Budget()
-	g, err := newGatherer[K, V]()
-	if err != nil {
-		return err
-	}
-	b.types = g.types
-	err = in.Each(func(batch []Pair[K, V]) error {
-		if b.sorter != nil {
-			return b.sorter.add(batch, in.Dense)
-		}
-		// Decoded strings pin their frames, keys and all, and only the values are counted here.
-		if err := g.add(batch, in.Dense && g.keys.HashIsKey()); err != nil {
-			return err
-		}
-		// Half of the index again is for the moment at which it doubles.
-		if b.budget.Hold(g.size()+g.sortedSize()+g.index.Size()/2) && g.values.Len() < table.MaxKeys {
-			return nil
-		}
-		defer b.budget.Free()
-		sorter, err := newKeySorter[K](space, cmp)
-		if err != nil {
-			return err
-		}
-		b.sorter = sorter
-		return g.drain(func(batch []Pair[K, V]) error { return sorter.add(batch, true) })
-	})
-	if err == nil && b.sorter == nil {
-		b.groups = g.finish()
-	}
-	return err
-}
-
-func (b *bag[K, V]) close() {
-	if b.sorter != nil {
-		b.sorter.Close()
-	}
-	b.budget.Free()
 }

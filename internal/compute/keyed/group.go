@@ -1,75 +1,70 @@
 package keyed
 
 import (
+	"cmp"
 	"slices"
 
 	"github.com/iskra-go/iskra/internal/compute/spill"
 	"github.com/iskra-go/iskra/internal/compute/table"
-	"github.com/iskra-go/iskra/internal/encoding/codec"
 	"github.com/iskra-go/iskra/internal/encoding/record"
 )
 
-// Group gives out each key with all its values, in their order of arrival.
-func Group[K comparable, V any](space *spill.Space, in Input[K, V], out func([]Pair[K, []V]) error) error {
-	var b bag[K, V]
+// Group gives out each key with all its values, in their order of arrival. result is a struct of a key and a slice.
+func Group(space *spill.Space, in Input, result *record.Type, out record.Sink) error {
+	b := newBag(space)
 	defer b.close()
-	if err := b.fill(space, in, nil); err != nil {
+	if err := b.fill(in, nil); err != nil {
 		return err
 	}
+	list := result.Field(1)
 	if b.groups != nil {
-		return b.groups.each(b.keys, out)
+		return eachKey(&b.groups.index, b.keys, result, func(batch record.Batch, first int) error {
+			lists := list.Of(batch)
+			for i := range lists.Len() {
+				lists.SetSlice(i, b.groups.of(first+i))
+			}
+			return out(batch)
+		})
 	}
-	batches := newBatcher(out)
-	err := b.eachSpilled(space, func(key K, n int, next func() (record.Batch, error)) error {
-		values := make([]V, 0, n)
+	results := newBatcher(result, out)
+	err := b.eachSpilled(func(key record.Ref, n int, next func() (record.Batch, error)) error {
+		values, filled := b.value.Type.Make(n), 0
 		err := spill.Drain(next, func(batch record.Batch) error {
-			values = append(values, record.Slice[V](batch)...)
+			filled += b.value.Type.Copy(values.From(filled), batch)
 			return nil
 		})
 		if err != nil {
 			return err
 		}
-		return batches.add(Pair[K, []V]{key, values}, int64(n)*table.SizeOf[V]()+b.values.Size(record.Of(values)))
+		one := results.next()
+		b.key.Of(one).Copy(b.key.Type.Repeat(key, 1))
+		list.Of(one).SetSlice(0, values)
+		return results.added(int64(n)*b.value.Type.Size() + b.valueCodec.Size(values))
 	})
 	if err != nil {
 		return err
 	}
-	return batches.flush()
-}
-
-func (g *Groups[K, V]) each(keys *table.Keys[K], out func([]Pair[K, []V]) error) error {
-	return eachKey(&g.index, keys, func(batch []Pair[K, []V], first int) {
-		for i := range batch {
-			batch[i].Value = g.of(uint32(first + i))
-		}
-	}, out)
+	return results.flush()
 }
 
 // Stream calls f once for each key. Each call of next gives more of the key's values, which are valid
-// until the call after, or none at their end. They are in cmp's order, unless that is nil, and
+// until the call after, or none at their end. They are in compare's order, unless that is nil, and
 // otherwise in their order of arrival.
-func Stream[K comparable, V any](space *spill.Space, in Input[K, V], cmp func(a, b V) int, f func(key K, next func() (record.Batch, error)) error) error {
-	var b bag[K, V]
+func Stream(space *spill.Space, in Input, compare func(a, b record.Ref) int, f func(key record.Ref, next func() (record.Batch, error)) error) error {
+	b := newBag(space)
 	defer b.close()
-	if err := b.fill(space, in, cmp); err != nil {
+	if err := b.fill(in, compare); err != nil {
 		return err
 	}
 	if b.groups == nil {
-		return b.eachSpilled(space, func(key K, _ int, next func() (record.Batch, error)) error { return f(key, next) })
+		return b.eachSpilled(func(key record.Ref, _ int, next func() (record.Batch, error)) error { return f(key, next) })
 	}
-	var values []V
-	next := func() (record.Batch, error) {
-		all := values
-		values = nil
-		return record.Of(all), nil
-	}
-	return b.groups.each(b.keys, func(batch []Pair[K, []V]) error {
-		for _, group := range batch {
-			values = group.Value
-			if cmp != nil {
-				slices.SortStableFunc(values, cmp)
-			}
-			if err := f(group.Key, next); err != nil {
+	values := groupReader{compare: compare, sorted: record.Buffer{Type: b.value.Type}}
+	next := values.next
+	return eachKey(&b.groups.index, b.keys, b.key.Type, func(keys record.Batch, first int) error {
+		for i := range keys.Len() {
+			values.start(b.groups.of(first + i))
+			if err := f(keys.At(i), next); err != nil {
 				return err
 			}
 		}
@@ -77,59 +72,38 @@ func Stream[K comparable, V any](space *spill.Space, in Input[K, V], cmp func(a,
 	})
 }
 
-// eachSpilled gives f the keys of a bag that did not fit, each with the number of its values and the way to read them.
-func (b *bag[K, V]) eachSpilled(space *spill.Space, f func(key K, n int, next func() (record.Batch, error)) error) error {
-	keys, err := codec.Of(record.TypeOf[K]())
-	if err != nil {
-		return err
-	}
-	groups := spill.NewGroupSorter(space, keys, b.values)
-	defer groups.Close()
-	if err := b.placeGroups(groups); err != nil {
-		return err
-	}
-	key, read := make([]K, 1), groups.Read
-	for {
-		group, err := groups.Next(record.Of(key))
-		if err != nil || group == nil {
-			return err
-		}
-		if err := f(key[0], group.Len, read); err != nil {
-			return err
-		}
-	}
+// groupReader gives out the values of a group in memory, in an order.
+type groupReader struct {
+	compare func(a, b record.Ref) int // nil for their own
+	values  record.Batch
+	order   []uint32 // the indexes of the values
+	read    int
+	sorted  record.Buffer
 }
 
-// placeGroups moves each key from the sorter to groups, at the position of its first record.
-func (b *bag[K, V]) placeGroups(groups *spill.GroupSorter) error {
-	sorted, err := b.sorter.stream()
-	if err != nil {
-		return err
+func (r *groupReader) start(values record.Batch) {
+	r.values, r.read = values, 0
+	if r.compare == nil {
+		return
 	}
-	var values []V
-	add := func(records []numbered[K, V]) error {
-		values = table.Resize(values, len(records))
-		for i := range records {
-			values[i] = records[i].Value
-		}
-		return groups.Append(record.Of(values))
+	r.order = table.Resize(r.order, values.Len())
+	for i := range r.order {
+		r.order[i] = uint32(i)
 	}
-	key, read := make([]K, 1), sorted.read
-	err = sorted.each(func() (err error) {
-		if err := drain(read, add); err != nil {
-			return err
+	slices.SortFunc(r.order, func(a, b uint32) int {
+		if c := r.compare(values.At(int(a)), values.At(int(b))); c != 0 {
+			return c
 		}
-		if key[0], err = b.keys.Canonical(sorted.key); err != nil {
-			return err
-		}
-		if err := groups.Seal(record.Of(key)); err != nil {
-			return err
-		}
-		return groups.Place(sorted.first)
+		return cmp.Compare(a, b)
 	})
-	if err != nil {
-		return err
+}
+
+func (r *groupReader) next() (record.Batch, error) {
+	batch := r.values.From(r.read)
+	if t := r.sorted.Type; r.compare != nil {
+		batch = r.sorted.Reuse(min(batch.Len(), t.BatchLen()))
+		t.Column(batch).Pick(t.Column(r.values), r.order[r.read:][:batch.Len()])
 	}
-	b.sorter.Close()
-	return groups.Sort()
+	r.read += batch.Len()
+	return batch, nil
 }

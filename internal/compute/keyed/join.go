@@ -8,23 +8,44 @@ import (
 
 // Join pairs the records of two inputs that have the same key. It holds the right
 // input, and streams the left one past it.
-type Join[K comparable, L, R, U any] struct {
+type Join struct {
 	// Matches, LoneLeft and LoneRight choose what comes out: the pairs, and each side's records without one.
 	Matches, LoneLeft, LoneRight bool
-	// Make builds a result. The absent side is nil.
-	Make func(result *U, left *L, right *R)
+	// Type is that of a result, which starts with its key. Left and Right are the rest of it.
+	Type        *record.Type
+	Left, Right Side
 }
 
-// Mirror is the same join with its sides exchanged.
-func (j Join[K, L, R, U]) Mirror() Join[K, R, L, U] {
-	return Join[K, R, L, U]{j.Matches, j.LoneRight, j.LoneLeft, func(u *U, r *R, l *L) { j.Make(u, l, r) }}
+// Side says where the value from one input goes in a join's result. Without one, the field is zero.
+type Side struct {
+	// Value is the zero Field if the value is dropped.
+	Value record.Field
+	// Present, unless it is the zero Field, is a bool that says whether there was a value.
+	Present record.Field
+}
+
+// fill sets the side of each result to a value, or to nothing where its index is [record.None].
+func (s Side) fill(results record.Batch, values record.Column, indexes []uint32) {
+	if s.Value.Type != nil {
+		s.Value.Of(results).Pick(values, indexes)
+	}
+	if s.Present.Type != nil {
+		for i, index := range indexes {
+			*record.Ptr[bool](s.Present.In(results.At(i))) = index != record.None
+		}
+	}
+}
+
+// Mirror is the same join with its inputs exchanged.
+func (j Join) Mirror() Join {
+	return Join{Matches: j.Matches, LoneLeft: j.LoneRight, LoneRight: j.LoneLeft, Type: j.Type, Left: j.Right, Right: j.Left}
 }
 
 // Run joins two inputs of any size.
-func (j Join[K, L, R, U]) Run(space *spill.Space, left Input[K, L], right Input[K, R], out func([]Pair[K, U]) error) error {
-	var held bag[K, R]
+func (j Join) Run(space *spill.Space, left, right Input, out record.Sink) error {
+	held := newBag(space)
 	defer held.close()
-	if err := held.fill(space, right, nil); err != nil {
+	if err := held.fill(right, nil); err != nil {
 		return err
 	}
 	if held.groups != nil {
@@ -33,107 +54,126 @@ func (j Join[K, L, R, U]) Run(space *spill.Space, left Input[K, L], right Input[
 	if err := held.sorter.Spill(); err != nil {
 		return err
 	}
-	return j.sortMerge(space, left, &held, out)
+	return j.sortMerge(space, left, held, out)
 }
 
 // Probe joins an input to groups in memory. The results are in the order of that input.
-func (j Join[K, L, R, U]) Probe(left Input[K, L], right *Groups[K, R], out func([]Pair[K, U]) error) error {
-	keys, err := table.NewKeys[K]()
+func (j Join) Probe(left Input, right *Groups, out record.Sink) error {
+	keys, err := table.NewKeys(right.key)
 	if err != nil {
 		return err
 	}
-	results := j.results(out)
-	var matched []bool
+	p := prober{Join: j, right: right, keys: keys, leftValue: left.Type.Field(1), out: out, results: record.Buffer{Type: j.Type}}
 	if j.LoneRight {
-		matched = make([]bool, right.index.Len())
+		p.matched = make([]bool, right.index.Len())
 	}
-	var ids []uint32
-	err = left.Each(func(batch []Pair[K, L]) error {
-		if err := table.Load(keys, batch); err != nil {
-			return err
-		}
-		ids = right.index.Find(keys, ids)
-		if right.starts == nil {
-			table.Prefetch(right.values, ids)
-		} else {
-			table.Prefetch(right.starts, ids)
-		}
-		if err := j.probeBatch(batch, ids, keys, right, matched, results); err != nil {
-			return err
-		}
-		return results.flush() // so that results keep no more than one batch of the input alive
-	})
-	if err != nil || !j.LoneRight {
+	if err := left.Each(p.probe); err != nil || !j.LoneRight {
 		return err
 	}
-	var id uint32
-	return right.each(keys, func(batch []Pair[K, []R]) error {
-		for _, group := range batch {
-			for r, end := right.span(id); !matched[id] && r < end; r++ {
-				if right.keys != nil {
-					group.Key = right.keys[r]
-				}
-				if err := results.add(group.Key, nil, &right.values[r]); err != nil {
-					return err
-				}
-			}
-			id++
-		}
-		return results.flush()
-	})
+	return p.giveUnmatched()
 }
 
-func (j Join[K, L, R, U]) probeBatch(batch []Pair[K, L], ids []uint32, keys *table.Keys[K], right *Groups[K, R], matched []bool, results *results[K, L, R, U]) error {
-	for i, id := range ids {
-		l := &batch[i]
-		if id == table.Missing {
-			if j.LoneLeft {
-				if err := results.add(l.Key, &l.Value, nil); err != nil {
-					return err
-				}
-			}
-			continue
+// prober first lists the indexes of the records that make a batch of results, and then copies their fields.
+type prober struct {
+	Join
+	right     *Groups
+	keys      *table.Keys
+	leftValue record.Field
+	matched   []bool // for each key of right, if its lone records are wanted
+	out       record.Sink
+
+	ids           []uint32
+	lefts, rights []uint32
+	results       record.Buffer
+}
+
+// probe gives all the results of a batch, so that they keep no more than one batch of the input alive.
+func (p *prober) probe(batch record.Batch) error {
+	if err := p.keys.Load(batch); err != nil {
+		return err
+	}
+	right := p.right
+	p.ids = right.index.Find(p.keys, p.ids)
+	if right.starts == nil {
+		table.Prefetch(right.value, right.values, p.ids)
+	} else {
+		table.Prefetch(idType, record.Of(right.starts), p.ids)
+	}
+	lefts, rights, limit := p.lefts[:0], p.rights[:0], p.Type.BatchLen()
+	for i, id := range p.ids {
+		// The range wraps around for a lone record, to hold just None.
+		var from, to uint32
+		if id != table.Missing && p.Matches {
+			from, to = right.span(id)
+		} else if id == table.Missing && p.LoneLeft {
+			from = record.None
 		}
-		if matched != nil {
-			matched[id] = true
+		if p.matched != nil && id != table.Missing {
+			p.matched[id] = true
 		}
-		for r, end := right.span(id); j.Matches && r < end; r++ {
-			key := l.Key
-			if right.keys != nil {
-				key = keys.Common(key, right.keys[r])
+		for r := from; r != to; r++ {
+			lefts, rights = append(lefts, uint32(i)), append(rights, r)
+			if len(lefts) < limit {
+				continue
 			}
-			if err := results.add(key, &l.Value, &right.values[r]); err != nil {
+			if err := p.give(batch, lefts, rights); err != nil {
+				return err
+			}
+			lefts, rights = lefts[:0], rights[:0]
+		}
+	}
+	p.lefts, p.rights = lefts, rights
+	return p.give(batch, lefts, rights)
+}
+
+// give makes a result of each of some records of a batch and the right value beside it.
+func (p *prober) give(batch record.Batch, lefts, rights []uint32) error {
+	if len(lefts) == 0 {
+		return nil
+	}
+	results, key := p.results.Reuse(len(lefts)), p.right.key
+	key.Column(results).Pick(key.Column(batch), lefts)
+	p.Left.fill(results, p.leftValue.Of(batch), lefts)
+	p.Right.fill(results, p.right.value.Column(p.right.values), rights)
+	if p.keys.Zoned() {
+		for i, r := range rights {
+			if r != record.None {
+				p.keys.Unite(results.At(i), p.right.zoned.At(int(r)))
+			}
+		}
+	}
+	return p.out(results)
+}
+
+// giveUnmatched gives the right records whose keys no left record had.
+func (p *prober) giveUnmatched() error {
+	ids, rights, limit := p.ids[:0], p.rights[:0], p.Type.BatchLen()
+	absent := repeated{index: record.None}
+	give := func() error {
+		results, key := p.results.Reuse(len(ids)), p.right.key
+		if p.keys.Zoned() {
+			key.Column(results).Pick(key.Column(p.right.zoned), rights)
+		} else if err := p.right.index.Restore(p.keys, results, ids); err != nil {
+			return err
+		}
+		p.Left.fill(results, p.leftValue.Of(record.Batch{}), absent.times(len(ids)))
+		p.Right.fill(results, p.right.value.Column(p.right.values), rights)
+		ids, rights = ids[:0], rights[:0]
+		return p.out(results)
+	}
+	for id, matched := range p.matched {
+		for r, end := p.right.span(uint32(id)); !matched && r < end; r++ {
+			ids, rights = append(ids, uint32(id)), append(rights, r)
+			if len(ids) < limit {
+				continue
+			}
+			if err := give(); err != nil {
 				return err
 			}
 		}
 	}
-	return nil
-}
-
-// results gathers the output of a join.
-type results[K comparable, L, R, U any] struct {
-	make  func(*U, *L, *R)
-	out   func([]Pair[K, U]) error
-	batch []Pair[K, U]
-	limit int
-}
-
-func (j Join[K, L, R, U]) results(out func([]Pair[K, U]) error) *results[K, L, R, U] {
-	return &results[K, L, R, U]{make: j.Make, out: out, limit: record.BatchLen(record.TypeOf[Pair[K, U]]())}
-}
-
-func (r *results[K, L, R, U]) add(key K, left *L, right *R) error {
-	r.batch = append(r.batch, Pair[K, U]{Key: key})
-	if r.make(&r.batch[len(r.batch)-1].Value, left, right); len(r.batch) < r.limit {
+	if len(ids) == 0 {
 		return nil
 	}
-	return r.flush()
-}
-
-func (r *results[K, L, R, U]) flush() error {
-	batch := r.batch
-	if r.batch = batch[:0]; len(batch) == 0 {
-		return nil
-	}
-	return r.out(batch)
+	return give()
 }

@@ -10,6 +10,9 @@
 // it no longer does, the records are numbered and go through the external sorter twice: by the hash
 // of the key, to bring them together, and then by number, to put the results back in order.
 // So no key needs to fit in memory with all its values.
+//
+// Nothing here knows a record's Go type. The algorithms work on the numbers of keys and records, and
+// then copy fields a column at a time.
 package keyed
 
 import (
@@ -18,52 +21,56 @@ import (
 	"github.com/iskra-go/iskra/internal/encoding/record"
 )
 
-// Pair is a keyed record.
-type Pair[K, V any] struct {
-	Key   K
-	Value V
-}
-
 // Input is the keyed records of a partition.
-type Input[K comparable, V any] struct {
-	// Each gives sink the records in batches, which are valid only during the call.
-	Each func(sink func([]Pair[K, V]) error) error
+type Input struct {
+	// Type is a struct of a key and a value.
+	Type *record.Type
+	// Each gives sink the records.
+	Each func(sink record.Sink) error
 	// Dense says that the records are freshly decoded, and shared with nothing.
 	Dense bool
 }
 
-// types holds what the algorithms need to know about a kind of pair.
-type types[K comparable, V any] struct {
-	keys   *table.Keys[K]
-	values *codec.Untyped
-	pairs  *codec.Untyped
+// pairType is what the algorithms need to know about a struct of a key and a value.
+type pairType struct {
+	*record.Type
+	key, value record.Field
+	// keys is scratch space, so each user has a pairType of its own.
+	keys                 *table.Keys
+	keyCodec, valueCodec *codec.Untyped
+	codec                *codec.Untyped
 }
 
-func typesOf[K comparable, V any]() (t types[K, V], err error) {
-	if t.keys, err = table.NewKeys[K](); err != nil {
-		return t, err
+func newPairType(t *record.Type) (*pairType, error) {
+	p := &pairType{Type: t, key: t.Field(0), value: t.Field(1)}
+	var err error
+	if p.keys, err = table.NewKeys(p.key.Type); err != nil {
+		return nil, err
 	}
-	if t.values, err = codec.Of(record.TypeOf[V]()); err != nil {
-		return t, err
+	if p.codec, err = codec.Of(t); err != nil {
+		return nil, err
 	}
-	t.pairs, err = codec.Of(record.TypeOf[Pair[K, V]]())
-	return t, err
+	// The parts of a type that has a codec have one too.
+	p.keyCodec, _ = codec.Of(p.key.Type)
+	p.valueCodec, _ = codec.Of(p.value.Type)
+	return p, nil
 }
 
-// eachKey gives out every key of an index, in batches, after fill has set the values from the keys' numbers.
-func eachKey[K comparable, V any](x *table.Index[K], keys *table.Keys[K], fill func(batch []Pair[K, V], first int), out func([]Pair[K, V]) error) error {
-	batch := make([]Pair[K, V], min(x.Len(), record.BatchLen(record.TypeOf[Pair[K, V]]())))
-	ids := make([]uint32, len(batch))
-	for first := 0; first < x.Len(); first += len(batch) {
-		batch = batch[:min(len(batch), x.Len()-first)]
-		for i := range batch {
+// eachKey gives f every key of an index, in records of type t whose other fields f is to set.
+// first is the number of the batch's first key.
+func eachKey(x *table.Index, keys *table.Keys, t *record.Type, f func(batch record.Batch, first int) error) error {
+	batch := t.Make(min(x.Len(), t.BatchLen()))
+	ids := make([]uint32, batch.Len())
+	for first := 0; first < x.Len(); first += batch.Len() {
+		batch = batch.Cut(0, min(batch.Len(), x.Len()-first))
+		ids = ids[:batch.Len()]
+		for i := range ids {
 			ids[i] = uint32(first + i)
 		}
-		if err := table.Restore(x, keys, batch, ids[:len(batch)]); err != nil {
+		if err := x.Restore(keys, batch, ids); err != nil {
 			return err
 		}
-		fill(batch, first)
-		if err := out(batch); err != nil {
+		if err := f(batch, first); err != nil {
 			return err
 		}
 	}
@@ -73,45 +80,49 @@ func eachKey[K comparable, V any](x *table.Index[K], keys *table.Keys[K], fill f
 // batchBytes is about the most that the records of one batch point to.
 const batchBytes = 256 << 10
 
-// batcher gathers records for a sink.
-type batcher[T any] struct {
-	out   func([]T) error
-	batch []T
-	limit int
-	size  int64
+// batcher gathers records for a sink, one at a time.
+type batcher struct {
+	out    record.Sink
+	buffer record.Buffer
+	size   int64
 }
 
-func newBatcher[T any](out func([]T) error) *batcher[T] {
-	return &batcher[T]{out: out, limit: record.BatchLen(record.TypeOf[T]())}
+func newBatcher(t *record.Type, out record.Sink) *batcher {
+	return &batcher{out: out, buffer: record.Buffer{Type: t}}
 }
 
-// add adds a record that points to so many bytes of its own.
-func (b *batcher[T]) add(v T, size int64) error {
-	b.batch, b.size = append(b.batch, v), b.size+size
-	if len(b.batch) < b.limit && b.size < batchBytes {
+// next gives room for a record. Once that is filled, call added.
+func (b *batcher) next() record.Batch { return b.buffer.Extend(1) }
+
+// added takes the record, which points to so many bytes of its own.
+func (b *batcher) added(size int64) error {
+	b.size += size
+	if b.buffer.Len() < b.buffer.Type.BatchLen() && b.size < batchBytes {
 		return nil
 	}
 	return b.flush()
 }
 
-func (b *batcher[T]) flush() error {
-	batch := b.batch
-	if b.batch, b.size = batch[:0], 0; len(batch) == 0 {
+func (b *batcher) flush() error {
+	batch := b.buffer.Records()
+	b.buffer.Truncate(0)
+	b.size = 0
+	if batch.Len() == 0 {
 		return nil
 	}
-	defer clear(batch)
+	defer b.buffer.Type.Clear(batch) // the records may be large
 	return b.out(batch)
 }
 
-// drain is [spill.Drain] for slices.
-func drain[T any](next func() ([]T, error), f func([]T) error) error {
-	for {
-		batch, err := next()
-		if err != nil || len(batch) == 0 {
-			return err
-		}
-		if err := f(batch); err != nil {
-			return err
-		}
+// repeated is scratch space for a list of indexes that are all the same.
+type repeated struct {
+	index uint32
+	list  []uint32
+}
+
+func (r *repeated) times(n int) []uint32 {
+	for len(r.list) < n {
+		r.list = append(r.list, r.index)
 	}
+	return r.list[:n]
 }

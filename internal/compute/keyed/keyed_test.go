@@ -22,14 +22,26 @@ func newSpace(t testing.TB, e *storagetest.Executor, bytes int64) *spill.Space {
 	return &spill.Space{Ctx: t.Context(), Memory: m.Task(), Disk: e.Shuffles, Metrics: new(metrics.Task)}
 }
 
-func input[K comparable, V any](n int, record func(i int) Pair[K, V]) Input[K, V] {
+type Pair[K, V any] struct {
+	Key   K
+	Value V
+}
+
+// both is the value of a join's result.
+type both[L, R any] struct {
+	Left              L
+	Right             R
+	HasLeft, HasRight bool
+}
+
+func input[K comparable, V any](n int, at func(i int) Pair[K, V]) Input {
 	records := make([]Pair[K, V], n)
 	for i := range records {
-		records[i] = record(i)
+		records[i] = at(i)
 	}
-	return Input[K, V]{Each: func(sink func([]Pair[K, V]) error) error {
+	return Input{Type: record.TypeOf[Pair[K, V]](), Each: func(sink record.Sink) error {
 		for batch := range slices.Chunk(records, 256) {
-			if err := sink(batch); err != nil {
+			if err := sink(record.Of(batch)); err != nil {
 				return err
 			}
 		}
@@ -37,14 +49,41 @@ func input[K comparable, V any](n int, record func(i int) Pair[K, V]) Input[K, V
 	}}
 }
 
-var summing = Combiner[int, int]{Merge: func(a, b int) int { return a + b }}.Merging()
+func sinkOf[T any](f func([]T) error) record.Sink {
+	return func(batch record.Batch) error { return f(record.Slice[T](batch)) }
+}
+
+func discard(record.Batch) error { return nil }
+
+// adding is the combiner that adds each value to a state which starts at zero.
+func adding[K, V, A any](add func(A, V) A) Combiner {
+	return Combiner{Type: record.TypeOf[Pair[K, A]](), Fold: func(states record.Column, started int, ids []uint32, values record.Column) error {
+		for i := started; i < states.Len(); i++ {
+			*record.Ptr[A](states.At(i)) = *new(A)
+		}
+		for i, id := range ids {
+			state := record.Ptr[A](states.At(int(id)))
+			*state = add(*state, *record.Ptr[V](values.At(i)))
+		}
+		return nil
+	}}
+}
+
+func plus(a, b int) int { return a + b }
+
+// innerJoin has results of type Pair[K, both[L, R]].
+func innerJoin[K, L, R any]() Join {
+	t := record.TypeOf[Pair[K, both[L, R]]]()
+	value := t.Field(1)
+	return Join{Matches: true, Type: t, Left: Side{value.Field(0), value.Field(2)}, Right: Side{value.Field(1), value.Field(3)}}
+}
 
 // colliding gives different keys with one hash: their first eight bytes make its product zero.
 func colliding(i int) string { return fmt.Sprint("\x15\x7c\x4a\x7f\xb9\x79\x37\x9e", i) }
 
-func sums(space *spill.Space, in Input[string, int]) (map[string]int, error) {
+func sums(space *spill.Space, in Input) (map[string]int, error) {
 	got := map[string]int{}
-	return got, Combine(space, in, summing, func(batch []Pair[string, int]) error {
+	return got, Combine(space, in, adding[string](plus), sinkOf(func(batch []Pair[string, int]) error {
 		for _, p := range batch {
 			if _, ok := got[p.Key]; ok {
 				return fmt.Errorf("key %q came out twice", p.Key)
@@ -52,10 +91,10 @@ func sums(space *spill.Space, in Input[string, int]) (map[string]int, error) {
 			got[p.Key] = p.Value
 		}
 		return nil
-	})
+	}))
 }
 
-func withCollisions(n int) Input[string, int] {
+func withCollisions(n int) Input {
 	return input(n, func(i int) Pair[string, int] {
 		if i%10 == 0 {
 			return Pair[string, int]{colliding(i % 170), i}
@@ -64,7 +103,7 @@ func withCollisions(n int) Input[string, int] {
 	})
 }
 
-func TestF39SpilledCombineEqualsTheOneInMemory(t *testing.T) {
+func TestSpilledCombineEqualsTheOneInMemory(t *testing.T) {
 	if hashing.String(colliding(1)) != hashing.String(colliding(2)) {
 		t.Fatal("the keys no longer collide")
 	}
@@ -80,7 +119,7 @@ func TestF39SpilledCombineEqualsTheOneInMemory(t *testing.T) {
 	}
 }
 
-func TestF39EveryDiskErrorFailsTheCombine(t *testing.T) {
+func TestEveryDiskErrorFailsTheCombine(t *testing.T) {
 	in := withCollisions(10_000)
 	failEachDiskCall(t, func(space *spill.Space) ([]string, error) {
 		_, err := sums(space, in)
@@ -92,14 +131,14 @@ func TestJoinStreamsAKeyThatIsHotOnBothSides(t *testing.T) {
 	const lefts, rights = 600, 40_000
 	space := newSpace(t, storagetest.New(t).Add("a"), 1<<20)
 	hot := func(i int) Pair[int, int] { return Pair[int, int]{7, i} }
-	join := Join[int, int, int, int]{Matches: true, Make: func(product, l, r *int) { *product = *l * *r }}
+	join := innerJoin[int, int, int]()
 	sum := 0
-	storagetest.Must(t, join.Run(space, input(lefts, hot), input(rights, hot), func(batch []Pair[int, int]) error {
+	storagetest.Must(t, join.Run(space, input(lefts, hot), input(rights, hot), sinkOf(func(batch []Pair[int, both[int, int]]) error {
 		for _, p := range batch {
-			sum += p.Value
+			sum += p.Value.Left * p.Value.Right
 		}
 		return nil
-	}))
+	})))
 	if want := lefts * (lefts - 1) / 2 * (rights * (rights - 1) / 2); sum != want || space.Memory.Peak() > 2*space.Memory.Share() {
 		t.Errorf("got %d with %d bytes held; want %d within %d", sum, space.Memory.Peak(), want, 2*space.Memory.Share())
 	}
@@ -110,24 +149,24 @@ func TestSpilledJoinWritesAValueOnceForAllItsMatches(t *testing.T) {
 	value := func(key int) string { return fmt.Sprintf("%0*d", width, key) }
 	left := input(keys*each, func(i int) Pair[int, int] { return Pair[int, int]{i * 7 % keys, i} })
 	right := input(keys, func(i int) Pair[int, string] { return Pair[int, string]{i, value(i)} })
-	join := Join[int, int, string, Pair[int, string]]{Matches: true, Make: func(p *Pair[int, string], l *int, r *string) { *p = Pair[int, string]{*l, *r} }}
+	join := innerJoin[int, int, string]()
 	space, n := newSpace(t, storagetest.New(t).Add("a"), 8<<20), 0
-	storagetest.Must(t, join.Run(space, left, right, func(batch []Pair[int, Pair[int, string]]) error {
+	storagetest.Must(t, join.Run(space, left, right, sinkOf(func(batch []Pair[int, both[int, string]]) error {
 		for _, p := range batch {
-			if p.Value.Key != n || p.Value.Value != value(p.Key) {
+			if p.Value.Left != n || p.Value.Right != value(p.Key) {
 				return fmt.Errorf("result %d is %v", n, p)
 			}
 			n++
 		}
 		return nil
-	}))
+	})))
 	if spilled := space.Metrics.SpillBytes; n != keys*each || spilled == 0 || spilled > 10*keys*width {
 		t.Errorf("%d results, after spilling %d bytes for %d of values", n, spilled, keys*width)
 	}
 }
 
 // withHotKeys gives keys 0 and 1 nearly half of the values each, and every other key one.
-func withHotKeys[V any](n int, value func(i int) V) Input[int, V] {
+func withHotKeys[V any](n int, value func(i int) V) Input {
 	return input(n, func(i int) Pair[int, V] {
 		if i%101 == 100 {
 			return Pair[int, V]{i, value(i)}
@@ -139,22 +178,22 @@ func withHotKeys[V any](n int, value func(i int) V) Input[int, V] {
 func TestGroupKeepsTheValuesOfHotKeysInOrder(t *testing.T) {
 	in := withHotKeys(400_000, func(i int) []string { return []string{fmt.Sprint(i)} })
 	want := map[int][][]string{}
-	storagetest.Must(t, in.Each(func(batch []Pair[int, []string]) error {
+	storagetest.Must(t, in.Each(sinkOf(func(batch []Pair[int, []string]) error {
 		for _, p := range batch {
 			want[p.Key] = append(want[p.Key], p.Value)
 		}
 		return nil
-	}))
+	})))
 	// The values of a hot key wait on disk with the first size, and in memory with the second.
 	for _, bytes := range []int64{4 << 20, 96 << 20} {
 		e, got := storagetest.New(t).Add("a"), map[int][][]string{}
 		space := newSpace(t, e, bytes)
-		storagetest.Must(t, Group(space, in, func(batch []Pair[int, [][]string]) error {
+		storagetest.Must(t, Group(space, in, record.TypeOf[Pair[int, [][]string]](), sinkOf(func(batch []Pair[int, [][]string]) error {
 			for _, p := range batch {
 				got[p.Key] = p.Value
 			}
 			return nil
-		}))
+		})))
 		if !maps.EqualFunc(got, want, func(a, b [][]string) bool { return slices.EqualFunc(a, b, slices.Equal) }) {
 			t.Errorf("with %d bytes, the groups differ from the input's", bytes)
 		}
@@ -176,10 +215,10 @@ func TestGroupAllocatesAHotKeyOnce(t *testing.T) {
 		return int64(after.TotalAlloc - before.TotalAlloc)
 	}
 	streamed := allocated(func(space *spill.Space) error {
-		return Stream(space, in, nil, func(int, func() (record.Batch, error)) error { return nil })
+		return Stream(space, in, nil, func(record.Ref, func() (record.Batch, error)) error { return nil })
 	})
 	grouped := allocated(func(space *spill.Space) error {
-		return Group(space, in, func([]Pair[int, []int64]) error { return nil })
+		return Group(space, in, record.TypeOf[Pair[int, []int64]](), discard)
 	})
 	if extra := grouped - streamed; extra > 2*n*size {
 		t.Errorf("holding %d bytes of values allocated %d more than streaming them", n*size, extra)
@@ -190,13 +229,14 @@ func TestPrecombinerStopsWhenItDoesNotReduce(t *testing.T) {
 	const records = 500_000
 	for keys, want := range map[int]bool{1000: true, records: false} {
 		space, out := newSpace(t, storagetest.New(t).Add("a"), 1<<30), 0
-		p, err := NewPrecombiner(space, summing, func(batch []Pair[int, int]) error { out += len(batch); return nil })
+		p, err := NewPrecombiner(space, record.TypeOf[Pair[int, int]](), adding[int](plus), func(batch record.Batch) error { out += batch.Len(); return nil })
 		storagetest.Must(t, err)
 		storagetest.Must(t, input(records, func(i int) Pair[int, int] { return Pair[int, int]{i % keys, 1} }).Each(p.Add))
 		if combining := out == 0; combining != want {
 			t.Errorf("with %d keys, %d records came out before the end", keys, out)
 		}
-		if storagetest.Must(t, p.Flush()); out != keys {
+		storagetest.Must(t, p.Flush())
+		if out != keys {
 			t.Errorf("with %d keys, %d records came out", keys, out)
 		}
 	}

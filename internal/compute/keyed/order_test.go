@@ -21,7 +21,7 @@ type operation func(space *spill.Space) ([]string, error)
 // operations are all that can spill, on two inputs whose keys are made from numbers.
 func operations[K comparable](seed uint64, n int, key func(rnd *rand.Rand, i int) K) map[string]operation {
 	rnd := rand.New(rand.NewPCG(seed, 0))
-	side := func(hot float64) Input[K, int] {
+	side := func(hot float64) Input {
 		return input(n, func(i int) Pair[K, int] {
 			if rnd.Float64() < hot {
 				return Pair[K, int]{key(rnd, 0), i}
@@ -31,27 +31,28 @@ func operations[K comparable](seed uint64, n int, key func(rnd *rand.Rand, i int
 	}
 	left, right := side(3/float64(n)), side(0.2)
 	// Like a sum of floats, this shows how its values were bracketed.
-	fold := Combiner[int, int64]{Create: func(v int) int64 { return int64(v) }, Add: func(a int64, v int) int64 { return 3*a + int64(v) }}
+	fold := adding[K](func(a int64, v int) int64 { return 3*a + int64(v) })
 	all := map[string]operation{
 		"Combine": func(space *spill.Space) (got []string, err error) {
 			err = Combine(space, right, fold, printTo[K, int64](&got))
 			return got, err
 		},
 		"Group": func(space *spill.Space) (got []string, err error) {
-			err = Group(space, right, printTo[K, []int](&got))
+			err = Group(space, right, record.TypeOf[Pair[K, []int]](), printTo[K, []int](&got))
 			return got, err
 		},
 	}
-	for name, cmp := range map[string]func(a, b int) int{"Stream": nil, "Stream with ties": func(a, b int) int { return a%3 - b%3 }} {
+	byRemainder := func(a, b record.Ref) int { return *record.Ptr[int](a)%3 - *record.Ptr[int](b)%3 }
+	for name, cmp := range map[string]func(a, b record.Ref) int{"Stream": nil, "Stream with ties": byRemainder} {
 		all[name] = func(space *spill.Space) (got []string, err error) {
-			err = Stream(space, right, cmp, func(key K, next func() (record.Batch, error)) error {
+			err = Stream(space, right, cmp, func(key record.Ref, next func() (record.Batch, error)) error {
 				for {
 					values, err := next()
 					if err != nil || values.Len() == 0 {
 						return err
 					}
 					for _, v := range record.Slice[int](values) {
-						got = append(got, fmt.Sprint(key, v))
+						got = append(got, fmt.Sprint(*record.Ptr[K](key), v))
 					}
 				}
 			})
@@ -59,30 +60,23 @@ func operations[K comparable](seed uint64, n int, key func(rnd *rand.Rand, i int
 		}
 	}
 	for kind := 1; kind < 8; kind++ {
-		join := Join[K, int, int, [2]int]{Matches: kind&1 != 0, LoneLeft: kind&2 != 0, LoneRight: kind&4 != 0}
-		join.Make = func(both *[2]int, l, r *int) { *both = [2]int{orAbsent(l), orAbsent(r)} }
+		join := innerJoin[K, int, int]()
+		join.Matches, join.LoneLeft, join.LoneRight = kind&1 != 0, kind&2 != 0, kind&4 != 0
 		all[fmt.Sprintf("Join %03b", kind)] = func(space *spill.Space) (got []string, err error) {
-			err = join.Run(space, left, right, printTo[K, [2]int](&got))
+			err = join.Run(space, left, right, printTo[K, both[int, int]](&got))
 			return got, err
 		}
 	}
 	return all
 }
 
-func orAbsent(v *int) int {
-	if v == nil {
-		return -1
-	}
-	return *v
-}
-
-func printTo[K comparable, V any](lines *[]string) func([]Pair[K, V]) error {
-	return func(batch []Pair[K, V]) error {
+func printTo[K comparable, V any](lines *[]string) record.Sink {
+	return sinkOf(func(batch []Pair[K, V]) error {
 		for _, p := range batch {
 			*lines = append(*lines, fmt.Sprint(p.Key, p.Value))
 		}
 		return nil
-	}
+	})
 }
 
 func collidingKey(_ *rand.Rand, i int) string {
@@ -90,6 +84,17 @@ func collidingKey(_ *rand.Rand, i int) string {
 		return colliding(i % 1700)
 	}
 	return fmt.Sprint(i)
+}
+
+func TestSpilledCombineGivesKeysInTheirCanonicalForm(t *testing.T) {
+	const n = 100_000
+	in := input(n, func(i int) Pair[float64, int] { return Pair[float64, int]{-float64(n - 1 - i), 1} })
+	space := newSpace(t, storagetest.New(t).Add("a"), 1<<20)
+	var got []string
+	storagetest.Must(t, Combine(space, in, adding[float64](plus), printTo[float64, int](&got)))
+	if last := got[n-1]; last != "0 1" || space.Metrics.Spills == 0 {
+		t.Errorf("after %d spills, minus zero came out as %q", space.Metrics.Spills, last)
+	}
 }
 
 // zeroKey gives both zeros, which are one key.
@@ -151,7 +156,8 @@ func failEachDiskCall(t *testing.T, run operation) {
 	for failing := 1; ; failing++ {
 		calls := 0
 		e.Disk.Inject(func(string, string) error {
-			if calls++; calls == failing {
+			calls++
+			if calls == failing {
 				return syscall.EIO
 			}
 			return nil

@@ -1,6 +1,7 @@
 package keyed
 
 import (
+	"bytes"
 	"cmp"
 
 	"github.com/iskra-go/iskra/internal/compute/spill"
@@ -9,141 +10,144 @@ import (
 	"github.com/iskra-go/iskra/internal/encoding/record"
 )
 
-// numbered is a record with its position in the input.
-type numbered[K, V any] struct {
-	Key      K
-	Value    V
-	Position uint64
+// numberedType is a record followed by its position in the input. The record comes first,
+// so its own fields, the key among them, can be taken from a numbered one as they are.
+type numberedType struct {
+	*record.Type
+	record, position record.Field
+	codec            *codec.Untyped
+}
+
+func newNumberedType(inner *record.Type) (*numberedType, error) {
+	t := record.StructOf(inner, record.TypeOf[uint64]())
+	c, err := codec.Of(t)
+	return &numberedType{Type: t, record: t.Field(0), position: t.Field(1), codec: c}, err
+}
+
+func (t *numberedType) positionOf(records record.Batch, i int) *uint64 {
+	return record.Ptr[uint64](t.position.In(records.At(i)))
 }
 
 // keySorter numbers records as they arrive, and brings those with equal keys together.
-type keySorter[K comparable, V any] struct {
+type keySorter struct {
 	*spill.Sorter
-	codec   *codec.Untyped
-	keys    *table.Keys[K]
-	count   uint64
-	scratch []numbered[K, V]
+	numbered *numberedType
+	keys     *table.Keys
+	count    uint64
+	scratch  record.Buffer
 }
 
-// newKeySorter makes a sorter that has each key's values in cmp's order or, if that is nil, in their order of arrival.
-func newKeySorter[K comparable, V any](space *spill.Space, cmp func(a, b V) int) (*keySorter[K, V], error) {
-	keys, err := table.NewKeys[K]()
+// newKeySorter makes a sorter of the t that records are or start with, whose keys are like those of like.
+// A key's records come out in the order of within or, if that is nil, in their order of arrival.
+func newKeySorter(space *spill.Space, t *record.Type, like *table.Keys, within func(a, b record.Ref) int) (*keySorter, error) {
+	numbered, err := newNumberedType(t)
 	if err != nil {
 		return nil, err
 	}
-	records, err := codec.Of(record.TypeOf[numbered[K, V]]())
-	if err != nil {
-		return nil, err
-	}
+	keys := like.Another()
 	order := spill.Order{Prefixes: func(dst []uint64, records record.Batch) error {
-		err := table.Load(keys, record.Slice[numbered[K, V]](records))
+		err := keys.Load(records)
 		copy(dst, keys.Hashes())
 		return err
 	}}
-	if cmp != nil || !keys.HashIsKey() {
-		order.Tie = func(first, second record.Ref) int {
-			a, b := record.Ptr[numbered[K, V]](first), record.Ptr[numbered[K, V]](second)
-			if c := keys.Compare(a.Key, b.Key); c != 0 || cmp == nil {
+	if within != nil || !keys.HashIsKey() {
+		order.Tie = func(a, b record.Ref) int {
+			if c := keys.Compare(a, b); c != 0 || within == nil {
 				return c
 			}
-			return cmp(a.Value, b.Value)
+			return within(a, b)
 		}
 	}
-	return &keySorter[K, V]{Sorter: spill.NewSorter(space, records, order), codec: records, keys: keys}, nil
+	sorter := spill.NewSorter(space, numbered.codec, order)
+	return &keySorter{Sorter: sorter, numbered: numbered, keys: keys, scratch: record.Buffer{Type: numbered.Type}}, nil
 }
 
-// number gives room for the next n records, with their positions filled in.
-func (s *keySorter[K, V]) number(n int) []numbered[K, V] {
-	s.scratch = table.Resize(s.scratch, n)
-	for i := range s.scratch {
-		s.scratch[i].Position = s.count + uint64(i)
+func (s *keySorter) add(batch record.Batch, dense bool) error {
+	records := s.scratch.Reuse(batch.Len())
+	s.numbered.record.Of(records).Copy(s.numbered.record.Of(batch))
+	for i := range records.Len() {
+		*s.numbered.positionOf(records, i) = s.count
+		s.count++
 	}
-	s.count += uint64(n)
-	return s.scratch
-}
-
-func (s *keySorter[K, V]) add(batch []Pair[K, V], dense bool) error {
-	records := s.number(len(batch))
-	for i := range batch {
-		records[i].Key, records[i].Value = batch[i].Key, batch[i].Value
-	}
-	return s.Add(record.Of(records), dense)
+	return s.Add(records, dense)
 }
 
 // stream ends the adding.
-func (s *keySorter[K, V]) stream() (*stream[K, V], error) {
+func (s *keySorter) stream() (*stream, error) {
 	next, err := s.Sorted()
-	return &stream[K, V]{next: next, keys: s.keys}, err
+	return &stream{next: next, numbered: s.numbered, keys: s.keys.Another(), key: s.keys.Type().Make(1)}, err
 }
 
-// stream reads the records of a keySorter a key at a time.
-type stream[K comparable, V any] struct {
-	next func() (record.Batch, error)
-	keys *table.Keys[K]
+// stream reads the numbered records of a keySorter a key at a time.
+type stream struct {
+	next     func() (record.Batch, error)
+	numbered *numberedType
 
 	// The current key, once advance has returned true. key stands for all its records
 	// that have been read, and first is the least of their positions.
-	key     K
+	key     record.Batch
 	first   uint64
 	hash    uint64
+	form    []byte // unless the hash is the key
 	started bool
 
-	batch  []numbered[K, V] // the unread records
-	hashes []uint64
-	buffer []uint64
+	batch record.Batch
+	keys  *table.Keys // those of batch
+	at    int         // the first unread record
 }
 
 // advance moves to the next key, past any unread records of the current one.
-func (s *stream[K, V]) advance() (bool, error) {
+func (s *stream) advance() (bool, error) {
 	if s.started {
-		if err := drain(s.read, func([]numbered[K, V]) error { return nil }); err != nil {
+		if err := spill.Drain(s.read, func(record.Batch) error { return nil }); err != nil {
 			return false, err
 		}
 	}
-	if err := s.fill(); err != nil || len(s.batch) == 0 {
+	if err := s.fill(); err != nil || s.batch.Len() == 0 {
 		return false, err
 	}
-	s.key, s.first, s.hash, s.started = s.batch[0].Key, s.batch[0].Position, s.hashes[0], true
+	key := s.keys.Type()
+	key.Copy(s.key, key.One(s.batch.At(s.at)))
+	s.first, s.hash = *s.numbered.positionOf(s.batch, s.at), s.keys.Hashes()[s.at]
+	if !s.keys.HashIsKey() {
+		s.form = append(s.form[:0], s.keys.Forms()[s.at]...)
+	}
+	s.started = true
 	return true, nil
 }
 
 // read gives more records of the current key, which are valid until the next call, or none.
-func (s *stream[K, V]) read() ([]numbered[K, V], error) {
+func (s *stream) read() (record.Batch, error) {
 	if err := s.fill(); err != nil {
-		return nil, err
+		return record.Batch{}, err
 	}
-	n, exact, zoned := 0, s.keys.HashIsKey(), s.keys.Zoned()
-	for n < len(s.batch) && s.hashes[n] == s.hash && (exact || s.keys.Compare(s.batch[n].Key, s.key) == 0) {
-		s.first = min(s.first, s.batch[n].Position)
-		if zoned {
-			s.key = s.keys.Common(s.key, s.batch[n].Key)
+	from := s.at
+	for ; s.at < s.batch.Len() && s.atCurrentKey(); s.at++ {
+		s.first = min(s.first, *s.numbered.positionOf(s.batch, s.at))
+		if s.keys.Zoned() {
+			s.keys.Unite(s.key.At(0), s.batch.At(s.at))
 		}
-		n++
 	}
-	records := s.batch[:n]
-	s.batch, s.hashes = s.batch[n:], s.hashes[n:]
-	return records, nil
+	return s.batch.Cut(from, s.at), nil
 }
 
-func (s *stream[K, V]) fill() error {
-	if len(s.batch) > 0 {
+func (s *stream) atCurrentKey() bool {
+	return s.keys.Hashes()[s.at] == s.hash && (s.keys.HashIsKey() || s.keys.Forms()[s.at] == string(s.form))
+}
+
+func (s *stream) fill() (err error) {
+	if s.at < s.batch.Len() {
 		return nil
 	}
-	batch, err := s.next()
-	if err != nil {
+	s.at = 0
+	if s.batch, err = s.next(); err != nil {
 		return err
 	}
-	s.batch = record.Slice[numbered[K, V]](batch)
-	if err := table.Load(s.keys, s.batch); err != nil {
-		return err
-	}
-	s.buffer = append(s.buffer[:0], s.keys.Hashes()...)
-	s.hashes = s.buffer
-	return nil
+	return s.keys.Load(s.batch)
 }
 
 // each calls f once for each key.
-func (s *stream[K, V]) each(f func() error) error {
+func (s *stream) each(f func() error) error {
 	for {
 		if more, err := s.advance(); err != nil || !more {
 			return err
@@ -155,15 +159,15 @@ func (s *stream[K, V]) each(f func() error) error {
 }
 
 // compareKeys orders the current keys of two streams as their sorters do.
-func compareKeys[K comparable, V, W any](a *stream[K, V], b *stream[K, W]) int {
+func compareKeys(a, b *stream) int {
 	if c := cmp.Compare(a.hash, b.hash); c != 0 {
 		return c
 	}
-	return a.keys.Compare(a.key, b.key)
+	return bytes.Compare(a.form, b.form)
 }
 
 // union calls f once for each key that either stream has, and says which of them are at it.
-func union[K comparable, V, W any](a *stream[K, V], b *stream[K, W], f func(inA, inB bool) error) (err error) {
+func union(a, b *stream, f func(inA, inB bool) error) (err error) {
 	var moreA, moreB bool
 	for inA, inB := true, true; ; {
 		if inA {

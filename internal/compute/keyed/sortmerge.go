@@ -2,7 +2,6 @@ package keyed
 
 import (
 	"github.com/iskra-go/iskra/internal/compute/spill"
-	"github.com/iskra-go/iskra/internal/compute/table"
 	"github.com/iskra-go/iskra/internal/encoding/record"
 )
 
@@ -14,51 +13,48 @@ const afterLeft = 1 << 63
 // The left records wait in their order of arrival while their keys are sorted and merged with the right
 // input. That places each key's right records at the position of every left record that has the key.
 // Sorted by position, they then come past just as the left records ask for them.
-func (j Join[K, L, R, U]) sortMerge(space *spill.Space, left Input[K, L], right *bag[K, R], out func([]Pair[K, U]) error) error {
-	leftTypes, err := typesOf[K, L]()
+func (j Join) sortMerge(space *spill.Space, left Input, right *bag, out record.Sink) error {
+	leftType, err := newPairType(left.Type)
 	if err != nil {
 		return err
 	}
-	leftKeys, err := newKeySorter[K, struct{}](space, nil)
+	leftKeys, err := newKeySorter(space, leftType.key.Type, leftType.keys, nil)
 	if err != nil {
 		return err
 	}
 	defer leftKeys.Close()
-	lefts := spill.NewBuffer(space, leftTypes.pairs)
+	lefts := spill.NewBuffer(space, leftType.codec)
 	defer lefts.Reset()
-	err = left.Each(func(batch []Pair[K, L]) error {
-		keys := leftKeys.number(len(batch))
-		for i := range batch {
-			keys[i].Key = batch[i].Key
-		}
-		if err := leftKeys.Add(record.Of(keys), false); err != nil {
+	err = left.Each(func(batch record.Batch) error {
+		if err := leftKeys.add(batch, false); err != nil {
 			return err
 		}
-		return lefts.Append(record.Of(batch))
+		return lefts.Append(batch)
 	})
 	if err != nil {
 		return err
 	}
 
-	m := matcher[K, R]{matches: j.Matches, loneRight: j.LoneRight, groups: spill.NewGroupSorter(space, right.pairs, right.pairs)}
-	defer m.groups.Close()
+	groups := spill.NewGroupSorter(space, right.codec, right.codec)
+	defer groups.Close()
+	m := matcher{Join: j, groups: groups, pairs: record.Buffer{Type: right.Type}}
 	if err := m.run(leftKeys, right.sorter); err != nil {
 		return err
 	}
-	return j.replay(lefts, m.groups, right.types, out)
+	r := replayer{Join: j, left: leftType, right: right.pairType, groups: groups, out: out, results: record.Buffer{Type: j.Type}}
+	return r.run(lefts)
 }
 
 // matcher places the groups of a join's right input at the positions at which they are wanted.
-type matcher[K comparable, R any] struct {
-	matches, loneRight bool
-	groups             *spill.GroupSorter
-	left               *stream[K, struct{}]
-	right              *stream[K, R]
-	pairs              []Pair[K, R]
+type matcher struct {
+	Join
+	groups      *spill.GroupSorter
+	left, right *stream
+	pairs       record.Buffer
 }
 
 // run closes both sorters, and leaves the groups ready to be read.
-func (m *matcher[K, R]) run(left *keySorter[K, struct{}], right *keySorter[K, R]) (err error) {
+func (m *matcher) run(left, right *keySorter) (err error) {
 	if m.left, err = left.stream(); err != nil {
 		return err
 	}
@@ -83,13 +79,13 @@ func (m *matcher[K, R]) run(left *keySorter[K, struct{}], right *keySorter[K, R]
 }
 
 // placeMatched places an empty group if the matches are not wanted, which still tells that there are some.
-func (m *matcher[K, R]) placeMatched() error {
-	if err := m.seal(m.matches); err != nil {
+func (m *matcher) placeMatched() error {
+	if err := m.seal(m.Matches); err != nil {
 		return err
 	}
-	return drain(m.left.read, func(lefts []numbered[K, struct{}]) error {
-		for i := range lefts {
-			if err := m.groups.Place(lefts[i].Position); err != nil {
+	return spill.Drain(m.left.read, func(lefts record.Batch) error {
+		for i := range lefts.Len() {
+			if err := m.groups.Place(*m.left.numbered.positionOf(lefts, i)); err != nil {
 				return err
 			}
 		}
@@ -97,8 +93,8 @@ func (m *matcher[K, R]) placeMatched() error {
 	})
 }
 
-func (m *matcher[K, R]) placeLone() error {
-	if !m.loneRight {
+func (m *matcher) placeLone() error {
+	if !m.LoneRight {
 		return nil
 	}
 	if err := m.seal(true); err != nil {
@@ -108,75 +104,14 @@ func (m *matcher[K, R]) placeLone() error {
 }
 
 // seal makes the group of the right input's current key.
-func (m *matcher[K, R]) seal(withRecords bool) error {
+func (m *matcher) seal(withRecords bool) error {
 	if withRecords {
-		err := drain(m.right.read, func(rights []numbered[K, R]) error {
-			m.pairs = table.Resize(m.pairs, len(rights))
-			for i := range rights {
-				m.pairs[i] = Pair[K, R]{rights[i].Key, rights[i].Value}
-			}
-			return m.groups.Append(record.Of(m.pairs))
+		err := spill.Drain(m.right.read, func(rights record.Batch) error {
+			return m.groups.Append(m.pairs.Load(m.right.numbered.record.Of(rights)))
 		})
 		if err != nil {
 			return err
 		}
 	}
 	return m.groups.Seal(record.Batch{})
-}
-
-// replay pairs the left records with the groups at their positions.
-func (j Join[K, L, R, U]) replay(lefts *spill.Buffer, groups *spill.GroupSorter, t types[K, R], out func([]Pair[K, U]) error) error {
-	results := j.results(out)
-	group, err := groups.Next(record.Batch{})
-	if err != nil {
-		return err
-	}
-	var held int64 // by the results, in decoded right records
-	// pair gives the results of the current group, and moves to the next. l is nil for a lone one.
-	pair := func(l *Pair[K, L]) error {
-		err := spill.Drain(groups.Read, func(batch record.Batch) (err error) {
-			rights := record.Slice[Pair[K, R]](batch)
-			for i := 0; i < len(rights) && err == nil; i++ {
-				if r := &rights[i]; l == nil {
-					err = results.add(r.Key, nil, &r.Value)
-				} else {
-					err = results.add(t.keys.Common(l.Key, r.Key), &l.Value, &r.Value)
-				}
-			}
-			held += t.pairs.Size(batch)
-			if err != nil || held < batchBytes {
-				return err
-			}
-			held = 0
-			return results.flush()
-		})
-		if err == nil {
-			group, err = groups.Next(record.Batch{})
-		}
-		return err
-	}
-
-	var position uint64
-	err = lefts.Each(func(batch record.Batch) (err error) {
-		records := record.Slice[Pair[K, L]](batch)
-		for i := range records {
-			if l := &records[i]; group != nil && group.Position == position {
-				err = pair(l)
-			} else if j.LoneLeft {
-				err = results.add(l.Key, &l.Value, nil)
-			}
-			if err != nil {
-				return err
-			}
-			position++
-		}
-		return results.flush()
-	})
-	for err == nil && group != nil {
-		err = pair(nil)
-	}
-	if err != nil {
-		return err
-	}
-	return results.flush()
 }

@@ -1,101 +1,97 @@
 package ops
 
 import (
-	"cmp"
-	"iter"
-
 	"github.com/iskra-go/iskra/internal/compute/keyed"
+	"github.com/iskra-go/iskra/internal/compute/pipeline"
+	"github.com/iskra-go/iskra/internal/compute/route"
 	"github.com/iskra-go/iskra/internal/compute/spill"
 	"github.com/iskra-go/iskra/internal/compute/table"
+	"github.com/iskra-go/iskra/internal/compute/typed"
+	"github.com/iskra-go/iskra/internal/encoding/codec"
 	"github.com/iskra-go/iskra/internal/encoding/record"
 )
 
-// typed adapts a sink to package keyed.
-func typed[T any](out record.Sink) func([]T) error {
-	return func(batch []T) error { return out(record.Of(batch)) }
-}
-
-func keyedInput[K comparable, V any](c *Call, input int) keyed.Input[K, V] {
-	return keyed.Input[K, V]{
-		Each:  func(sink func([]keyed.Pair[K, V]) error) error { return readAs(c, input, sink) },
-		Dense: c.shuffled(input),
+func keyedInput(c *pipeline.Call, input int) keyed.Input {
+	return keyed.Input{
+		Type:  c.InputType(input),
+		Each:  func(sink record.Sink) error { return c.Read(input, sink) },
+		Dense: c.Shuffled(input),
 	}
 }
 
-// Combine gives one state for each key. A shuffled input holds states already, from [WriteCombined].
-type Combine[K comparable, V, A any] struct{ Combiner Func[keyed.Combiner[V, A]] }
+// Combine gives one state for each key. A shuffled input holds states already, from tail.WriteCombined.
+type Combine struct{ Values, States pipeline.Opener[keyed.Fold] }
 
-// Compute implements Operator.
-func (m *Combine[K, V, A]) Compute(c *Call, out record.Sink) error {
-	combiner := m.Combiner.Open(&c.Scope)
-	if c.shuffled(0) {
-		return keyed.Combine(&c.space, keyedInput[K, A](c, 0), combiner.Merging(), typed[keyed.Pair[K, A]](out))
+// Compute implements [pipeline.Operator].
+func (m Combine) Compute(c *pipeline.Call, out record.Sink) error {
+	fold := m.Values
+	if c.Shuffled(0) {
+		fold = m.States
 	}
-	return keyed.Combine(&c.space, keyedInput[K, V](c, 0), combiner, typed[keyed.Pair[K, A]](out))
+	return keyed.Combine(c.Space(), keyedInput(c, 0), keyed.Combiner{Type: c.Type(), Fold: fold.Open(&c.Scope)}, out)
 }
 
 // Group gives each key with all its values.
-type Group[K comparable, V any] struct{}
+type Group struct{}
 
-// Compute implements Operator.
-func (*Group[K, V]) Compute(c *Call, out record.Sink) error {
-	return keyed.Group(&c.space, keyedInput[K, V](c, 0), typed[keyed.Pair[K, []V]](out))
+// Compute implements [pipeline.Operator].
+func (Group) Compute(c *pipeline.Call, out record.Sink) error {
+	return keyed.Group(c.Space(), keyedInput(c, 0), c.Type(), out)
 }
 
 // MapGroups calls a function for each key, with a stream of its values.
-type MapGroups[K comparable, V, U any] struct {
-	Compare *Snapshot[func(a, b V) int] // may be nil
-	F       Snapshot[func(K, iter.Seq[V], func(U)) error]
+type MapGroups struct {
+	Order   pipeline.Opener[route.Ranking] // of the values; may be nil
+	F       pipeline.Snapshot
+	Grouper typed.Grouper
 }
 
-// Compute implements Operator.
-func (m *MapGroups[K, V, U]) Compute(c *Call, out record.Sink) error {
-	var compare func(a, b V) int
-	if m.Compare != nil {
-		compare = Open(&c.Scope, *m.Compare)
+// Compute implements [pipeline.Operator].
+func (m MapGroups) Compute(c *pipeline.Call, out record.Sink) error {
+	var compare func(a, b record.Ref) int
+	if m.Order != nil {
+		compare = m.Order.Open(&c.Scope).Compare
 	}
-	c.watch()
-	f, feed := Open(&c.Scope, m.F), c.feed(out)
-	defer feed.end()
-	emitPair := emitter[keyed.Pair[K, U]](feed)
-	return feed.flush(keyed.Stream(&c.space, keyedInput[K, V](c, 0), compare, func(k K, next func() (record.Batch, error)) error {
-		if c.stop.Load() {
-			return c.Ctx.Err()
+	c.Watch()
+	f, feed := c.Func(m.F), c.Feed(out)
+	defer feed.End()
+	call := m.Grouper.Open(f, feed)
+	return feed.Flush(keyed.Stream(c.Space(), keyedInput(c, 0), compare, func(key record.Ref, next func() (record.Batch, error)) error {
+		if f.Stopped() {
+			return f.Err()
 		}
-		values := c.newInput(func(sink record.Sink) error { return spill.Drain(next, sink) })
-		defer endInputs(values)
-		emit := func(u U) {
-			if values.ended.Load() { // so it may rest on only some of the values
-				feed.refuseLate()
-				return
-			}
-			emitPair(keyed.Pair[K, U]{Key: k, Value: u})
-		}
-		err := feed.during(func() error { return f(k, sequence[V](values), emit) })
-		return cmp.Or(feed.outlet.err, inputError(err, values))
+		values := c.NewInput(func(sink record.Sink) error { return spill.Drain(next, sink) })
+		defer pipeline.EndInputs(values)
+		return feed.Err(feed.During(func() error { return call(key, values) }), values)
 	}))
 }
 
-// Matching is the kernel that gives the values of one key.
-type Matching[K comparable, V any] struct{ Key Snapshot[K] }
+// Lookup gives the values of one key.
+type Lookup struct {
+	Key []byte // a list of it
+}
 
-// Open implements Func.
-func (m *Matching[K, V]) Open(s *Scope) Kernel {
-	keys := must(table.NewKeys[K]())
-	var wanted table.Index[K]
-	ids := wanted.Insert(must(keys, table.Load(keys, []K{Open(s, m.Key)})), nil)
-	return func(to, from record.Batch) (n int, _ error) {
-		dst, in := record.Slice[V](to), record.Slice[keyed.Pair[K, V]](from)
-		if err := table.Load(keys, in); err != nil {
+// Compute implements [pipeline.Operator].
+func (l Lookup) Compute(c *pipeline.Call, out record.Sink) error {
+	key, value := c.InputType(0).Field(0), c.InputType(0).Field(1)
+	keys := pipeline.Must(table.NewKeys(key.Type))
+	if err := keys.Load(pipeline.Must(codec.DecodeLists(key.Type, l.Key))); err != nil {
+		return err
+	}
+	var wanted table.Index
+	ids := wanted.Insert(keys, nil)
+	return recordwise(c, out, func(to, from record.Batch) (int, error) {
+		if err := keys.Load(from); err != nil {
 			return 0, err
 		}
 		ids = wanted.Find(keys, ids)
+		matches := ids[:0]
 		for i, id := range ids {
 			if id != table.Missing {
-				dst[n] = in[i].Value
-				n++
+				matches = append(matches, uint32(i))
 			}
 		}
-		return n, nil
-	}
+		value.Type.Column(to.Cut(0, len(matches))).Pick(value.Of(from), matches)
+		return len(matches), nil
+	})
 }

@@ -5,6 +5,7 @@ import (
 	"io"
 
 	"github.com/iskra-go/iskra/internal/base/ident"
+	"github.com/iskra-go/iskra/internal/compute/pipeline"
 	"github.com/iskra-go/iskra/internal/encoding/codec"
 	"github.com/iskra-go/iskra/internal/encoding/record"
 	"github.com/iskra-go/iskra/internal/stage"
@@ -15,10 +16,10 @@ import (
 // manager if that has it, and otherwise stores the records as the operator makes them.
 type Cache struct{ Level cache.Level }
 
-// Compute implements Operator.
-func (k Cache) Compute(c *Call, out record.Sink) error {
-	id := ident.Block{RDD: c.link.RDD, Partition: c.Partition}
-	r, err := c.task.Env.Blocks.Open(c.Ctx, id)
+// Compute implements [pipeline.Operator].
+func (k Cache) Compute(c *pipeline.Call, out record.Sink) error {
+	id := ident.Block{RDD: c.RDD(), Partition: c.Partition}
+	r, err := c.Task().Env.Blocks.Open(c.Ctx, id)
 	if err != nil {
 		return err
 	}
@@ -32,9 +33,9 @@ func (k Cache) Compute(c *Call, out record.Sink) error {
 	return k.fill(c, id, out)
 }
 
-func serve(c *Call, id ident.Block, r *cache.Reader, out record.Sink) (started bool, err error) {
+func serve(c *pipeline.Call, id ident.Block, r *cache.Reader, out record.Sink) (started bool, err error) {
 	defer r.Close()
-	d := newDecoder(c.link.Type, out)
+	d := pipeline.NewDecoder(c.Type(), out)
 	for {
 		chunk, frame, err := r.Next()
 		if err != nil && !errors.Is(err, io.EOF) {
@@ -42,18 +43,18 @@ func serve(c *Call, id ident.Block, r *cache.Reader, out record.Sink) (started b
 		}
 		if !started {
 			started = true
-			c.task.Blocks = append(c.task.Blocks, stage.BlockUse{Block: id, Digest: r.Digest()})
+			c.Task().Blocks = append(c.Task().Blocks, stage.BlockUse{Block: id, Digest: r.Digest()})
 			if err := replay(c, r.Meta()); err != nil {
 				return true, err
 			}
 		}
 		switch {
 		case err != nil:
-			return true, d.flush()
+			return true, d.Flush()
 		case chunk == nil:
-			err = d.frame(frame)
+			err = d.Frame(frame)
 		default:
-			if err = d.flush(); err == nil {
+			if err = d.Flush(); err == nil {
 				err = chunk.(*cached).each(out)
 			}
 		}
@@ -65,39 +66,36 @@ func serve(c *Call, id ident.Block, r *cache.Reader, out record.Sink) (started b
 
 // replay adds the accumulator updates that were stored with a block. The task that computed it may
 // have failed later, and the driver counts a partition once however often it hears of it.
-func replay(c *Call, meta []byte) error {
+func replay(c *pipeline.Call, meta []byte) error {
 	if len(meta) == 0 {
 		return nil
 	}
-	updates, err := Decode(record.TypeOf[stage.Update](), meta)
-	c.task.Updates = append(c.task.Updates, record.Slice[stage.Update](updates)...)
+	updates, err := codec.DecodeLists(record.TypeOf[stage.Update](), meta)
+	c.Task().Updates = append(c.Task().Updates, record.Slice[stage.Update](updates)...)
 	return err
 }
 
-func (k Cache) fill(c *Call, id ident.Block, out record.Sink) error {
-	w := filler{codec: must(codec.Of(c.link.Type)), block: c.task.Env.Blocks.Create(id, k.Level), records: record.Buffer{Type: c.link.Type}}
+func (k Cache) fill(c *pipeline.Call, id ident.Block, out record.Sink) error {
+	w := filler{codec: pipeline.Must(codec.Of(c.Type())), block: c.Task().Env.Blocks.Create(id, k.Level), records: record.Buffer{Type: c.Type()}}
 	defer w.block.Abort()
-	before := len(c.task.Updates)
-	inner := c.call(c.link, c.Partition)
-	err := inner.complete(func() error {
-		return c.link.Op.(Operator).Compute(inner, func(batch record.Batch) error {
-			if err := w.add(batch); err != nil {
-				return err
-			}
-			return out(batch)
-		})
+	before := len(c.Task().Updates)
+	err := c.ComputeUncached(func(batch record.Batch) error {
+		if err := w.add(batch); err != nil {
+			return err
+		}
+		return out(batch)
 	})
 	if err == nil {
 		err = w.flush()
 	}
 	var meta []byte
-	if updates := c.task.Updates[before:]; err == nil && len(updates) > 0 {
-		meta, err = Encode(nil, record.TypeOf[stage.Update](), record.Of(updates))
+	if updates := c.Task().Updates[before:]; err == nil && len(updates) > 0 {
+		meta, err = codec.AppendList(nil, record.TypeOf[stage.Update](), record.Of(updates))
 	}
 	if err != nil {
 		return err
 	}
-	c.task.Blocks = append(c.task.Blocks, stage.BlockUse{Block: id, Digest: w.digest, Computed: true})
+	c.Task().Blocks = append(c.Task().Blocks, stage.BlockUse{Block: id, Digest: w.digest, Computed: true})
 	return w.block.Commit(c.Ctx, w.digest, meta)
 }
 
@@ -117,11 +115,11 @@ func (f *filler) add(batch record.Batch) (err error) {
 	f.digest += f.codec.Digest(batch, nil)
 	if f.block.WantsValues() {
 		f.codec.Clone(f.records.Append(batch), &f.arena)
-		f.size += int64(batch.Len())*max(record.Size(f.codec.Type), 1) + f.codec.Size(batch)
+		f.size += int64(batch.Len())*max(f.codec.Type.Size(), 1) + f.codec.Size(batch)
 	} else if f.frame, err = f.codec.Append(f.frame, batch); err != nil {
 		return err
 	}
-	if f.size+int64(len(f.frame)) < batchBytes {
+	if f.size+int64(len(f.frame)) < pipeline.BatchBytes {
 		return nil
 	}
 	return f.flush()
@@ -138,7 +136,8 @@ func (f *filler) flush() error {
 		}
 	}
 	frame := f.frame
-	if f.frame = frame[:0]; len(frame) == 0 {
+	f.frame = frame[:0]
+	if len(frame) == 0 {
 		return nil
 	}
 	return f.block.AppendFrame(frame)
@@ -156,7 +155,7 @@ func (k *cached) Size() int64 { return k.size }
 func (k *cached) Encode(dst []byte) ([]byte, error) { return k.codec.Append(dst, k.records) }
 
 func (k *cached) each(out record.Sink) error {
-	for at, n := 0, record.BatchLen(k.codec.Type); at < k.records.Len(); at += n {
+	for at, n := 0, k.codec.Type.BatchLen(); at < k.records.Len(); at += n {
 		if err := out(k.records.Cut(at, min(at+n, k.records.Len()))); err != nil {
 			return err
 		}

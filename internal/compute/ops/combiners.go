@@ -2,55 +2,82 @@ package ops
 
 import (
 	"github.com/iskra-go/iskra/internal/compute/keyed"
+	"github.com/iskra-go/iskra/internal/compute/pipeline"
+	"github.com/iskra-go/iskra/internal/compute/typed"
 	"github.com/iskra-go/iskra/internal/encoding/codec"
 	"github.com/iskra-go/iskra/internal/encoding/record"
 )
 
-// Reducing is the combiner whose states are values.
-type Reducing[V any] struct{ F Snapshot[func(V, V) V] }
-
-// Open implements Func.
-func (r *Reducing[V]) Open(s *Scope) keyed.Combiner[V, V] {
-	return keyed.Combiner[V, V]{Merge: Open(s, r.F)}.Merging()
+// Folding is the fold that is all done by one function of the user's.
+type Folding struct {
+	F      pipeline.Snapshot
+	Folder typed.Folder
 }
 
-// Aggregating is the combiner whose states start from a copy of Zero.
-type Aggregating[V, A any] struct {
-	Zero  []byte
-	Add   Snapshot[func(A, V) A]
-	Merge Snapshot[func(A, A) A]
-}
-
-// Open implements Func.
-func (a *Aggregating[V, A]) Open(s *Scope) keyed.Combiner[V, A] {
-	zero, add, copyOf := record.Slice[A](must(Decode(record.TypeOf[A](), a.Zero)))[0], Open(s, a.Add), copier[A]()
-	return keyed.Combiner[V, A]{Create: func(v V) A { return add(copyOf(zero), v) }, Add: add, Merge: Open(s, a.Merge)}
-}
-
-// Combining is the combiner made of three functions of the user's.
-type Combining[V, A any] struct {
-	Create Snapshot[func(V) A]
-	Add    Snapshot[func(A, V) A]
-	Merge  Snapshot[func(A, A) A]
-}
-
-// Open implements Func.
-func (c *Combining[V, A]) Open(s *Scope) keyed.Combiner[V, A] {
-	// What create returns may be shared, with a broadcast for one, and is about to be changed.
-	create, copyOf := Open(s, c.Create), copier[A]()
-	return keyed.Combiner[V, A]{Create: func(v V) A { return copyOf(create(v)) }, Add: Open(s, c.Add), Merge: Open(s, c.Merge)}
-}
-
-// copier gives a function that copies whatever of a value could be changed.
-func copier[T any]() func(T) T {
-	c := must(codec.Of(record.TypeOf[T]()))
-	if !c.Mutable() {
-		return func(v T) T { return v }
+// Open implements [pipeline.Opener].
+func (o Folding) Open(s *pipeline.Scope) keyed.Fold {
+	f := s.Func(o.F)
+	return func(states record.Column, started int, ids []uint32, values record.Column) error {
+		o.Folder.Fold(f, states, started, ids, values)
+		return f.Err()
 	}
-	one := make([]T, 1)
-	return func(v T) T {
-		one[0] = v
-		c.Clone(record.Of(one), nil)
-		return one[0]
+}
+
+// FromZero is the fold whose states start as copies of a zero.
+type FromZero struct {
+	State *record.Type
+	Zero  []byte // a list of it
+	Add   Folding
+}
+
+// Open implements [pipeline.Opener].
+func (o FromZero) Open(s *pipeline.Scope) keyed.Fold {
+	zero := pipeline.Must(codec.DecodeLists(o.State, o.Zero)).At(0)
+	add, own := o.Add.Open(s), owner(o.State)
+	return func(states record.Column, started int, ids []uint32, values record.Column) error {
+		fresh := states.Cut(started, states.Len())
+		fresh.Copy(o.State.Repeat(zero, fresh.Len()))
+		own(fresh)
+		return add(states, states.Len(), ids, values)
+	}
+}
+
+// FromFirst is the fold whose states start as what a function makes of their first values.
+type FromFirst struct {
+	Value, State *record.Type
+	Create       pipeline.Snapshot
+	Loop         typed.Loop
+	Add          Folding
+}
+
+// Open implements [pipeline.Opener].
+func (o FromFirst) Open(s *pipeline.Scope) keyed.Fold {
+	create, add, own := s.Func(o.Create), o.Add.Open(s), owner(o.State)
+	var firsts []uint32
+	picked := record.Buffer{Type: o.Value}
+	return func(states record.Column, started int, ids []uint32, values record.Column) error {
+		firsts = firsts[:0]
+		for i, id := range ids {
+			if int(id) == started+len(firsts) {
+				firsts = append(firsts, uint32(i))
+			}
+		}
+		fresh, firstValues := states.Cut(started, states.Len()), o.Value.Column(picked.Reuse(len(firsts)))
+		firstValues.Pick(values, firsts)
+		if _, err := typed.Run(o.Loop, create, fresh, firstValues); err != nil {
+			return err
+		}
+		own(fresh) // what create returns may be shared, with a broadcast for one, and is about to be changed
+		return add(states, started, ids, values)
+	}
+}
+
+// owner gives a function that replaces whatever of some values could be changed by copies.
+func owner(t *record.Type) func(values record.Column) {
+	c := pipeline.Must(codec.Of(t))
+	return func(values record.Column) {
+		for i := 0; c.Mutable() && i < values.Len(); i++ {
+			c.Clone(t.One(values.At(i)), nil)
+		}
 	}
 }

@@ -13,6 +13,7 @@ import (
 	"time"
 
 	"github.com/iskra-go/iskra/internal/base/human"
+	"github.com/iskra-go/iskra/internal/compute/pipeline"
 	"github.com/iskra-go/iskra/internal/encoding/record"
 )
 
@@ -22,20 +23,20 @@ const maxPipeLine = 256 << 20
 // Pipe passes lines through a command.
 type Pipe struct{ Argv []string }
 
-// Compute implements Operator. Goroutines move the bytes, and the operators on
+// Compute implements [pipeline.Operator]. Goroutines move the bytes, and the operators on
 // both sides stay on the task's own goroutine.
-func (p Pipe) Compute(c *Call, out record.Sink) error {
+func (p Pipe) Compute(c *pipeline.Call, out record.Sink) error {
 	ctx, kill := context.WithCancel(c.Ctx)
 	defer kill()
 	cmd, stderr := exec.CommandContext(ctx, p.Argv[0], p.Argv[1:]...), new(tail)
 	cmd.Stderr, cmd.WaitDelay = io.MultiWriter(stderr, os.Stderr), time.Second
-	stdin, stdout := must(cmd.StdinPipe()), must(cmd.StdoutPipe())
+	stdin, stdout := pipeline.Must(cmd.StdinPipe()), pipeline.Must(cmd.StdoutPipe())
 	if err := cmd.Start(); err != nil {
 		return fmt.Errorf("%w; the command must be installed wherever executors run", err)
 	}
 	// A line is held twice while its pieces are joined.
-	longest := int(min(c.task.Env.Memory.Capacity()/2, maxPipeLine))
-	pipe := pipeline{input: make(chan []byte), output: make(chan []string), out: out}
+	longest := int(min(c.Task().Env.Memory.Capacity()/2, maxPipeLine))
+	pipe := piping{input: make(chan []byte), output: make(chan []string), out: out}
 	var movers sync.WaitGroup
 	movers.Go(func() { pipe.write(stdin) })
 	movers.Go(func() { pipe.scan(ctx, stdout, longest) })
@@ -52,14 +53,14 @@ func (p Pipe) Compute(c *Call, out record.Sink) error {
 	return err
 }
 
-type pipeline struct {
+type piping struct {
 	input   chan []byte
 	output  chan []string // closed at the end of the command's output
 	scanErr error         // set before that
 	out     record.Sink
 }
 
-func (p *pipeline) run(c *Call) error {
+func (p *piping) run(c *pipeline.Call) error {
 	output := p.output
 	// step passes on output until it has sent the input or, if there is none, until the output ends.
 	step := func(input chan<- []byte, data []byte) error {
@@ -85,7 +86,9 @@ func (p *pipeline) run(c *Call) error {
 	}
 	err := func() error {
 		defer close(p.input)
-		return readAs(c, 0, func(lines []string) error { return step(p.input, []byte(strings.Join(lines, "\n")+"\n")) })
+		return c.Read(0, func(lines record.Batch) error {
+			return step(p.input, []byte(strings.Join(record.Slice[string](lines), "\n")+"\n"))
+		})
 	}()
 	if err != nil {
 		return err
@@ -94,19 +97,19 @@ func (p *pipeline) run(c *Call) error {
 }
 
 // write ignores errors: a command such as head may stop reading, and its exit status tells the rest.
-func (p *pipeline) write(stdin io.WriteCloser) {
+func (p *piping) write(stdin io.WriteCloser) {
 	defer stdin.Close()
 	for data := range p.input {
 		_, _ = stdin.Write(data)
 	}
 }
 
-func (p *pipeline) scan(ctx context.Context, stdout io.Reader, longest int) {
+func (p *piping) scan(ctx context.Context, stdout io.Reader, longest int) {
 	defer close(p.output)
 	r := bufio.NewReaderSize(stdout, 64<<10)
 	for err := error(nil); err == nil; {
 		var lines []string
-		for size := 0; err == nil && len(lines) < record.BatchLen(record.TypeOf[string]()) && size < batchBytes; {
+		for size := 0; err == nil && len(lines) < record.TypeOf[string]().BatchLen() && size < pipeline.BatchBytes; {
 			var line string
 			if line, err = readLine(r, longest); err == nil {
 				lines, size = append(lines, line), size+len(line)

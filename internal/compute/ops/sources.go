@@ -1,18 +1,12 @@
 package ops
 
 import (
-	"math/bits"
-
+	"github.com/iskra-go/iskra/internal/compute/pipeline"
+	"github.com/iskra-go/iskra/internal/compute/route"
+	"github.com/iskra-go/iskra/internal/compute/typed"
 	"github.com/iskra-go/iskra/internal/encoding/record"
 	"github.com/iskra-go/iskra/internal/store/broadcast"
 )
-
-// Cut says where part i of n starts, when length items are cut as Spark cuts them.
-func Cut(length uint64, i, n int) uint64 {
-	hi, lo := bits.Mul64(length, uint64(i))
-	at, _ := bits.Div64(hi, lo, uint64(n))
-	return at
-}
 
 // Range counts from Start.
 type Range struct {
@@ -20,10 +14,10 @@ type Range struct {
 	Length uint64
 }
 
-// Compute implements Operator.
-func (r Range) Compute(c *Call, out record.Sink) error {
-	at, end := Cut(r.Length, c.Partition, c.link.Partitions), Cut(r.Length, c.Partition+1, c.link.Partitions)
-	for batch := make([]int, min(end-at, uint64(record.BatchLen(c.link.Type)))); at < end; at += uint64(len(batch)) {
+// Compute implements [pipeline.Operator].
+func (r Range) Compute(c *pipeline.Call, out record.Sink) error {
+	at, end := route.Cut(r.Length, c.Partition, c.Partitions()), route.Cut(r.Length, c.Partition+1, c.Partitions())
+	for batch := make([]int, min(end-at, uint64(c.Type().BatchLen()))); at < end; at += uint64(len(batch)) {
 		batch = batch[:min(end-at, uint64(len(batch)))]
 		for i := range batch {
 			batch[i] = r.Start + int(at) + i
@@ -42,41 +36,42 @@ type Inline struct {
 	Bounds []uint32
 }
 
-// Compute implements Operator.
-func (s Inline) Compute(c *Call, out record.Sink) error {
+// Compute implements [pipeline.Operator].
+func (s Inline) Compute(c *pipeline.Call, out record.Sink) error {
 	if s.Bounds == nil {
 		return nil
 	}
-	return decodeFrame(c.link.Type, s.Data[s.Bounds[c.Partition]:s.Bounds[c.Partition+1]], out)
+	return pipeline.DecodeFrame(c.Type(), s.Data[s.Bounds[c.Partition]:s.Bounds[c.Partition+1]], out)
 }
 
 // Fetched gets each partition's encoded records from the driver.
 type Fetched struct{ Frames [][]broadcast.Ref }
 
-// Compute implements Operator.
-func (s Fetched) Compute(c *Call, out record.Sink) error {
-	d := newDecoder(c.link.Type, out)
+// Compute implements [pipeline.Operator].
+func (s Fetched) Compute(c *pipeline.Call, out record.Sink) error {
+	d := pipeline.NewDecoder(c.Type(), out)
 	for _, ref := range s.Frames[c.Partition] {
 		frame, err := c.Broadcasts.Bytes(c.Ctx, ref)
 		if err == nil {
-			err = d.frame(frame)
+			err = d.Frame(frame)
 		}
 		if err != nil {
 			return err
 		}
 	}
-	return d.flush()
+	return d.Flush()
 }
 
-// Splits reads one split for each partition.
-type Splits[H, S, T any] struct {
-	Task   Handle[H]
-	Read   Snapshot[func(H, S, func(T) bool) error]
-	Splits []Snapshot[S]
+// Splits calls a function of the user's to read the split of each partition.
+type Splits struct {
+	Read   pipeline.Snapshot
+	Caller typed.Caller
+	Splits []pipeline.Snapshot
 }
 
-// Compute implements Operator.
-func (s *Splits[H, S, T]) Compute(c *Call, out record.Sink) error {
-	read, split, feed := Open(&c.Scope, s.Read), Open(&c.Scope, s.Splits[c.Partition]), c.feed(out)
-	return feed.produce(func() error { return read(s.Task(c), split, yielder[T](feed)) })
+// Compute implements [pipeline.Operator].
+func (s Splits) Compute(c *pipeline.Call, out record.Sink) error {
+	read := c.Func(s.Read)
+	args := &typed.Args{Task: c.Public(), Split: c.Value(s.Splits[c.Partition]), Feed: c.Feed(out)}
+	return args.Feed.Produce(func() error { return s.Caller.Call(read, args) })
 }

@@ -3,14 +3,12 @@ package shared
 import (
 	"errors"
 	"math"
-	"runtime"
 	"sync"
 	"sync/atomic"
 	"time"
 
 	"github.com/iskra-go/iskra/internal/base/ident"
 	"github.com/iskra-go/iskra/internal/observe/event"
-	"github.com/iskra-go/iskra/internal/plan/lineage"
 	"github.com/iskra-go/iskra/internal/stage"
 	"github.com/iskra-go/iskra/internal/store/broadcast"
 )
@@ -27,7 +25,7 @@ type Driver interface {
 type Registry struct {
 	driver  Driver
 	lastID  atomic.Int64
-	totals  sync.Map // ident.Accumulator to anyTotal
+	totals  sync.Map // ident.Accumulator to *total
 	sources sync.Map // ident.RDD to *Source
 }
 
@@ -40,14 +38,14 @@ type Source struct {
 	final atomic.Bool // none of its partitions will be computed again
 }
 
-// Watch expects updates from an RDD for as long as it is reachable.
-func (r *Registry) Watch(n *lineage.Node) {
-	s := &Source{rdd: n.ID}
-	r.sources.Store(n.ID, s)
-	runtime.AddCleanup(n, func(s *Source) {
-		r.sources.Delete(s.rdd)
+// Watch expects updates from an RDD until forget is called, when none of its partitions can be computed again.
+func (r *Registry) Watch(rdd ident.RDD) (forget func()) {
+	s := &Source{rdd: rdd}
+	r.sources.Store(rdd, s)
+	return func() {
+		r.sources.Delete(rdd)
 		s.final.Store(true)
-	}, s)
+	}
 }
 
 // Tally takes in the accumulator updates of one job. It belongs to the action's goroutine.
@@ -59,7 +57,7 @@ type Tally struct {
 }
 
 type touched struct {
-	total anyTotal
+	total *total
 	keys  []partKey
 }
 
@@ -69,7 +67,7 @@ func (r *Registry) NewTally() *Tally { return &Tally{registry: r} }
 // Add takes the updates of a successful task, which is number index of its job.
 func (t *Tally) Add(index int, updates []stage.Update) error {
 	for _, u := range updates {
-		total, ok := t.registry.totals.Load(u.Accumulator)
+		known, ok := t.registry.totals.Load(u.Accumulator)
 		if !ok {
 			continue // nobody can read it any more
 		}
@@ -86,7 +84,7 @@ func (t *Tally) Add(index int, updates []stage.Update) error {
 		}
 		entry := t.touched[u.Accumulator]
 		if entry == nil {
-			entry = &touched{total: total.(anyTotal)}
+			entry = &touched{total: known.(*total)}
 			t.touched[u.Accumulator] = entry
 		}
 		entry.keys = append(entry.keys, key)

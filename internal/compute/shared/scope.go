@@ -19,7 +19,7 @@ import (
 type Scope struct {
 	Ctx        context.Context
 	Broadcasts *broadcast.Manager
-	cells      []anyCell
+	cells      []*cell
 }
 
 // ref is the half of a handle that travels.
@@ -44,7 +44,7 @@ func (s *Scope) Updates(updates []stage.Update, rdd ident.RDD, partition int) ([
 			return nil, err
 		}
 		if value != nil {
-			updates = append(updates, stage.Update{Accumulator: c.id(), RDD: rdd, Partition: partition, Value: value})
+			updates = append(updates, stage.Update{Accumulator: c.accumulator, RDD: rdd, Partition: partition, Value: value})
 		}
 	}
 	return updates, nil
@@ -70,7 +70,7 @@ func (r *Registry) Inspect(handles []*closure.Handle) (accumulates bool, err err
 		if owner != r {
 			return false, fmt.Errorf("it captures a broadcast or an accumulator of another App; make one with this App")
 		}
-		_, ok = v.(anyTotal)
+		_, ok = v.(*total)
 		accumulates = accumulates || ok
 	}
 	return accumulates, nil

@@ -7,26 +7,25 @@ import (
 	"maps"
 	"runtime/debug"
 	"slices"
-	"sync"
 
 	"github.com/iskra-go/iskra/internal/base/site"
-	"github.com/iskra-go/iskra/internal/encoding/codec"
+	"github.com/iskra-go/iskra/internal/encoding/closure"
+	"github.com/iskra-go/iskra/internal/encoding/record"
 )
 
 // total is an accumulator in the driver. It keeps each partition's part for as long as the partition
 // could be computed again, so a retry, a twin or a rollback replaces the part and adds nothing.
-type total[T any] struct {
+type total struct {
 	registry *Registry
 	site     site.Site
 	name     string
 	err      error
-	codec    *codec.Codec[T]
-	merge    func(T, T) T
 
-	mu     sync.Mutex
-	base   T // the zero, the driver's own additions, and the parts that are final
-	parts  map[partKey][]byte
-	folded *T // base and parts together, unless they have changed
+	// The sum's value is the zero, the driver's own additions, and the parts that are final. Its lock guards the rest too.
+	*sum
+	parts      map[partKey][]byte
+	folded     record.Batch // that value and the parts together, or empty if a part has changed
+	foldedAdds int64        // what adds was then
 }
 
 type partKey struct {
@@ -34,16 +33,10 @@ type partKey struct {
 	partition int
 }
 
-type anyTotal interface {
-	// set replaces one part, or removes it if value is nil.
-	set(key partKey, value []byte)
-	// settle merges the parts, and describes the result.
-	settle() (name, value string, err error)
-}
+func (t *total) status() (*Registry, error) { return t.registry, t.err }
 
-func (t *total[T]) status() (*Registry, error) { return t.registry, t.err }
-
-func (t *total[T]) set(key partKey, value []byte) {
+// set replaces one part, or removes it if value is nil.
+func (t *total) set(key partKey, value []byte) {
 	t.mu.Lock()
 	defer t.mu.Unlock()
 	if bytes.Equal(t.parts[key], value) {
@@ -52,24 +45,28 @@ func (t *total[T]) set(key partKey, value []byte) {
 	if t.parts == nil {
 		t.parts = map[partKey][]byte{}
 	}
-	if t.parts[key], t.folded = value, nil; value == nil {
+	t.folded = record.Batch{}
+	if value == nil {
 		delete(t.parts, key)
+	} else {
+		t.parts[key] = value
 	}
 }
 
-func (t *total[T]) add(v T) {
+// Total reads an accumulator in the driver.
+func Total(h *closure.Handle) record.Ref {
+	t, ok := h.Local.(*total)
+	if !ok {
+		panic("iskra: Accumulator.Value was called in a task, which sees only its own part; read it in the driver after the action")
+	}
 	t.mu.Lock()
 	defer t.mu.Unlock()
-	t.base, t.folded = t.merge(t.base, clone(t.codec, v)), nil
+	return t.clone(t.fold()).At(0)
 }
 
-func (t *total[T]) value() T {
-	t.mu.Lock()
-	defer t.mu.Unlock()
-	return clone(t.codec, t.fold())
-}
-
-func (t *total[T]) settle() (name, value string, err error) {
+// settle merges the parts, and describes the result.
+// set replaces one part, or removes it if value is nil.
+func (t *total) settle() (name, value string, err error) {
 	t.mu.Lock()
 	defer t.mu.Unlock()
 	defer func() {
@@ -77,13 +74,13 @@ func (t *total[T]) settle() (name, value string, err error) {
 			err = t.site.Errorf("merging accumulator %q: panic: %v\n\n%s", t.name, p, debug.Stack())
 		}
 	}()
-	return t.name, fmt.Sprint(t.fold()), nil
+	return t.name, fmt.Sprint(t.kind.Value(t.fold().At(0)).Interface()), nil
 }
 
 // fold merges in a fixed order, whatever order the parts came in. If merge panics, nothing is changed.
-func (t *total[T]) fold() T {
-	if t.folded != nil {
-		return *t.folded
+func (t *total) fold() record.Batch {
+	if t.folded.Len() > 0 && t.foldedAdds == t.adds {
+		return t.folded
 	}
 	var final, open []partKey
 	for _, key := range slices.SortedFunc(maps.Keys(t.parts), compareParts) {
@@ -93,25 +90,25 @@ func (t *total[T]) fold() T {
 			open = append(open, key)
 		}
 	}
-	base := t.mergeParts(t.base, final)
+	base := t.mergeParts(t.value, final)
 	folded := t.mergeParts(base, open)
 	for _, key := range final {
 		delete(t.parts, key)
 	}
-	t.base, t.folded = base, &folded
+	t.value, t.folded, t.foldedAdds = base, folded, t.adds
 	return folded
 }
 
-func (t *total[T]) mergeParts(sum T, keys []partKey) T {
-	sum = clone(t.codec, sum)
+func (t *total) mergeParts(start record.Batch, keys []partKey) record.Batch {
+	merged := t.clone(start)
 	for _, key := range keys {
-		part := make([]T, 1)
+		part := t.kind.Make(1)
 		if _, _, err := t.codec.Decode(part, t.parts[key]); err != nil {
 			panic(err) // this binary encoded it, and it came over TLS
 		}
-		sum = t.merge(sum, part[0])
+		t.merger.merge(t.f, merged.At(0), part.At(0))
 	}
-	return sum
+	return merged
 }
 
 func compareParts(a, b partKey) int {

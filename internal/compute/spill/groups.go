@@ -175,7 +175,7 @@ func (g *GroupSorter) Sort() (err error) {
 			return err
 		}
 	}
-	g.batch = g.values.Type.Make(record.BatchLen(g.values.Type))
+	g.batch = g.values.Type.Make(g.values.Type.BatchLen())
 	g.next, err = g.sorter.Sorted()
 	return err
 }

@@ -48,7 +48,7 @@ func (l *List) Each(f record.Sink) error {
 // Append adds records. Unless they are dense it copies what they point to, so that a short
 // string cannot pin a long buffer. Dense records are those that were just decoded together.
 func (l *List) Append(records record.Batch, dense bool) {
-	l.size += int64(records.Len())*record.Size(l.codec.Type) + l.codec.Size(records)
+	l.size += int64(records.Len())*l.codec.Type.Size() + l.codec.Size(records)
 	for records.Len() > 0 {
 		if l.len%pageLen == 0 {
 			l.pages, l.last = append(l.pages, record.Batch{}), record.Buffer{Type: l.codec.Type}

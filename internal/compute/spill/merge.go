@@ -10,7 +10,7 @@ type merge struct {
 	order   Order
 	readers []*runReader
 	heap    []*head // of the runs that have records left
-	kind    record.Type
+	kind    *record.Type
 	batch   record.Batch
 	picked  []record.Ref
 }
@@ -25,7 +25,7 @@ type head struct {
 }
 
 func (m *merge) open(runs []*run) error {
-	m.batch = m.kind.Make(record.BatchLen(m.kind))
+	m.batch = m.kind.Make(m.kind.BatchLen())
 	for i, r := range runs {
 		reader, err := r.open()
 		if err != nil {

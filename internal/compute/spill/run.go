@@ -76,7 +76,7 @@ func (r *run) open() (*runReader, error) {
 	if err != nil {
 		return nil, fmt.Errorf("reading spilled records: %w", err)
 	}
-	return &runReader{space: r.space, codec: r.codec, file: file, batch: r.codec.Type.Make(record.BatchLen(r.codec.Type))}, nil
+	return &runReader{space: r.space, codec: r.codec, file: file, batch: r.codec.Type.Make(r.codec.Type.BatchLen())}, nil
 }
 
 type runReader struct {

@@ -144,7 +144,7 @@ func (s *Sorter) sortInMemory() (next func() (record.Batch, error)) {
 		s.breakTies(entries)
 	}
 	t := s.records.codec.Type
-	refs := make([]record.Ref, min(record.BatchLen(t), len(entries)))
+	refs := make([]record.Ref, min(t.BatchLen(), len(entries)))
 	batch := t.Make(len(refs))
 	return func() (record.Batch, error) {
 		refs = refs[:min(len(refs), len(entries))]

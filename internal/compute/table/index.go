@@ -1,33 +1,29 @@
 package table
 
-import (
-	"math"
-
-	"github.com/iskra-go/iskra/internal/encoding/codec"
-)
+import "github.com/iskra-go/iskra/internal/encoding/record"
 
 // Missing is the number that [Index.Find] gives to a key that is not there.
-const Missing = math.MaxUint32
+const Missing = record.None
 
 // MaxKeys is the most keys that an index may be given before it is reset.
 const MaxKeys = 1 << 30
 
 // Index numbers keys from 0, in the order of their first arrival. The zero value is empty.
 // Once nothing is being inserted, any number of goroutines may use it, each with its own [Keys].
-type Index[K comparable] struct {
+type Index struct {
 	words   wordIndex
 	strings stringIndex
 	zones   zoneList
 }
 
 // Len is the number of distinct keys.
-func (x *Index[K]) Len() int { return len(x.words.keys) + len(x.strings.keys) }
+func (x *Index) Len() int { return len(x.words.keys) + len(x.strings.keys) }
 
 // Size is the memory in use, in bytes.
-func (x *Index[K]) Size() int64 { return x.words.size() + x.strings.size() + x.zones.size() }
+func (x *Index) Size() int64 { return x.words.size() + x.strings.size() + x.zones.size() }
 
 // Growth is about how many bytes more are in use while so many keys are inserted.
-func (x *Index[K]) Growth(keys int) int64 {
+func (x *Index) Growth(keys int) int64 {
 	slots := max(len(x.words.slots), len(x.strings.slots))
 	grown := slotsFor(x.Len()+keys, slots)
 	if slots == 0 || grown == slots {
@@ -37,7 +33,7 @@ func (x *Index[K]) Growth(keys int) int64 {
 }
 
 // Insert numbers the loaded keys, and returns their numbers in the memory of ids.
-func (x *Index[K]) Insert(k *Keys[K], ids []uint32) []uint32 {
+func (x *Index) Insert(k *Keys, ids []uint32) []uint32 {
 	ids = Resize(ids, len(k.hashes))
 	if k.codec.IsWord() {
 		x.words.insert(&k.forms, ids)
@@ -51,7 +47,7 @@ func (x *Index[K]) Insert(k *Keys[K], ids []uint32) []uint32 {
 }
 
 // Find is like Insert, and gives [Missing] for a new key.
-func (x *Index[K]) Find(k *Keys[K], ids []uint32) []uint32 {
+func (x *Index) Find(k *Keys, ids []uint32) []uint32 {
 	ids = Resize(ids, len(k.hashes))
 	switch {
 	case x.Len() == 0:
@@ -67,13 +63,13 @@ func (x *Index[K]) Find(k *Keys[K], ids []uint32) []uint32 {
 }
 
 // Restore stores the keys with the given numbers in the first field of each record. It overwrites k.
-func Restore[R any, K comparable](x *Index[K], k *Keys[K], records []R, ids []uint32) error {
+func (x *Index) Restore(k *Keys, records record.Batch, ids []uint32) error {
 	if k.codec.IsWord() {
 		k.words = Resize(k.words, len(ids))
 		for i, id := range ids {
 			k.words[i] = x.words.keys[id]
 		}
-		codec.SetWords(k.codec, records, k.words)
+		k.codec.SetWords(records, k.words)
 		return nil
 	}
 	k.strings = Resize(k.strings, len(ids))
@@ -81,14 +77,16 @@ func Restore[R any, K comparable](x *Index[K], k *Keys[K], records []R, ids []ui
 	if k.Zoned() {
 		k.zones = x.zones.restore(k.zones, ids)
 	}
-	return restoreStrings(k, records)
+	return k.restoreStrings(records)
 }
 
 // slotsFor gives the size of a table that is to hold so many keys: a power of two, at most half full.
 // Small tables grow fast, since moving their keys costs more than their memory does.
 func slotsFor(keys, now int) int {
-	for now = max(now, 16); keys > now/2; {
-		if now *= 2; now < 1<<18 {
+	now = max(now, 16)
+	for keys > now/2 {
+		now *= 2
+		if now < 1<<18 {
 			now *= 2
 		}
 	}

@@ -11,12 +11,16 @@ import (
 
 	"github.com/iskra-go/iskra/internal/base/hashing"
 	"github.com/iskra-go/iskra/internal/encoding/codec"
+	"github.com/iskra-go/iskra/internal/encoding/record"
 )
 
 // Keys holds one batch of keys in canonical form. It is reused from batch to batch.
-type Keys[K comparable] struct {
-	codec *codec.Key[K]
+// Its methods take records that are keys, or that start with theirs.
+type Keys struct {
+	codec *codec.Key
 	forms
+	// a and b hold single keys, to compare them without disturbing the batch.
+	a, b *Keys
 }
 
 // forms are a batch's keys as words or else as strings.
@@ -36,34 +40,44 @@ type forms struct {
 const longMark = 0xff << 56
 
 // NewKeys makes an empty batch.
-func NewKeys[K comparable]() (*Keys[K], error) {
-	c, err := codec.KeyFor[K]()
-	return &Keys[K]{codec: c}, err
+func NewKeys(t *record.Type) (*Keys, error) {
+	c, err := codec.KeyOf(t)
+	return &Keys{codec: c}, err
 }
 
+// Another makes an empty batch for the same type of key.
+func (k *Keys) Another() *Keys { return &Keys{codec: k.codec} }
+
+// Type is that of a key.
+func (k *Keys) Type() *record.Type { return k.codec.Type }
+
 // HashIsKey reports whether different keys always have different hashes.
-func (k *Keys[K]) HashIsKey() bool { return k.codec.IsWord() }
+func (k *Keys) HashIsKey() bool { return k.codec.IsWord() }
 
 // Hashes are those of the keys last loaded, and the same in every process.
-func (k *Keys[K]) Hashes() []uint64 { return k.hashes }
+func (k *Keys) Hashes() []uint64 { return k.hashes }
 
-// Load reads the key that is the first field of each record.
-func Load[R any, K comparable](k *Keys[K], records []R) error {
-	k.hashes = Resize(k.hashes, len(records))
+// Forms are the canonical forms of the keys last loaded, unless [Keys.HashIsKey].
+func (k *Keys) Forms() []string { return k.strings }
+
+// Load reads the key of each record.
+func (k *Keys) Load(records record.Batch) error {
+	n := records.Len()
+	k.hashes = Resize(k.hashes, n)
 	if k.codec.IsWord() {
-		k.words = Resize(k.words, len(records))
-		codec.Words(k.codec, k.words, records)
+		k.words = Resize(k.words, n)
+		k.codec.Words(k.words, records)
 		k.hashWords()
 		return nil
 	}
-	k.strings, k.shorts = Resize(k.strings, len(records)), Resize(k.shorts, len(records))
-	if err := codec.Strings(k.codec, k.strings, records, &k.scratch); err != nil {
+	k.strings, k.shorts = Resize(k.strings, n), Resize(k.shorts, n)
+	if err := k.codec.Strings(k.strings, records, &k.scratch); err != nil {
 		return err
 	}
 	k.hashStrings()
 	if k.codec.Zoned() {
-		k.zones = Resize(k.zones, len(records))
-		codec.Zones(k.codec, k.zones, records, &k.zoneScratch)
+		k.zones = Resize(k.zones, n)
+		k.codec.Zones(k.zones, records, &k.zoneScratch)
 	}
 	return nil
 }
@@ -88,62 +102,67 @@ func (f *forms) hashStrings() {
 	}
 }
 
+// loadTwo loads two keys into k.a and k.b. Both have been loaded before, which proves that it cannot fail.
+func (k *Keys) loadTwo(a, b record.Ref) {
+	if k.a == nil {
+		k.a, k.b = k.Another(), k.Another()
+	}
+	_ = k.a.Load(k.codec.Type.One(a))
+	_ = k.b.Load(k.codec.Type.One(b))
+}
+
 // Compare puts keys in an arbitrary but fixed order, in which it agrees with an [Index] on which
-// are equal. Both must have been loaded before, which proves that they have a canonical form.
-// It overwrites the batch.
-func (k *Keys[K]) Compare(a, b K) int {
-	if a == b {
+// are equal. Both must have been loaded before.
+func (k *Keys) Compare(a, b record.Ref) int {
+	if k.codec.Identical(a, b) {
 		return 0
 	}
-	_ = Load(k, []K{a, b})
+	k.loadTwo(a, b)
 	if k.codec.IsWord() {
-		return slices.Compare(k.words[:1], k.words[1:])
+		return slices.Compare(k.a.words, k.b.words)
 	}
-	return slices.Compare(k.strings[:1], k.strings[1:])
+	return slices.Compare(k.a.strings, k.b.strings)
 }
 
 // Zoned reports whether equal keys may differ in the zones of their times.
-func (k *Keys[K]) Zoned() bool { return k.codec.Zoned() }
+func (k *Keys) Zoned() bool { return k.codec.Zoned() }
 
-// Common gives the key that stands for two equal ones: either of them if they agree on their zones,
-// and otherwise the key in UTC. The order in which many are merged so makes no difference.
-// Like Compare, it is for keys that have been loaded before, and overwrites the batch.
-func (k *Keys[K]) Common(a, b K) K {
-	if !k.Zoned() || a == b {
-		return a
+// Unite makes key stand for an equal key too: it stays as it is if they agree on their zones,
+// and otherwise moves to UTC. The order in which many are united makes no difference.
+// Both must have been loaded before.
+func (k *Keys) Unite(key, equal record.Ref) {
+	if !k.Zoned() || k.codec.Identical(key, equal) {
+		return
 	}
-	both := []K{a, b}
-	_ = Load(k, both)
-	if k.zones[0] != k.zones[1] {
-		_ = codec.SetStrings(k.codec, both[:1], []string{strings.Clone(k.strings[0])})
+	k.loadTwo(key, equal)
+	if k.a.zones[0] != k.b.zones[0] {
+		_ = k.codec.SetStrings(k.codec.Type.One(key), []string{strings.Clone(k.a.strings[0])}) // the form is its own
 	}
-	return both[0]
 }
 
-// Canonical gives a key as an [Index] would give it back. It overwrites the batch.
-func (k *Keys[K]) Canonical(key K) (K, error) {
+// Canonicalize changes a key to what an [Index] would give back for it. It overwrites the batch.
+func (k *Keys) Canonicalize(key record.Ref) error {
 	if k.codec.Exact() {
-		return key, nil
+		return nil
 	}
-	one := []K{key}
-	if err := Load(k, one); err != nil {
-		return key, err
+	one := k.codec.Type.One(key)
+	if err := k.Load(one); err != nil {
+		return err
 	}
 	if k.codec.IsWord() {
-		codec.SetWords(k.codec, one, k.words)
-		return one[0], nil
+		k.codec.SetWords(one, k.words)
+		return nil
 	}
 	k.strings[0] = strings.Clone(k.strings[0])
-	err := restoreStrings(k, one)
-	return one[0], err
+	return k.restoreStrings(one)
 }
 
 // restoreStrings is the inverse of Load, for keys that are not words.
-func restoreStrings[R any, K comparable](k *Keys[K], records []R) error {
-	if err := codec.SetStrings(k.codec, records, k.strings); err != nil || !k.Zoned() {
+func (k *Keys) restoreStrings(records record.Batch) error {
+	if err := k.codec.SetStrings(records, k.strings); err != nil || !k.Zoned() {
 		return err
 	}
-	return codec.SetZones(k.codec, records, k.zones)
+	return k.codec.SetZones(records, k.zones)
 }
 
 // Resize returns a slice of length n, in s's memory if that is enough. Its contents are arbitrary.

@@ -1,15 +1,18 @@
 package table
 
-import "unsafe"
+import (
+	"unsafe"
+
+	"github.com/iskra-go/iskra/internal/encoding/record"
+)
 
 // cached is the size up to which an array is taken to be in the cache already.
 const cached = 256 << 10
 
 // Prefetch starts loading the items with the given numbers into the cache. Numbers may be out of range.
-func Prefetch[T any](items []T, ids []uint32) {
-	var zero T
-	if size := unsafe.Sizeof(zero); uintptr(len(items))*size > cached {
-		prefetch32(unsafe.Pointer(unsafe.SliceData(items)), size, ids)
+func Prefetch(t *record.Type, items record.Batch, ids []uint32) {
+	if int64(items.Len())*t.Size() > cached {
+		prefetch32(items.Base(), uintptr(t.Size()), ids)
 	}
 }
 
@@ -21,15 +24,11 @@ func prefetchHashed[T any](slots []T, hashes []uint64) {
 	}
 }
 
-// Make is make([]T, n) for an array that may be large, and is used in random order.
-func Make[T any](n int) []T {
-	s := make([]T, n)
-	preferHugePages(unsafe.Pointer(unsafe.SliceData(s)), uintptr(n)*unsafe.Sizeof(s[0]))
-	return s
+// Make is t.Make(n) for an array that may be large, and is used in random order.
+func Make(t *record.Type, n int) record.Batch {
+	items := t.Make(n)
+	preferHugePages(items.Base(), uintptr(int64(n)*t.Size()))
+	return items
 }
 
-// SizeOf is the size of a T itself, without what it points to.
-func SizeOf[T any]() int64 {
-	var zero T
-	return int64(unsafe.Sizeof(zero))
-}
+func makeSlice[T any](n int) []T { return record.Slice[T](Make(record.TypeOf[T](), n)) }

@@ -103,7 +103,7 @@ func (x *stringIndex) restore(f *forms, ids []uint32) {
 }
 
 func (x *stringIndex) grow(n int) {
-	slots, mask := Make[stringSlot](n), uint32(n-1)
+	slots, mask := makeSlice[stringSlot](n), uint32(n-1)
 	used := 0
 	for _, s := range x.slots { // packed first, and with no branch, since one would be taken half of the time
 		x.slots[used] = s
@@ -116,5 +116,5 @@ func (x *stringIndex) grow(n int) {
 		}
 		slots[at&mask] = s
 	}
-	x.slots, x.keys = slots, append(Make[hashing.Short](n / 2)[:0], x.keys...)
+	x.slots, x.keys = slots, append(makeSlice[hashing.Short](n / 2)[:0], x.keys...)
 }

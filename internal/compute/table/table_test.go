@@ -5,6 +5,8 @@ import (
 	"testing"
 
 	"pgregory.net/rapid"
+
+	"github.com/iskra-go/iskra/internal/encoding/record"
 )
 
 type row[K comparable] struct {
@@ -13,14 +15,14 @@ type row[K comparable] struct {
 }
 
 func checkAgainstMap[K comparable](t *rapid.T, key *rapid.Generator[K]) {
-	keys, err := NewKeys[K]()
+	keys, err := NewKeys(record.TypeOf[K]())
 	if err != nil {
 		t.Fatal(err)
 	}
-	var x Index[K]
+	var x Index
 	want := map[K]uint32{}
 	for _, batch := range rapid.SliceOf(rapid.SliceOfN(key, 0, 200)).Draw(t, "batches") {
-		if err := Load(keys, batch); err != nil {
+		if err := keys.Load(record.Of(batch)); err != nil {
 			t.Fatal(err)
 		}
 		for i, id := range x.Find(keys, nil) {
@@ -30,7 +32,7 @@ func checkAgainstMap[K comparable](t *rapid.T, key *rapid.Generator[K]) {
 		}
 		ids := x.Insert(keys, nil)
 		rows := make([]row[K], len(ids))
-		if err := Restore(&x, keys, rows, ids); err != nil {
+		if err := x.Restore(keys, record.Of(rows), ids); err != nil {
 			t.Fatal(err)
 		}
 		for i, k := range batch {

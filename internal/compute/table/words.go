@@ -49,7 +49,7 @@ func (x *wordIndex) find(f *forms, ids []uint32) {
 }
 
 func (x *wordIndex) grow(n int) {
-	slots, mask := Make[wordSlot](n), uint64(n-1)
+	slots, mask := makeSlice[wordSlot](n), uint64(n-1)
 	used := 0
 	for _, s := range x.slots { // packed first, and with no branch, since one would be taken half of the time
 		x.slots[used] = s
@@ -62,5 +62,5 @@ func (x *wordIndex) grow(n int) {
 		}
 		slots[at&mask] = s
 	}
-	x.slots, x.keys = slots, append(Make[uint64](n / 2)[:0], x.keys...)
+	x.slots, x.keys = slots, append(makeSlice[uint64](n / 2)[:0], x.keys...)
 }

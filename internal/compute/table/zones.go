@@ -1,9 +1,13 @@
 package table
 
-import "strings"
+import (
+	"strings"
+
+	"github.com/iskra-go/iskra/internal/encoding/record"
+)
 
 // zoneList holds, for each key of an index, the zones of its times. Once two records of a key have
-// disagreed on them it holds the empty string, which stands for UTC. This is the rule of [Keys.Common].
+// disagreed on them it holds the empty string, which stands for UTC. This is the rule of [Keys.Unite].
 type zoneList struct {
 	ofKey []string
 	bytes int64
@@ -40,16 +44,16 @@ func (z *zoneList) restore(dst []string, ids []uint32) []string {
 
 // Unify gives the records whose keys differ only in their zones the same key, so that == agrees on which are equal.
 // It leaves keys that have no canonical form as they are.
-func Unify[R any, K comparable](records []R) {
-	keys, err := NewKeys[K]()
-	if err != nil || !keys.Zoned() || Load(keys, records) != nil {
+func Unify(key *record.Type, records record.Batch) {
+	keys, err := NewKeys(key)
+	if err != nil || !keys.Zoned() || keys.Load(records) != nil {
 		return
 	}
-	var index Index[K]
+	var index Index
 	ids := index.Insert(keys, nil)
 	for i, id := range ids {
 		if index.zones.ofKey[id] == "" {
-			_ = Restore(&index, keys, records[i:i+1], ids[i:i+1]) // the forms are its own
+			_ = index.Restore(keys, records.Cut(i, i+1), ids[i:i+1]) // the forms are its own
 		}
 	}
 }

@@ -5,6 +5,8 @@ import (
 	"math/rand/v2"
 	"testing"
 	"time"
+
+	"github.com/iskra-go/iskra/internal/encoding/record"
 )
 
 const batchSize = 1024
@@ -55,11 +57,11 @@ func hotOperations() (all []operation) {
 
 	ints, words := make([]pair[int, int], batchSize), make([]pair[pair[string, int], int], batchSize)
 	hashes, forms, scratch := make([]uint64, batchSize), make([]string, batchSize), new([]byte)
-	intKey, pairKey, order := must(KeyFor[int]()), must(KeyFor[pair[string, int]]()), must(OrderFor[int]())
+	intKey, pairKey, order := must(KeyOf(record.TypeOf[int]())), must(KeyOf(record.TypeOf[pair[string, int]]())), must(OrderOf(record.TypeOf[int]()))
 	return append(all,
-		operation{"Words", 0, func() { Words(intKey, hashes, ints) }},
-		operation{"Strings", 0, func() { must(0, Strings(pairKey, forms, words, scratch)) }},
-		operation{"Prefixes", 0, func() { Prefixes(order, hashes, ints) }},
+		operation{"Words", 0, func() { intKey.Words(hashes, record.Of(ints)) }},
+		operation{"Strings", 0, func() { must(0, pairKey.Strings(forms, record.Of(words), scratch)) }},
+		operation{"Prefixes", 0, func() { order.Prefixes(hashes, record.Of(ints)) }},
 		operation{"For", 0, func() {
 			for range batchSize {
 				must(For[pair[string, int]]())

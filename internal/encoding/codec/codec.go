@@ -11,7 +11,7 @@ import (
 // Untyped handles batches of one record type. It is safe for concurrent use. Types of the same
 // structure have the same encoding and the same digest.
 type Untyped struct {
-	Type      record.Type
+	Type      *record.Type
 	plan      *plan
 	flat      bool       // pointer-free and not empty
 	oneString *oneString // nil for other shapes
@@ -20,19 +20,22 @@ type Untyped struct {
 var untyped sync.Map // reflect.Type to *Untyped
 
 // Of returns the codec of a type, or a [*TypeError].
-func Of(t record.Type) (*Untyped, error) {
-	if c, ok := untyped.Load(t.Reflect()); ok {
-		return c.(*Untyped), nil
+func Of(t *record.Type) (*Untyped, error) { return cached(&untyped, t, compile) }
+
+// cached compiles something for a type once, and keeps it in known.
+func cached[C any](known *sync.Map, t *record.Type, compile func(*record.Type) (*C, *TypeError)) (*C, error) {
+	if c, ok := known.Load(t.Reflect()); ok {
+		return c.(*C), nil
 	}
 	c, err := compile(t)
 	if err != nil {
 		return nil, err
 	}
-	untyped.Store(t.Reflect(), c)
+	known.Store(t.Reflect(), c)
 	return c, nil
 }
 
-func compile(t record.Type) (*Untyped, *TypeError) {
+func compile(t *record.Type) (*Untyped, *TypeError) {
 	p, err := planFor(t.Reflect())
 	if err != nil {
 		return nil, err

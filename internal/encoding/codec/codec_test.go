@@ -20,6 +20,7 @@ import (
 	"unsafe"
 
 	"github.com/iskra-go/iskra/internal/base/ident"
+	"github.com/iskra-go/iskra/internal/encoding/record"
 )
 
 // copies returns v decoded, cloned, and decoded then detached, and checks that all digest alike.
@@ -74,7 +75,7 @@ func TestF16RefusalsNameTheField(t *testing.T) {
 	c := must(For[boxed]())
 	holding := func(v any) error { return errorOf(c.Append(nil, []boxed{{map[string]any{"k": v}}})) }
 	keyHolding := func(v any) error {
-		return Strings(must(KeyFor[any]()), make([]string, 1), []any{v}, new([]byte))
+		return must(KeyOf(record.TypeOf[any]())).Strings(make([]string, 1), record.Of([]any{v}), new([]byte))
 	}
 	var deep any
 	for range 2 * maxKeyDepth {
@@ -89,12 +90,12 @@ func TestF16RefusalsNameTheField(t *testing.T) {
 		"codec.boxed: field Extra[].(codec.owner).Tags[].done is a channel":     holding(owner{}),
 		"reflect made at run time":                                              holding(reflect.Zero(reflect.ArrayOf(77, anyType)).Interface()),
 		"in a key that nests over":                                              holding(map[any]int{deep: 1}),
-		"cannot use codec.visit as a key: field Owner is a pointer":             errorOf(KeyFor[visit]()),
-		"as a key: it is a channel":                                             errorOf(KeyFor[chan int]()),
+		"cannot use codec.visit as a key: field Owner is a pointer":             errorOf(KeyOf(record.TypeOf[visit]())),
+		"as a key: it is a channel":                                             errorOf(KeyOf(record.TypeOf[chan int]())),
 		"(*int) is a pointer":                                                   keyHolding(new(int)),
 		"a slice, which == cannot compare":                                      keyHolding([]int{}),
 		"element [].(*int) is a pointer":                                        keyHolding([1]any{new(int)}),
-		"cannot sort by complex128: it is of type complex128":                   errorOf(OrderFor[complex128]()),
+		"cannot sort by complex128: it is of type complex128":                   errorOf(OrderOf(record.TypeOf[complex128]())),
 	} {
 		if _, ok := errors.AsType[*TypeError](err); !ok || !strings.Contains(err.Error(), want) {
 			t.Errorf("got %v\nwant %s", err, want)
@@ -373,7 +374,7 @@ func FuzzDecode(f *testing.F) {
 		checkDecode[pair[string, int]](t, src)
 		checkDecode[pair[int16, string]](t, src)
 		checkDecode[[][]int32](t, src)
-		_ = SetStrings(must(KeyFor[pair[any, string]]()), make([]pair[any, string], 1), []string{string(src)}) // it must only not panic
+		_ = must(KeyOf(record.TypeOf[pair[any, string]]())).SetStrings(record.Of(make([]pair[any, string], 1)), []string{string(src)}) // it must only not panic
 	})
 }
 

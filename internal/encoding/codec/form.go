@@ -30,8 +30,8 @@ const (
 type part struct {
 	kind partKind
 	off  uintptr
-	size uintptr // of bytes and floats
-	len  int     // of an array
+	size uintptr
+	len  int // of an array
 	elem *form
 	face *face
 	leaf leaf

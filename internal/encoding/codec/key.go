@@ -1,19 +1,24 @@
 package codec
 
 import (
+	"bytes"
 	"fmt"
 	"reflect"
+	"sync"
 	"unsafe"
+
+	"github.com/iskra-go/iskra/internal/encoding/record"
 )
 
-// Key gives keys of type K a canonical form, a word or a string, that is the same in every process.
+// Key gives the keys of one type a canonical form, a word or a string, that is the same in every process.
 //
 // Two keys have the same form if and only if they are equal under ==, with two exceptions that
 // keep a group whole: all NaNs are one key, and times are equal if their instants are.
-// Zero and minus zero come back as zero, and times in UTC unless [SetZones] restores their zones.
+// Zero and minus zero come back as zero, and times in UTC unless [Key.SetZones] restores their zones.
 //
-// The functions on keys read or write the K that is each record, or that each record starts with.
-type Key[K comparable] struct {
+// The methods read or write the key that each record is, or starts with.
+type Key struct {
+	Type   *record.Type
 	form   *form
 	word   bool
 	plain  bool
@@ -22,69 +27,75 @@ type Key[K comparable] struct {
 	exact  bool
 }
 
-// KeyFor returns the canonical form of K, or a [*TypeError] if K holds pointers or channels.
-func KeyFor[K comparable]() (*Key[K], error) {
-	return cached(func() (*Key[K], *TypeError) {
-		f, err := formFor(reflect.TypeFor[K]())
-		if err != nil {
-			return nil, err
-		}
-		k := &Key[K]{form: f, word: true, plain: f.isPlain(), string: f.typ.Kind() == reflect.String}
-		k.zoned, k.exact = f.has(partTime, partFace), !f.has(partTime, partFace, partFloat32, partFloat64)
-		var size uintptr
-		for _, p := range f.parts {
-			size += p.size
-			k.word = k.word && p.kind <= partFloat64 && size <= 8
-		}
-		return k, nil
-	})
+var keys sync.Map // reflect.Type to *Key
+
+// KeyOf returns the canonical form of a type, or a [*TypeError] if it holds pointers or channels.
+func KeyOf(t *record.Type) (*Key, error) { return cached(&keys, t, compileKey) }
+
+func compileKey(t *record.Type) (*Key, *TypeError) {
+	f, err := formFor(t.Reflect())
+	if err != nil {
+		return nil, err
+	}
+	k := &Key{
+		Type: t, form: f, word: true, plain: f.isPlain(), string: f.typ.Kind() == reflect.String,
+		zoned: f.has(partTime, partFace), exact: !f.has(partTime, partFace, partFloat32, partFloat64),
+	}
+	var size uintptr
+	for _, p := range f.parts {
+		size += p.size
+		k.word = k.word && p.kind <= partFloat64 && size <= 8
+	}
+	return k, nil
 }
 
 // IsWord reports whether the form fits a uint64.
-func (k *Key[K]) IsWord() bool { return k.word }
+func (k *Key) IsWord() bool { return k.word }
 
 // Exact reports whether keys with the same form are the same in every way.
-func (k *Key[K]) Exact() bool { return k.exact }
+func (k *Key) Exact() bool { return k.exact }
 
-// checkKeyed panics unless an R is a K or starts with one.
-func checkKeyed[R, K any]() {
-	record, key := reflect.TypeFor[R](), reflect.TypeFor[K]()
-	for t := record; t != key; t = t.Field(0).Type {
-		if t.Kind() != reflect.Struct || t.NumField() == 0 {
-			panic(fmt.Sprintf("codec: %v does not start with a %v", record, key))
+// Identical reports whether two keys are plainly the same, zones and all. If not, only their forms can tell.
+func (k *Key) Identical(a, b record.Ref) bool {
+	for i := range k.form.parts {
+		p := &k.form.parts[i]
+		x, y := unsafe.Add(a.Addr(), p.off), unsafe.Add(b.Addr(), p.off)
+		if p.kind == partString {
+			if *(*string)(x) != *(*string)(y) {
+				return false
+			}
+		} else if !bytes.Equal(bytesAt(x, p.size), bytesAt(y, p.size)) {
+			return false
 		}
 	}
+	return true
 }
 
-func (k *Key[K]) checkWord() {
+func (k *Key) checkWord() {
 	if !k.word {
 		panic(fmt.Sprintf("codec: %v does not fit a word", k.form.typ))
 	}
 }
 
-func keyOf[K, R any](record *R) *K { return (*K)(unsafe.Pointer(record)) }
-
 // Words sets dst[i] to the form of the key of records[i]. The key must be a word.
-func Words[R any, K comparable](k *Key[K], dst []uint64, records []R) {
-	checkKeyed[R, K]()
+func (k *Key) Words(dst []uint64, records record.Batch) {
 	k.checkWord()
-	dst = dst[:len(records)]
-	var key K
-	switch size := unsafe.Sizeof(key); {
+	dst = dst[:records.Len()]
+	switch size := k.Type.Size(); {
 	case k.plain && size == 8:
-		for i := range records {
-			dst[i] = load64(unsafe.Pointer(&records[i]))
+		for i := range dst {
+			dst[i] = load64(records.Addr(i))
 		}
 	case k.plain && size == 4:
-		for i := range records {
-			dst[i] = uint64(load32(unsafe.Pointer(&records[i])))
+		for i := range records.Len() {
+			dst[i] = uint64(load32(records.Addr(i)))
 		}
 	default:
 		clear(dst)
 		var shift uintptr
 		for _, p := range k.form.parts {
-			for i := range records {
-				dst[i] |= p.word(unsafe.Add(unsafe.Pointer(&records[i]), p.off)) << shift
+			for i := range records.Len() {
+				dst[i] |= p.word(unsafe.Add(records.Addr(i), p.off)) << shift
 			}
 			shift += 8 * p.size
 		}
@@ -101,15 +112,14 @@ func (p *part) word(at unsafe.Pointer) uint64 {
 	return loadShort(at, p.size)
 }
 
-// SetWords is the inverse of [Words].
-func SetWords[R any, K comparable](k *Key[K], records []R, src []uint64) {
-	checkKeyed[R, K]()
+// SetWords is the inverse of [Key.Words].
+func (k *Key) SetWords(records record.Batch, src []uint64) {
 	k.checkWord()
-	src = src[:len(records)]
+	src = src[:records.Len()]
 	var shift uintptr
 	for _, p := range k.form.parts {
 		for i, word := range src {
-			p.setWord(unsafe.Add(unsafe.Pointer(&records[i]), p.off), word>>shift)
+			p.setWord(unsafe.Add(records.Addr(i), p.off), word>>shift)
 		}
 		shift += 8 * p.size
 	}
@@ -125,24 +135,23 @@ func (p *part) setWord(at unsafe.Pointer, word uint64) {
 	}
 }
 
-// Strings sets dst[i] to the form of the key of records[i]. If K is a string, that is the key
+// Strings sets dst[i] to the form of the key of records[i]. For a string, that is the key
 // itself. Otherwise it is a view into *scratch, valid until that is used again.
 // It fails, with a [*TypeError], only for what an interface holds.
-func Strings[R any, K comparable](k *Key[K], dst []string, records []R, scratch *[]byte) error {
-	checkKeyed[R, K]()
-	dst = dst[:len(records)]
+func (k *Key) Strings(dst []string, records record.Batch, scratch *[]byte) error {
+	dst = dst[:records.Len()]
 	if k.string {
-		for i := range records {
-			dst[i] = *keyOf[string](&records[i])
+		for i := range records.Len() {
+			dst[i] = *(*string)(records.Addr(i))
 		}
 		return nil
 	}
 	// When b outgrows its array, the earlier views keep the old one alive.
 	b := (*scratch)[:0]
-	for i := range records {
+	for i := range records.Len() {
 		start := len(b)
 		var err *TypeError
-		if b, err = k.form.append(b, unsafe.Pointer(&records[i]), 0); err != nil {
+		if b, err = k.form.append(b, records.Addr(i), 0); err != nil {
 			return err
 		}
 		dst[i] = view(b[start:])
@@ -151,18 +160,18 @@ func Strings[R any, K comparable](k *Key[K], dst []string, records []R, scratch 
 	return nil
 }
 
-// SetStrings is the inverse of [Strings]. The keys' strings alias src.
-func SetStrings[R any, K comparable](k *Key[K], records []R, src []string) error {
-	checkKeyed[R, K]()
-	for i, s := range src[:len(records)] {
+// SetStrings is the inverse of [Key.Strings]. The keys' strings alias src.
+func (k *Key) SetStrings(records record.Batch, src []string) error {
+	for i, s := range src[:records.Len()] {
 		if k.string {
-			*keyOf[string](&records[i]) = s
+			*(*string)(records.Addr(i)) = s
 			continue
 		}
-		rest, err := k.form.cut(unsafe.Slice(unsafe.StringData(s), len(s)), unsafe.Pointer(&records[i]), 0)
+		rest, err := k.form.cut(unsafe.Slice(unsafe.StringData(s), len(s)), records.Addr(i), 0)
 		if err != nil {
 			return err
-		} else if len(rest) > 0 {
+		}
+		if len(rest) > 0 {
 			return errMalformed
 		}
 	}

@@ -4,40 +4,32 @@ import (
 	"slices"
 	"time"
 	"unsafe"
+
+	"github.com/iskra-go/iskra/internal/encoding/record"
 )
 
 // A time's zone is no part of a key's form, since it has no say in which keys are equal. It travels
 // beside the form, so that a key can come out in the zone in which it went in.
 
 // Zoned reports whether a key may hold a time.
-func (k *Key[K]) Zoned() bool { return k.zoned }
+func (k *Key) Zoned() bool { return k.zoned }
 
 // Zones sets dst[i] to the zones of the times in the key of records[i], as a view into *scratch.
-// [Strings] must have accepted the keys.
-func Zones[R any, K comparable](k *Key[K], dst []string, records []R, scratch *[]byte) {
-	checkKeyed[R, K]()
-	k.form.zones(dst[:len(records)], unsafe.Pointer(unsafe.SliceData(records)), unsafe.Sizeof(records[0]), scratch)
-}
-
-func (f *form) zones(dst []string, base unsafe.Pointer, stride uintptr, scratch *[]byte) {
+// [Key.Strings] must have accepted the keys.
+func (k *Key) Zones(dst []string, records record.Batch, scratch *[]byte) {
 	b := (*scratch)[:0]
 	add := func(t *time.Time) { b = appendZone(b, t.Location(), true) }
-	for i := range dst {
+	for i := range records.Len() {
 		start := len(b)
-		f.eachTime(element(base, i, stride), add)
+		k.form.eachTime(records.Addr(i), add)
 		dst[i] = view(b[start:])
 	}
 	*scratch = b
 }
 
-// SetZones is the inverse of [Zones], for keys that [SetStrings] has just made.
+// SetZones is the inverse of [Key.Zones], for keys that [Key.SetStrings] has just made.
 // An empty string leaves a key's times in UTC.
-func SetZones[R any, K comparable](k *Key[K], records []R, src []string) error {
-	checkKeyed[R, K]()
-	return k.form.setZones(unsafe.Pointer(unsafe.SliceData(records)), unsafe.Sizeof(records[0]), src[:len(records)])
-}
-
-func (f *form) setZones(base unsafe.Pointer, stride uintptr, src []string) (err error) {
+func (k *Key) SetZones(records record.Batch, src []string) (err error) {
 	var b []byte
 	set := func(t *time.Time) {
 		if len(b) == 0 || err != nil {
@@ -48,9 +40,9 @@ func (f *form) setZones(base unsafe.Pointer, stride uintptr, src []string) (err 
 			*t = t.In(zone)
 		}
 	}
-	for i, s := range src {
+	for i, s := range src[:records.Len()] {
 		b = unsafe.Slice(unsafe.StringData(s), len(s))
-		f.eachTime(element(base, i, stride), set)
+		k.form.eachTime(records.Addr(i), set)
 	}
 	return err
 }

@@ -7,13 +7,16 @@ import (
 	"math/bits"
 	"reflect"
 	"strings"
+	"sync"
 	"time"
 	"unsafe"
+
+	"github.com/iskra-go/iskra/internal/encoding/record"
 )
 
 // Order sorts numbers, strings, bools, times, and arrays and structs of them, element by element.
 // Floats are ordered as by [cmp.Compare], false comes before true, and times go by their instants.
-type Order[K any] struct {
+type Order struct {
 	terms []term
 	exact bool
 }
@@ -36,15 +39,15 @@ type term struct {
 	off, size uintptr
 }
 
-// OrderFor returns the order of K, or a [*TypeError] if it has none.
-func OrderFor[K any]() (*Order[K], error) {
-	return cached(func() (*Order[K], *TypeError) { return orderOf[K](reflect.TypeFor[K]()) })
-}
+var orders sync.Map // reflect.Type to *Order
 
-func orderOf[K any](t reflect.Type) (*Order[K], *TypeError) {
-	o := &Order[K]{exact: true}
-	if err := addTerms(&o.terms, t, 0, ""); err != nil {
-		return nil, err.of(t, asSortKey)
+// OrderOf returns the order of a type, or a [*TypeError] if it has none.
+func OrderOf(t *record.Type) (*Order, error) { return cached(&orders, t, compileOrder) }
+
+func compileOrder(t *record.Type) (*Order, *TypeError) {
+	o := &Order{exact: true}
+	if err := addTerms(&o.terms, t.Reflect(), 0, ""); err != nil {
+		return nil, err.of(t.Reflect(), asSortKey)
 	}
 	var size uintptr
 	for _, term := range o.terms {
@@ -94,12 +97,12 @@ func addTerms(terms *[]term, t reflect.Type, off uintptr, path string) (err *Typ
 }
 
 // Exact reports whether keys with equal prefixes are equal.
-func (o *Order[K]) Exact() bool { return o.exact }
+func (o *Order) Exact() bool { return o.exact }
 
 // Compare returns -1, 0 or 1 as a sorts before b, with it or after it.
-func (o *Order[K]) Compare(a, b *K) int {
+func (o *Order) Compare(a, b record.Ref) int {
 	for _, t := range o.terms {
-		x, y := unsafe.Add(unsafe.Pointer(a), t.off), unsafe.Add(unsafe.Pointer(b), t.off)
+		x, y := unsafe.Add(a.Addr(), t.off), unsafe.Add(b.Addr(), t.off)
 		var c int
 		switch t.kind {
 		case termString:
@@ -167,13 +170,12 @@ func rankTime(t time.Time) uint64 {
 
 // Prefixes sets dst[i] to the leading 64 bits of the key that records[i] is or starts with, so
 // that a smaller prefix means a smaller key. A key of fewer bits leaves the low ones zero.
-func Prefixes[R, K any](o *Order[K], dst []uint64, records []R) {
-	checkKeyed[R, K]()
-	dst = dst[:len(records)]
+func (o *Order) Prefixes(dst []uint64, records record.Batch) {
+	dst = dst[:records.Len()]
 	clear(dst)
 	var shift uintptr
 	for _, t := range o.terms {
-		at := func(i int) unsafe.Pointer { return unsafe.Add(unsafe.Pointer(&records[i]), t.off) }
+		at := func(i int) unsafe.Pointer { return unsafe.Add(records.Addr(i), t.off) }
 		switch {
 		case t.kind == termSigned && t.size == 8:
 			for i := range dst {
@@ -189,7 +191,8 @@ func Prefixes[R, K any](o *Order[K], dst []uint64, records []R) {
 			}
 		}
 		// Nothing may follow a term whose rank does not tell all its values apart.
-		if shift += 8 * t.size; shift >= 64 || t.kind > termBytes {
+		shift += 8 * t.size
+		if shift >= 64 || t.kind > termBytes {
 			return
 		}
 	}

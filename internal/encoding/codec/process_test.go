@@ -13,6 +13,7 @@ import (
 	"time"
 
 	"github.com/iskra-go/iskra/internal/base/hashing"
+	"github.com/iskra-go/iskra/internal/encoding/record"
 )
 
 const childVariable = "CODEC_TEST_CHILD"
@@ -42,7 +43,7 @@ func travellers() []any {
 
 func partitionsOf(keys []any) []uint32 {
 	forms, partitions := make([]string, len(keys)), make([]uint32, len(keys))
-	if err := Strings(must(KeyFor[any]()), forms, keys, new([]byte)); err != nil {
+	if err := must(KeyOf(record.TypeOf[any]())).Strings(forms, record.Of(keys), new([]byte)); err != nil {
 		panic(err)
 	}
 	for i, form := range forms {

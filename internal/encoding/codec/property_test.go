@@ -10,6 +10,8 @@ import (
 	"unsafe"
 
 	"pgregory.net/rapid"
+
+	"github.com/iskra-go/iskra/internal/encoding/record"
 )
 
 // The general walks take a plan, so they can be tried on types made at run time.
@@ -121,7 +123,7 @@ func must[T any](v T, err error) T {
 	return v
 }
 
-func decodeAll[T any](t rapid.TB, c *Codec[T], src []byte) (records []T) {
+func decodeAll[T any](t rapid.TB, c Codec[T], src []byte) (records []T) {
 	t.Helper()
 	for batch := make([]T, 2); len(src) > 0; {
 		n, rest, err := c.Decode(batch, src)
@@ -214,7 +216,7 @@ func TestKeysByStride(t *testing.T) {
 }
 
 func testKey[K comparable](t *testing.T, word bool) {
-	k := must(KeyFor[K]())
+	k := must(KeyOf(record.TypeOf[K]()))
 	if k.IsWord() != word {
 		t.Fatalf("%v: IsWord() = %v", reflect.TypeFor[K](), !word)
 	}
@@ -226,12 +228,12 @@ func testKey[K comparable](t *testing.T, word bool) {
 			filler{t: t, key: true}.fill(key(&in[i].Key), 2)
 		}
 		forms, words := make([]string, n), make([]uint64, n)
-		if err := cmp.Or(Strings(k, forms, in, new([]byte)), SetStrings(k, fromStrings, forms)); err != nil {
+		if err := cmp.Or(k.Strings(forms, record.Of(in), new([]byte)), k.SetStrings(record.Of(fromStrings), forms)); err != nil {
 			t.Fatal(err)
 		}
 		if word {
-			Words(k, words, in)
-			SetWords(k, fromWords, words)
+			k.Words(words, record.Of(in))
+			k.SetWords(record.Of(fromWords), words)
 		}
 		for i := range in {
 			a := key(&in[i].Key)
@@ -265,27 +267,23 @@ func compareValues(a, b reflect.Value) int {
 }
 
 func TestOrdersOfRandomTypes(t *testing.T) {
-	// An Order needs a static type, so the keys are copied into blocks; the originals keep their strings alive.
-	type block [1 << 9]uint64
 	rapid.Check(t, func(t *rapid.T) {
 		typ := randomType(t, orderedTypes, false, 2)
-		if typ.Size() > unsafe.Sizeof(block{}) {
-			t.Skip()
-		}
-		o, refused := orderOf[block](typ)
+		kind := record.TypeFor(typ)
+		o, refused := OrderOf(kind)
 		if refused != nil {
 			t.Fatal(refused)
 		}
-		keys, blocks, prefixes := make([]reflect.Value, 6), make([]block, 6), make([]uint64, 6)
+		keys, batch, prefixes := make([]reflect.Value, 6), kind.Make(6), make([]uint64, 6)
 		for i := range keys {
 			keys[i] = filler{t: t}.value(typ, 0)
-			copy(bytesAt(unsafe.Pointer(&blocks[i]), typ.Size()), bytesAt(keys[i].Addr().UnsafePointer(), typ.Size()))
+			kind.Value(batch.At(i)).Set(keys[i])
 		}
-		Prefixes(o, prefixes, blocks)
+		o.Prefixes(prefixes, batch)
 		for i, a := range keys {
 			for j, b := range keys {
 				want, byPrefix := compareValues(a, b), cmp.Compare(prefixes[i], prefixes[j])
-				if got := o.Compare(&blocks[i], &blocks[j]); got != want || byPrefix != want && (byPrefix != 0 || o.Exact()) {
+				if got := o.Compare(batch.At(i), batch.At(j)); got != want || byPrefix != want && (byPrefix != 0 || o.Exact()) {
 					t.Fatalf("%#v against %#v: Compare gives %d and the prefixes %d, want %d", a, b, got, byPrefix, want)
 				}
 			}

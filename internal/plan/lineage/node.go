@@ -19,7 +19,7 @@ import (
 type Node struct {
 	ID   ident.RDD
 	Site site.Site
-	Type record.Type
+	Type *record.Type
 
 	turn   chan struct{} // held while laying out or building
 	layout atomic.Pointer[Layout]
@@ -93,7 +93,7 @@ type Shuffle struct {
 	Reducers int
 	Site     site.Site
 	// Type is that of the records in the files.
-	Type record.Type
+	Type *record.Type
 	// Writer ends the map stage.
 	Writer recipe.Operator
 }
@@ -107,7 +107,7 @@ type Storage struct {
 }
 
 // New makes a node, which inherits the first error of its parents.
-func New(id ident.RDD, at site.Site, t record.Type, spec Spec) *Node {
+func New(id ident.RDD, at site.Site, t *record.Type, spec Spec) *Node {
 	n := &Node{ID: id, Site: at, Type: t, spec: spec, turn: make(chan struct{}, 1)}
 	for _, p := range spec.Parents {
 		n.Fail(p.Err())

@@ -7,7 +7,7 @@ import (
 	"github.com/iskra-go/iskra/internal/encoding/record"
 )
 
-// Operator is a value that computes records. Only package ops looks inside.
+// Operator is a value that computes records. Only packages pipeline and plan look inside.
 type Operator any
 
 // Recipe is the code of one stage.
@@ -26,7 +26,7 @@ type Recipe struct {
 type Link struct {
 	RDD        ident.RDD
 	Site       site.Site
-	Type       record.Type
+	Type       *record.Type
 	Partitions int
 	Op         Operator
 	Cache      Operator // nil unless persisted
@@ -35,7 +35,7 @@ type Link struct {
 
 // Input is where an operator gets records: from a shuffle or, if that is 0, from an earlier link.
 type Input struct {
-	Type    record.Type
+	Type    *record.Type
 	Link    int
 	Shuffle ident.Shuffle
 }

@@ -4,7 +4,7 @@ package apptest
 import (
 	"github.com/iskra-go/iskra"
 	"github.com/iskra-go/iskra/internal/cluster/driver"
-	"github.com/iskra-go/iskra/internal/compute/ops"
+	"github.com/iskra-go/iskra/internal/compute/pipeline"
 	"github.com/iskra-go/iskra/internal/plan"
 	"github.com/iskra-go/iskra/internal/stage/task"
 )
@@ -13,4 +13,4 @@ import (
 func Driver(app *iskra.App) *driver.Driver { return (*plan.Planner)(app).Driver().(*driver.Driver) }
 
 // Task gives the attempt behind a Task.
-func Task(t *iskra.Task) *task.Context { return (*ops.Task)(t).Call().Task() }
+func Task(t *iskra.Task) *task.Context { return (*pipeline.Task)(t).Call().Task() }

@@ -55,7 +55,7 @@ type extent struct {
 // grouper gathers encoded records by directory.
 type grouper[T any] struct {
 	t      *Task
-	codec  *codec.Codec[T]
+	codec  codec.Codec[T]
 	byDir  map[string]*group
 	groups []*group
 

@@ -1,0 +1,59 @@
+package pipeline
+
+import (
+	"context"
+	"sync/atomic"
+
+	"github.com/iskra-go/iskra/internal/compute/shared"
+	"github.com/iskra-go/iskra/internal/encoding/closure"
+	"github.com/iskra-go/iskra/internal/store/broadcast"
+)
+
+// Snapshot is a copy of a function or a value of the user's, as it ships.
+type Snapshot = closure.Value[any]
+
+// Opener is one of the engine's functions, or a struct of them, in a form that ships.
+type Opener[F any] interface {
+	// Open makes a copy for one partition. If it cannot, it unwinds to the operator's caller or to [Protect].
+	Open(*Scope) F
+}
+
+// Scope is what a function is opened for.
+type Scope struct {
+	shared.Scope
+	Partition int
+	stop      *atomic.Bool // set soon after Ctx is cancelled
+}
+
+// DriverScope opens functions in the driver.
+func DriverScope(ctx context.Context, broadcasts *broadcast.Manager) *Scope {
+	return &Scope{Scope: shared.Scope{Ctx: ctx, Broadcasts: broadcasts}, stop: new(atomic.Bool)}
+}
+
+// Value makes a copy of a snapshot, in the way of [Opener].
+func (s *Scope) Value(v Snapshot) any { return Must(v.Open(s.Resolve)) }
+
+// Func is Value for a function.
+func (s *Scope) Func(f Snapshot) *Func { return s.Use(s.Value(f)) }
+
+// Use makes a Func of a function that need not be copied.
+func (s *Scope) Use(f any) *Func { return &Func{Value: f, stop: s.stop, ctx: s.Ctx} }
+
+// Func is a function of the user's, ready to be called. Only the loop that was made for it knows its type.
+type Func struct {
+	Value any
+	stop  *atomic.Bool
+	ctx   context.Context
+}
+
+// Stopped reports whether the task has been cancelled. One call of the function may take long,
+// so a loop asks before each, and it is cheap enough for that.
+func (f *Func) Stopped() bool { return f.stop.Load() }
+
+// Err is the context's error once Stopped is true, and nil before.
+func (f *Func) Err() error {
+	if f.Stopped() {
+		return f.ctx.Err()
+	}
+	return nil
+}

@@ -1,0 +1,111 @@
+package pipeline
+
+import (
+	"sync/atomic"
+
+	"github.com/iskra-go/iskra/internal/base/goroutine"
+	"github.com/iskra-go/iskra/internal/encoding/record"
+)
+
+// Input is pushed batches on their way to a loop of the user's. The engine's lock guards it.
+//
+// If they fail, the loop does not end but unwinds, so that it cannot take half a partition for the whole.
+// On a goroutine of the user's own, nothing would catch that. There the loop ends, and the task
+// fails when the user's function returns.
+type Input struct {
+	call  *Call
+	owner goroutine.ID
+	each  func(record.Sink) error
+	used  bool
+	ended atomic.Bool
+	err   error
+}
+
+// NewInput makes an input of the batches that each gives to its sink.
+func (c *Call) NewInput(each func(record.Sink) error) *Input {
+	return &Input{call: c, owner: goroutine.Current(), each: each}
+}
+
+// Input gives the call's own partition of one of its inputs.
+func (c *Call) Input(i int) *Input {
+	return c.NewInput(func(sink record.Sink) error { return c.Read(i, sink) })
+}
+
+// Stopped is as in [Func].
+func (in *Input) Stopped() bool { return in.call.stop.Load() }
+
+// Loop gives body the batches. It is called by the user's code, and body calls that in turn.
+// body returns false to leave the loop, as it must once Stopped is true.
+func (in *Input) Loop(body func(record.Batch) (more bool)) {
+	inBody := false
+	err := in.read(func(batch record.Batch) error {
+		if in.ended.Load() {
+			return ErrEnough
+		}
+		inBody = true
+		err := in.call.outside(func() error {
+			switch {
+			case body(batch):
+				return nil
+			case in.Stopped():
+				return in.call.Ctx.Err()
+			}
+			return ErrEnough
+		})
+		inBody = false
+		if in.ended.Load() {
+			return ErrEnough
+		}
+		return err
+	})
+	// A loop whose own body has panicked cannot end normally, on any goroutine.
+	if err != nil && (inBody || goroutine.Current() == in.owner || goroutine.PulledBy((*program).Run)) {
+		panic(unwind{err})
+	}
+}
+
+func (in *Input) read(sink record.Sink) error {
+	c := in.call
+	c.engine.Lock()
+	defer c.engine.Unlock()
+	switch {
+	case in.used:
+		in.err = c.Refuse("the function ranged over its input twice; the records are not kept, so collect them in a slice first")
+		return in.err
+	case in.ended.Load():
+		c.warnLate("began to read its input")
+		return nil
+	}
+	in.used = true
+	err := IgnoreEnough(in.each(sink))
+	if err != nil {
+		in.err = err
+	}
+	return err
+}
+
+// inputError gives the first failure of some inputs, and otherwise err.
+func inputError(err error, inputs ...*Input) error {
+	for _, in := range inputs {
+		if in.err != nil {
+			return in.err
+		}
+	}
+	return err
+}
+
+// Ended reports whether the function that was given the input has returned.
+func (in *Input) Ended() bool { return in.ended.Load() }
+
+// EndInputs is called when the function that was given them has returned.
+func EndInputs(inputs ...*Input) {
+	for _, in := range inputs {
+		in.ended.Store(true)
+	}
+}
+
+// Consume calls a function of the user's that reads the input and gives no records.
+func (in *Input) Consume(user func() error) error {
+	defer EndInputs(in)
+	return inputError(in.call.outside(user), in)
+}

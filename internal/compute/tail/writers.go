@@ -1,0 +1,94 @@
+package tail
+
+import (
+	"github.com/iskra-go/iskra/internal/base/ident"
+	"github.com/iskra-go/iskra/internal/compute/keyed"
+	"github.com/iskra-go/iskra/internal/compute/pipeline"
+	"github.com/iskra-go/iskra/internal/compute/route"
+	"github.com/iskra-go/iskra/internal/compute/table"
+	"github.com/iskra-go/iskra/internal/encoding/record"
+	"github.com/iskra-go/iskra/internal/stage/task"
+)
+
+// Write ends a map stage by sending each record where its route says.
+type Write struct{ Route pipeline.Opener[route.Route] }
+
+// Finish implements [pipeline.Tail].
+func (w Write) Finish(c *pipeline.Call) (task.Output, error) {
+	return w.write(c, func(record.Batch, []uint32) {})
+}
+
+func (w Write) write(c *pipeline.Call, observe func(batch record.Batch, to []uint32)) (task.Output, error) {
+	m := newMapOutput(c, c.InputType(0), w.Route)
+	defer m.close()
+	var digest ident.Digest
+	err := c.Read(0, func(batch record.Batch) error {
+		if err := m.write(batch); err != nil {
+			return err
+		}
+		digest += m.codec.Digest(batch, m.to)
+		observe(batch, m.to)
+		return nil
+	})
+	if err != nil {
+		return task.Output{}, err
+	}
+	return m.commit(digest)
+}
+
+// WritePairs is Write for keyed records. It also notes which keys are heavy.
+type WritePairs struct {
+	Key   *record.Type
+	Route pipeline.Opener[route.Route]
+}
+
+// Finish implements [pipeline.Tail].
+func (w WritePairs) Finish(c *pipeline.Call) (task.Output, error) {
+	heavy := heavyKeys{keys: pipeline.Must(table.NewKeys(w.Key))}
+	out, err := Write{Route: w.Route}.write(c, heavy.observe)
+	c.Task().Metrics.HeavyKeys = heavy.report()
+	return out, err
+}
+
+// WriteCombined ends a map stage by sending states in place of values.
+type WriteCombined struct {
+	// Type is a struct of a key and its state.
+	Type  *record.Type
+	Fold  pipeline.Opener[keyed.Fold]
+	Route pipeline.Opener[route.Route]
+	// Custom says that the user's code has a say in the route. Otherwise a key's partition
+	// cannot differ between attempts, and the digest need not cover it.
+	Custom bool
+}
+
+// Finish implements [pipeline.Tail].
+func (w WriteCombined) Finish(c *pipeline.Call) (task.Output, error) {
+	m := newMapOutput(c, w.Type, w.Route)
+	defer m.close()
+	combiner := pipeline.Must(keyed.NewPrecombiner(c.Space(), c.InputType(0), keyed.Combiner{Type: w.Type, Fold: w.Fold.Open(&c.Scope)}, m.write))
+	values := c.InputCodec(0)
+	var routeValues route.Route
+	if w.Custom {
+		routeValues = w.Route.Open(&c.Scope)
+	}
+	// The digest is of the values, since the states depend on their order.
+	var digest ident.Digest
+	var to []uint32
+	err := c.Read(0, func(batch record.Batch) error {
+		if routeValues != nil {
+			to = table.Resize(to, batch.Len())
+			if err := routeValues(to, batch); err != nil {
+				return err
+			}
+		}
+		digest += values.Digest(batch, to)
+		return combiner.Add(batch)
+	})
+	if err == nil {
+		err = combiner.Flush()
+	}
+	if err != nil {
+		return task.Output{}, err
+	}
+	return m.commit(digest)
+}
