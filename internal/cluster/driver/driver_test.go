@@ -227,7 +227,7 @@ func TestStageCodeIsSentOnceAndForgotten(t *testing.T) {
 	}
 }
 
-func TestF24StoredResultIsLostBeforeItIsPulled(t *testing.T) {
+func TestStoredResultIsLostBeforeItIsPulled(t *testing.T) {
 	d, ctx := start(t, oneExecutor)
 	p := register(t, d, "puppet", "")
 	ended := submit(ctx, d, echoJob(2, 0))
@@ -246,7 +246,7 @@ func TestF24StoredResultIsLostBeforeItIsPulled(t *testing.T) {
 	})
 }
 
-func TestF24ExcessIsNotPulled(t *testing.T) {
+func TestResultOverTheLimitIsNotPulled(t *testing.T) {
 	d, ctx := start(t, oneExecutor, "driver.max-result-size", "1MiB")
 	p := register(t, d, "puppet", "")
 	ended := submit(ctx, d, echoJob(2, 0))
@@ -259,7 +259,7 @@ func TestF24ExcessIsNotPulled(t *testing.T) {
 	}
 }
 
-func TestF26AnotherBinaryIsRefused(t *testing.T) {
+func TestAnotherBinaryIsRefused(t *testing.T) {
 	d, ctx := start(t, oneExecutor)
 	p := connect(t, d)
 	if _, err := p.driver.Ask(ctx, &protocol.Hello{Executor: "stale", Binary: "older"}); err == nil || !strings.Contains(err.Error(), "another binary") {
@@ -270,7 +270,7 @@ func TestF26AnotherBinaryIsRefused(t *testing.T) {
 	}
 }
 
-func TestF53NothingIsHeardFromALostExecutor(t *testing.T) {
+func TestNothingIsHeardFromALostExecutor(t *testing.T) {
 	d, ctx := start(t, oneExecutor, "executor.timeout", "1s")
 	p := register(t, d, "puppet", "")
 	ended := submit(ctx, d, echoJob(2, 0))

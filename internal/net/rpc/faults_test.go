@@ -23,7 +23,7 @@ import (
 	"github.com/iskra-go/iskra/internal/net/secure"
 )
 
-func TestF54ConnectionDropsWithAsksPending(t *testing.T) {
+func TestConnectionDropsWithAsksPending(t *testing.T) {
 	onBothTransports(t, Options{}, func(t *testing.T, p pair) {
 		const asks = 20
 		held, ended, gone := make(chan *Call, asks), make(chan error, 2*asks), make(chan *Peer, 2)
@@ -55,7 +55,7 @@ func TestF54ConnectionDropsWithAsksPending(t *testing.T) {
 	})
 }
 
-func TestF54ReplyAfterTheTimeout(t *testing.T) {
+func TestReplyAfterTheTimeout(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
 		p := joined(t, Options{AskTimeout: time.Minute})
 		p.server.Register("slow", Endpoint{Receive: func(c *Call) {
@@ -76,7 +76,7 @@ func TestF54ReplyAfterTheTimeout(t *testing.T) {
 	})
 }
 
-func TestF54HandlerPanics(t *testing.T) {
+func TestHandlerPanics(t *testing.T) {
 	onBothTransports(t, Options{}, func(t *testing.T, p pair) {
 		for _, inline := range []bool{false, true} {
 			name := fmt.Sprint("fragile", inline)
@@ -96,7 +96,7 @@ func TestF54HandlerPanics(t *testing.T) {
 	})
 }
 
-func TestF54PeerStopsReading(t *testing.T) {
+func TestPeerStopsReading(t *testing.T) {
 	const limit = 1 << 20
 	p := dialled(t, Options{MaxMessage: limit, MaxQueue: limit})
 	thaw := make(chan struct{})
@@ -120,7 +120,7 @@ func TestF54PeerStopsReading(t *testing.T) {
 	mustEcho(t, healthy)
 }
 
-func TestF54StuckEndpointHoldsUpNoOther(t *testing.T) {
+func TestStuckEndpointHoldsUpNoOther(t *testing.T) {
 	onBothTransports(t, Options{MaxQueue: 1 << 20}, func(t *testing.T, p pair) {
 		thaw := make(chan struct{})
 		defer close(thaw)
@@ -147,7 +147,7 @@ func TestF54StuckEndpointHoldsUpNoOther(t *testing.T) {
 	})
 }
 
-func TestF54OrderForEachSenderHolds(t *testing.T) {
+func TestOrderForEachSenderHolds(t *testing.T) {
 	onBothTransports(t, Options{}, func(t *testing.T, p pair) {
 		const senders, each = 4, 2000
 		var next [senders]int
@@ -200,7 +200,7 @@ func greetingOf(v uint32) *Batch {
 	return &Batch{Envelopes: []*Envelope{{Kind: Envelope_HELLO, Body: body}}}
 }
 
-func TestF57NothingIsHeardWithoutTheKey(t *testing.T) {
+func TestNothingIsHeardWithoutTheKey(t *testing.T) {
 	server := newNode(t, Options{Listen: "127.0.0.1:0"})
 	var heard atomic.Int32
 	server.Register("guarded", Endpoint{Receive: func(*Call) { heard.Add(1) }, Disconnected: func(*Peer) { heard.Add(1) }})
@@ -233,7 +233,7 @@ func TestF57NothingIsHeardWithoutTheKey(t *testing.T) {
 	}
 }
 
-func TestF57OversizedFramesAreRefusedUnread(t *testing.T) {
+func TestOversizedFramesAreRefusedUnread(t *testing.T) {
 	p := dialled(t, Options{MaxMessage: 64 << 10})
 	big := wrapperspb.Bytes(make([]byte, 64<<10))
 	p.server.Register("big", Endpoint{Receive: func(c *Call) { c.Reply(big) }})

@@ -93,7 +93,7 @@ func chain(n, parents int, span func(int) (int, int)) *stage.Stage {
 	return s
 }
 
-func TestF11DeepLineages(t *testing.T) {
+func TestDeepLineages(t *testing.T) {
 	t.Run("100,000 maps keep their preference", func(t *testing.T) {
 		r, plan := newRig(t, 4, 2), chain(100_000, 1, nil)
 		r.run(plan)
@@ -131,7 +131,7 @@ func TestF11DeepLineages(t *testing.T) {
 	})
 }
 
-func TestF49ReleasedStateIsForgotten(t *testing.T) {
+func TestReleasedStateIsForgotten(t *testing.T) {
 	r := newRig(t, 2, 1)
 	shared := &sim.RDD{ID: 1, Partitions: 2, Persisted: true}
 	r.run(shared.Plan())

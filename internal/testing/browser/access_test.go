@@ -35,7 +35,7 @@ func historyOf(t *testing.T, dir string) web.Options {
 	return web.Options{Role: "history", Routes: ui.Routes(logs)}
 }
 
-func TestF57NoHTTPRouteAnswersWithoutTheToken(t *testing.T) {
+func TestNoHTTPRouteAnswersWithoutTheToken(t *testing.T) {
 	dir := t.TempDir()
 	app := start(t, "local[1]", iskra.WithConf("event-log.dir", dir))
 	count(t, iskra.Range(app.App, 0, 1, 1))

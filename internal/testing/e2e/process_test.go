@@ -63,7 +63,7 @@ func TestStartFailsIfExecutorsNeverReachIt(t *testing.T) {
 	}
 }
 
-func TestF56CrashLoop(t *testing.T) {
+func TestCrashLoop(t *testing.T) {
 	faults := misbehaveLater(t, "exit")
 	r := start(t, "local-cluster[1,1,256]")
 	pid := r.usesEverySlot(1)[0]
@@ -188,7 +188,7 @@ func (p *program) wantSuccess() {
 	nothingLeft(p, p.dir)
 }
 
-func TestF56KilledDriverLeavesNothing(t *testing.T) {
+func TestKilledDriverLeavesNothing(t *testing.T) {
 	p := launch(t, os.Args[0], "busy")
 	pids := []int{p.waitFor("busy", 1), p.waitFor("busy", 2), p.waitFor("helper", 1), p.waitFor("helper", 2)}
 	if len(p.files("*.data")) == 0 {

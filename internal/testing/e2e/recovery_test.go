@@ -118,7 +118,7 @@ func TestMapOutputOfAnotherRunIsRejected(t *testing.T) {
 	}
 }
 
-func TestF12RepartitionAfterALostExecutor(t *testing.T) {
+func TestRepartitionAfterALostExecutor(t *testing.T) {
 	r := start(t, cluster)
 	b := r.board
 	shuffled := counted(b, "m", byKey(iskra.Range(r.app, 0, records, 2), itself))
@@ -135,7 +135,7 @@ func TestF12RepartitionAfterALostExecutor(t *testing.T) {
 func random(int) int { return rand.Int() }
 
 // iskra has no way to declare a stage nondeterministic, and needs none: the digests find it out.
-func TestF13MiddleStageIsRolledBack(t *testing.T) {
+func TestMiddleStageIsRolledBack(t *testing.T) {
 	r := start(t, cluster)
 	b := r.board
 	x := byKey(counted(b, "x", iskra.Range(r.app, 0, records, 2)), random)
@@ -149,7 +149,7 @@ func TestF13MiddleStageIsRolledBack(t *testing.T) {
 	r.wantTicks(map[string]int{"x1": 2, "r0": 2})
 }
 
-func TestF14RandomKeys(t *testing.T) {
+func TestRandomKeys(t *testing.T) {
 	lose := func(t *testing.T, action func(iskra.RDD[int]) func(context.Context) ([]int, error)) (*rig, func() ([]int, error)) {
 		r := start(t, cluster)
 		b := r.board
@@ -174,7 +174,7 @@ func TestF14RandomKeys(t *testing.T) {
 	})
 }
 
-func TestF36FetchFailureCannotBeSwallowed(t *testing.T) {
+func TestFetchFailureCannotBeSwallowed(t *testing.T) {
 	for name, react := range map[string]func(recovered any) error{
 		"dropped": func(any) error { return nil },
 		"wrapped": func(recovered any) error { return fmt.Errorf("mine: %v", recovered) },
@@ -202,7 +202,7 @@ func TestF36FetchFailureCannotBeSwallowed(t *testing.T) {
 	}
 }
 
-func TestF25EveryExecutorDies(t *testing.T) {
+func TestEveryExecutorDies(t *testing.T) {
 	for name, signal := range map[string]syscall.Signal{"silently": syscall.SIGSTOP, "with its connection": syscall.SIGKILL} {
 		t.Run(name, func(t *testing.T) {
 			r := start(t, cluster, "executor.timeout", "2s")
@@ -233,7 +233,7 @@ func TestF25EveryExecutorDies(t *testing.T) {
 
 // The driver does not wait for the executor to wake: it closes the connection and has the
 // process killed, so nothing that the executor goes on to say can be heard.
-func TestF53FrozenExecutor(t *testing.T) {
+func TestFrozenExecutor(t *testing.T) {
 	r := start(t, cluster, "executor.timeout", "2s")
 	b := r.board
 	job := inBackground(r.ctx, holdSecond(b, byKey(counted(b, "m", iskra.Range(r.app, 0, records, 2)), itself)).Collect)

@@ -80,7 +80,7 @@ func TestBroadcastJoinFailsIfItsSmallSideChanges(t *testing.T) {
 	}
 }
 
-func TestF19CopyOvertakesAStraggler(t *testing.T) {
+func TestCopyOvertakesAStraggler(t *testing.T) {
 	r := start(t, cluster, "speculation", "true", "speculation.interval", "5ms", "speculation.min-runtime", "5ms", "speculation.quantile", "0.5")
 	b := r.board
 	rdd := byKey(before(iskra.Range(r.app, 0, records, 4), func(t *iskra.Task) {
@@ -94,7 +94,7 @@ func TestF19CopyOvertakesAStraggler(t *testing.T) {
 	}
 }
 
-func TestF21FailingExecutorIsAvoided(t *testing.T) {
+func TestFailingExecutorIsAvoided(t *testing.T) {
 	r := start(t, cluster, "exclusion", "true", "task.max-failures", "2")
 	bad := r.usesEverySlot(2)[0]
 	rdd := iskra.TryMap(iskra.Range(r.app, 0, 20, 20), func(n int) (int, error) {
@@ -106,7 +106,7 @@ func TestF21FailingExecutorIsAvoided(t *testing.T) {
 	r.wantEachOnce(20, func() ([]int, error) { return rdd.Collect(r.ctx) })
 }
 
-func TestF22TasksFollowTheCache(t *testing.T) {
+func TestTasksFollowTheCache(t *testing.T) {
 	r := start(t, cluster, "locality.wait", "1h")
 	cached := iskra.Map(counted(r.board, "c", iskra.Range(r.app, 0, 16, 16)), processOf).Cache()
 	computedOn := r.collect(cached)
@@ -117,7 +117,7 @@ func TestF22TasksFollowTheCache(t *testing.T) {
 	r.wantCount(counted(r.board, "r", byKey(iskra.Range(r.app, 0, 10, 1), itself)), 10)
 }
 
-func TestF23LaterJobGetsItsPoolsShare(t *testing.T) {
+func TestLaterJobGetsItsPoolsShare(t *testing.T) {
 	r := start(t, local)
 	app, err := iskra.Start(r.ctx, append(options(t, local, t.TempDir()), iskra.WithPool("nightly", 1, 0), iskra.WithPool("quick", 1, 0))...)
 	if err != nil {

@@ -49,7 +49,7 @@ func TestF9NoPartitions(t *testing.T) {
 	})
 }
 
-func TestF10PanicsInTheDriver(t *testing.T) {
+func TestPanicsInTheDriver(t *testing.T) {
 	r := start(t, "local-cluster[2,2,256]")
 	b, driverPid := r.board, os.Getpid()
 	beside := inBackground(r.ctx, before(iskra.Range(r.app, 0, 5, 1), func(t *iskra.Task) { b.meet(t, "beside", 2) }).Collect)
@@ -75,7 +75,7 @@ func TestF10PanicsInTheDriver(t *testing.T) {
 	r.usesEverySlot(4)
 }
 
-func TestF17PanicsThenSucceeds(t *testing.T) {
+func TestPanicsThenSucceeds(t *testing.T) {
 	onBothMasters(t, func(t *testing.T, master string) {
 		r := start(t, master)
 		b := r.board
@@ -103,7 +103,7 @@ func TestF17PanicsThenSucceeds(t *testing.T) {
 	})
 }
 
-func TestF18WhichEndingsCount(t *testing.T) {
+func TestWhichEndingsCount(t *testing.T) {
 	t.Run("removed on purpose", func(t *testing.T) {
 		r := start(t, "local-cluster[1,1,256]", "executor.drain-timeout", "0s")
 		b := r.board
@@ -155,7 +155,7 @@ func TestCrashAmongQueuedTasksBlamesTheRightOne(t *testing.T) {
 	}
 }
 
-func TestF24LargeResults(t *testing.T) {
+func TestLargeResults(t *testing.T) {
 	blobs := func(app *iskra.App, n int) iskra.RDD[[]byte] {
 		return iskra.Map(iskra.Range(app, 0, n, n), func(i int) []byte { return slices.Repeat([]byte{byte(i)}, 2<<20) })
 	}
@@ -183,7 +183,7 @@ func TestF24LargeResults(t *testing.T) {
 	})
 }
 
-func TestF26UndecodableTask(t *testing.T) {
+func TestUndecodableTask(t *testing.T) {
 	onBothMasters(t, func(t *testing.T, master string) {
 		r := start(t, master)
 		err := apptest.Driver(r.app).Run(r.ctx, stage.Job{Partitions: []int{0}, Stage: &stage.Stage{
@@ -196,7 +196,7 @@ func TestF26UndecodableTask(t *testing.T) {
 	})
 }
 
-func TestF27TaskThatWillNotStop(t *testing.T) {
+func TestTaskThatWillNotStop(t *testing.T) {
 	onBothMasters(t, func(t *testing.T, master string) {
 		r := start(t, master, "task.kill-timeout", "100ms")
 		b := r.board
