@@ -189,7 +189,8 @@ func TestEveryResultArrivesOnceAndNothingIsKept(t *testing.T) {
 					t.Errorf("%d records are left", n)
 				}
 			})
-			if events.Close(); starts < 10_000 || ends != starts {
+			events.Close()
+			if starts < 10_000 || ends != starts {
 				t.Errorf("%d tasks started and %d ended", starts, ends)
 			}
 		})

@@ -98,7 +98,9 @@ func (l *loop) announceEnd(a *sched.TaskEnded, e *ending) {
 		TaskInfo: taskInfo(a.Task, a.Stage, a.StageAttempt, a.Executor), Outcome: outcomes[a.Outcome], Duration: l.now - a.Launched,
 	}
 	if e != nil {
-		end.Metrics, end.Error, end.Stack = e.end.DecodeMetrics(), textOf(e.Err), e.end.Failure.GetStack()
+		end.Metrics = e.end.DecodeMetrics()
+		end.Error = textOf(e.Err)
+		end.Stack = e.end.Failure.GetStack()
 		if op := e.end.Failure.GetOp(); op != "" {
 			end.Error = op + ": " + end.Error
 		}

@@ -227,7 +227,8 @@ func (l *loop) failedToStart(cause error) {
 
 // countStillbirth ends a crash loop.
 func (l *loop) countStillbirth(cause error) {
-	if l.fleet.stillborn++; l.fleet.stillborn < l.conf.ExecutorMaxFailures {
+	l.fleet.stillborn++
+	if l.fleet.stillborn < l.conf.ExecutorMaxFailures {
 		return
 	}
 	if len(l.members) > 0 {

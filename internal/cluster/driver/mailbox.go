@@ -27,7 +27,8 @@ func (m *mailbox[T]) add(item T, last bool) bool {
 		m.mu.Unlock()
 		return false
 	}
-	m.items, m.closed = append(m.items, item), last
+	m.items = append(m.items, item)
+	m.closed = last
 	first := len(m.items) == 1
 	m.mu.Unlock()
 	if first {

@@ -111,7 +111,10 @@ func (l *loop) admit(m *member, ready *protocol.Ready) {
 		m.ref.Peer().Close(fmt.Sprintf("executor %s is not wanted", m.id))
 		return
 	}
-	m.location, m.slots, m.memory, m.joined = ready.Location.Decode(), int(ready.Cores), ready.Memory, l.now
+	m.location = ready.Location.Decode()
+	m.slots = int(ready.Cores)
+	m.memory = ready.Memory
+	m.joined = l.now
 	m.location.Executor = m.id
 	l.members[m.id] = m
 	d := l.Driver

@@ -42,7 +42,8 @@ func (d *dispatcher) add(m *member, order *protocol.Order, size int, urgent bool
 	defer d.mu.Unlock()
 	p := &m.pending
 	if len(p.batches) == 0 || p.size >= protocol.BatchBytes {
-		p.batches, p.size = append(p.batches, new(protocol.Orders)), 0
+		p.batches = append(p.batches, new(protocol.Orders))
+		p.size = 0
 	}
 	last := p.batches[len(p.batches)-1]
 	last.List = append(last.List, order)
@@ -97,7 +98,9 @@ func (d *dispatcher) launch(m *member, a *sched.Launch) {
 			Tasks: make([]int64, n), Partitions: make([]int64, n), Attempts: make([]int32, n),
 		}
 		for i, t := range tasks {
-			l.Tasks[i], l.Partitions[i], l.Attempts[i] = int64(t.ID), int64(t.Partition), int32(t.Attempt)
+			l.Tasks[i] = int64(t.ID)
+			l.Partitions[i] = int64(t.Partition)
+			l.Attempts[i] = int32(t.Attempt)
 		}
 		d.add(m, &protocol.Order{Kind: &protocol.Order_Launch{Launch: l}}, n*launchSize, true)
 	}

@@ -96,7 +96,8 @@ func (d *Driver) listen(app *deploy.Application, bind, host string) (err error) 
 	}
 	d.node.Register(protocol.DriverEndpoint, rpc.Endpoint{Inline: true, Receive: d.receive, Disconnected: d.disconnected})
 	var network *store.Network
-	if app.Driver = d.node.Addr(); app.Driver != "" {
+	app.Driver = d.node.Addr()
+	if app.Driver != "" {
 		host, _, _ = net.SplitHostPort(app.Driver)
 		network = &store.Network{Listener: d.node.Listener(transfer.Protocol), Host: host, Key: app.Key}
 	}

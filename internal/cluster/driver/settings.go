@@ -11,8 +11,11 @@ import (
 func schedulerConfig(c *conf.Config, pools []Pool) sched.Config {
 	s := sched.Defaults()
 	s.Fixed = c.Master.Kind == conf.Local
-	s.Fair, s.Pools = c.Fair || len(pools) > 0, pools
-	s.MaxTaskFailures, s.MaxStageAttempts, s.MaxResultSize = c.TaskMaxFailures, c.StageMaxAttempts, c.MaxResultSize
+	s.Fair = c.Fair || len(pools) > 0
+	s.Pools = pools
+	s.MaxTaskFailures = c.TaskMaxFailures
+	s.MaxStageAttempts = c.StageMaxAttempts
+	s.MaxResultSize = c.MaxResultSize
 	s.MaxBacklog = maxBacklog(c)
 	s.ExecutorTimeout, s.NoExecutorsTimeout = c.ExecutorTimeout, c.NoExecutorsTimeout
 	s.DrainTimeout = c.DrainTimeout

@@ -79,7 +79,8 @@ func (l *loop) newStage(a sched.StageStarted) *stageState {
 	for _, id := range a.Jobs {
 		if j := l.running[id]; j != nil {
 			if code, ok := j.code[a.Plan]; ok && l.fitsInline(code) {
-				s.code, s.size = inlineCode(a.Stage, code), len(code)
+				s.code = inlineCode(a.Stage, code)
+				s.size = len(code)
 				return s
 			}
 		}
@@ -124,7 +125,8 @@ func (l *loop) prepared(id ident.Stage, s *stageState, p stageState, err error) 
 		l.dropCode(&p)
 		return
 	}
-	if s.broadcast = p.broadcast; err != nil {
+	s.broadcast = p.broadcast
+	if err != nil {
 		p.code = &protocol.StageCode{Stage: int64(id), Code: &protocol.StageCode_Refusal{Refusal: strings.ToValidUTF8(err.Error(), "?")}}
 	}
 	s.code, s.size = p.code, p.size

@@ -60,10 +60,14 @@ func (e *ending) parseStatus() {
 	}
 	status, err := mapout.ParseStatus(encoded)
 	if err != nil {
-		e.Outcome, e.Err = sched.Fatal, fmt.Errorf("cannot decode the task's map status: %w", err)
+		e.Outcome = sched.Fatal
+		e.Err = fmt.Errorf("cannot decode the task's map status: %w", err)
 		return
 	}
-	e.status, e.Sizes, e.Digest, e.Bytes = status, status, status.Digest, status.Bytes
+	e.status = status
+	e.Sizes = status
+	e.Digest = status.Digest
+	e.Bytes = status.Bytes
 }
 
 func (e *ending) updates() []stage.Update {
@@ -103,7 +107,8 @@ func (l *loop) pull(a sched.PullResult) {
 	pulled.Payload = pulled
 	d.background.Go(func() {
 		if err := d.fetchResult(ctx, pulled.from.id, pulled); err != nil {
-			pulled.Outcome, pulled.Err = sched.Interrupted, fmt.Errorf("cannot pull the task's result from executor %s: %w", e.from.id, err)
+			pulled.Outcome = sched.Interrupted
+			pulled.Err = fmt.Errorf("cannot pull the task's result from executor %s: %w", e.from.id, err)
 		}
 		d.tell(&pulled.TaskReport)
 	})
@@ -118,7 +123,8 @@ func (d *Driver) fetchResult(ctx context.Context, from ident.Executor, e *ending
 	if stored.ValueSize < 0 || stored.ValueSize > int64(len(data)) {
 		return fmt.Errorf("it has %d bytes, and its value alone should have %d", len(data), stored.ValueSize)
 	}
-	e.end.Value, e.end.Effects = data[:stored.ValueSize:stored.ValueSize], new(protocol.Effects)
+	e.end.Value = data[:stored.ValueSize:stored.ValueSize]
+	e.end.Effects = new(protocol.Effects)
 	if err := proto.Unmarshal(data[stored.ValueSize:], e.end.Effects); err != nil {
 		return err
 	}

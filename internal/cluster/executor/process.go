@@ -66,7 +66,8 @@ func onStack(match func(function string) bool) bool {
 	pcs := make([]uintptr, 128)
 	for frames, more := runtime.CallersFrames(pcs[:runtime.Callers(2, pcs)]), true; more; {
 		var f runtime.Frame
-		if f, more = frames.Next(); match(f.Function) {
+		f, more = frames.Next()
+		if match(f.Function) {
 			return true
 		}
 	}
@@ -158,8 +159,11 @@ func configure(o *store.ExecutorOptions, welcome *protocol.Welcome) error {
 	if err != nil {
 		return err
 	}
-	c.ExecutorMemory, c.ExecutorCores, c.LocalDir = o.Memory, o.Slots, o.Dir
-	o.Conf, o.Logger = c, slog.New(slog.NewTextHandler(os.Stderr, LogOptions(c)))
+	c.ExecutorMemory = o.Memory
+	c.ExecutorCores = o.Slots
+	c.LocalDir = o.Dir
+	o.Conf = c
+	o.Logger = slog.New(slog.NewTextHandler(os.Stderr, LogOptions(c)))
 	if dir := string(welcome.WorkingDir); dir != "" {
 		if err := os.Chdir(dir); err != nil {
 			o.Logger.Warn("relative paths will not mean what they do in the driver", "error", err)

@@ -134,7 +134,9 @@ func (e *Executor) describeFailure(end *protocol.TaskEnd, err error) {
 		}
 	}()
 
-	outcome, op, stack := sched.Failed, "", ""
+	outcome := sched.Failed
+	op := ""
+	stack := ""
 	if fetch, ok := errors.AsType[*shuffle.FetchError](err); ok {
 		outcome, err = sched.FetchFailed, errors.New(fetch.Error())
 		end.Fetch = &protocol.FetchFailure{

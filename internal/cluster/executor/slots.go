@@ -133,7 +133,8 @@ func (s *slots) next(last *protocol.TaskEnd) (context.Context, attempt, bool) {
 		s.work.Wait()
 	}
 	if s.closed {
-		if s.workers--; s.workers == 0 {
+		s.workers--
+		if s.workers == 0 {
 			close(s.gone)
 		}
 		return nil, attempt{}, false

@@ -30,7 +30,8 @@ type rig struct {
 func newRig(t *testing.T, limit int, patience time.Duration, body func(context.Context, ident.Task)) *rig {
 	r := &rig{t: t, seen: outcomes{}}
 	r.slots = newSlots(limit, patience, func(ctx context.Context, a attempt, end *protocol.TaskEnd) {
-		if body(ctx, a.id); ctx.Err() != nil {
+		body(ctx, a.id)
+		if ctx.Err() != nil {
 			end.Outcome = uint32(sched.Killed)
 		}
 	}, r.record)

@@ -49,7 +49,8 @@ func TestConnectionDropsWithAsksPending(t *testing.T) {
 		if <-gone != p.peer {
 			t.Error("the endpoint was told of another connection")
 		}
-		if p.client.Close(); len(ended)+len(gone) > 0 {
+		p.client.Close()
+		if len(ended)+len(gone) > 0 {
 			t.Error("an ask or a connection ended twice")
 		}
 	})

@@ -71,7 +71,8 @@ func (n *Node) greet(s stream, conn net.Conn, hangUp func(), dialled string) (*P
 
 	l := &streamLink{stream: s, out: newOutbox(n.opts.MaxQueue), limit: n.opts.MaxMessage, hangUp: hangUp}
 	p := newPeer(n, hello)
-	p.link, p.local = l, conn.LocalAddr()
+	p.link = l
+	p.local = conn.LocalAddr()
 	// A failed write fails the read too, and the reader has the last messages to deliver first.
 	write := func() { l.out.drain(p.done, func(b []byte) error { return s.SendMsg(b) }) }
 	read := func() {

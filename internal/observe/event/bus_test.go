@@ -59,7 +59,8 @@ func TestAStuckReaderLosesTasksFirstAndIsTold(t *testing.T) {
 		stuck, free := make(chan struct{}), make(chan struct{})
 		var seen []Event
 		bus.Subscribe(2, func(r Record) {
-			if seen = append(seen, r.Event); len(seen) == 1 {
+			seen = append(seen, r.Event)
+			if len(seen) == 1 {
 				close(stuck)
 				<-free
 			}

@@ -49,7 +49,8 @@ func DescribeStage(id ident.Stage, s *stage.Stage) event.StageInfo {
 }
 
 func describeApp(app event.AppStart, c *conf.Config) event.AppStart {
-	app.Name, app.Master = c.Name, c.Master.String()
+	app.Name = c.Name
+	app.Master = c.Master.String()
 	app.User = cmp.Or(os.Getenv("USER"), os.Getenv("USERNAME"))
 	app.Runtime = runtime.Version() + " " + runtime.GOOS + "/" + runtime.GOARCH
 	for _, e := range c.All() {

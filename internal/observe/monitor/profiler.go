@@ -105,7 +105,8 @@ func (p *profiler) run() {
 // visit brings each executor to the wanted state. With gather it also ends the window of those that are recording.
 func (p *profiler) visit(gather bool) {
 	p.mu.Lock()
-	record, executors := p.state.Recording, maps.Clone(p.executors)
+	record := p.state.Recording
+	executors := maps.Clone(p.executors)
 	p.mu.Unlock()
 
 	ctx, cancel := context.WithTimeout(context.Background(), profileTimeout)

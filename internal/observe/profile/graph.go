@@ -66,7 +66,8 @@ func (s Snapshot) Graph() Graph {
 		name   string
 	}
 	top := &Box{Name: "all", Origin: Engine}
-	boxes, byEdge := make([]*Box, len(s.nodes)), map[edge]*Box{}
+	boxes := make([]*Box, len(s.nodes))
+	byEdge := map[edge]*Box{}
 	for i, n := range s.nodes {
 		f := s.frames[n.frame]
 		e := edge{top, f.Function}

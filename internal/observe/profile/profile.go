@@ -41,7 +41,9 @@ type node struct {
 // Add merges in one executor's samples.
 func (p *Profile) Add(e event.StageProfile) {
 	if p.executors == nil {
-		p.frameIDs, p.nodeIDs, p.executors = map[event.Frame]int32{}, map[call]int32{}, map[ident.Executor]bool{}
+		p.frameIDs = map[event.Frame]int32{}
+		p.nodeIDs = map[call]int32{}
+		p.executors = map[ident.Executor]bool{}
 	}
 	p.executors[e.Executor] = true
 	for _, s := range e.Samples {
@@ -72,7 +74,8 @@ func (p *Profile) child(parent int32, f event.Frame) (int32, bool) {
 	}
 	if !known {
 		frame = int32(len(p.frames))
-		p.frameIDs[f], p.frames = frame, append(p.frames, f)
+		p.frameIDs[f] = frame
+		p.frames = append(p.frames, f)
 	}
 	id := int32(len(p.nodes))
 	p.nodeIDs[call{parent, frame}] = id

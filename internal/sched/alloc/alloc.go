@@ -79,7 +79,8 @@ func (m *Manager) Step(now sched.Time, l Load) (release []sched.RemoveExecutor) 
 	need := min((l.Waiting+l.Running+slots-1)/slots, m.cfg.Max)
 	target := max(m.target, alive)
 	// Until some work has been seen, the initial executors are given the time to arrive.
-	if m.worked = m.worked || need > 0 || len(release) > 0; m.worked {
+	m.worked = m.worked || need > 0 || len(release) > 0
+	if m.worked {
 		target = min(target, need)
 	}
 	target = max(target, alive, m.cfg.Min)

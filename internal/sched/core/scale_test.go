@@ -46,7 +46,8 @@ func (r *rig) step(events ...sched.Event) {
 				r.running = append(r.running, t.ID)
 			}
 		case sched.JobEnded:
-			if r.ended++; a.Err != nil {
+			r.ended++
+			if a.Err != nil {
 				r.tb.Fatal(a.Err)
 			}
 		}
@@ -108,7 +109,8 @@ func TestDeepLineages(t *testing.T) {
 	t.Run("30 zips visit each RDD a few times", func(t *testing.T) {
 		visits := 0
 		newRig(t, 2, 1).run(chain(30, 2, func(p int) (int, int) {
-			if visits++; visits > 4*30*2 {
+			visits++
+			if visits > 4*30*2 {
 				t.Fatal("too many visits")
 			}
 			return p, p + 1
@@ -125,7 +127,8 @@ func TestDeepLineages(t *testing.T) {
 			s = &stage.Stage{Steps: []stage.Step{{RDD: ident.RDD(i + 2), Partitions: 1, Shuffles: []*stage.Stage{s}}}}
 		}
 		r := newRig(t, 2, 1)
-		if r.run(s); r.launches != n+1 {
+		r.run(s)
+		if r.launches != n+1 {
 			t.Errorf("%d launches, want %d", r.launches, n+1)
 		}
 	})
@@ -170,7 +173,8 @@ func TestEndedJobLetsGoOfItsPlan(t *testing.T) {
 func TestShortTasksGoInBatches(t *testing.T) {
 	r := newRig(t, 2, 1)
 	r.runTime = time.Microsecond
-	if r.run((&sim.RDD{ID: 1, Partitions: 5000}).Plan()); r.launches > 250 {
+	r.run((&sim.RDD{ID: 1, Partitions: 5000}).Plan())
+	if r.launches > 250 {
 		t.Errorf("5000 short tasks took %d launches", r.launches)
 	}
 }

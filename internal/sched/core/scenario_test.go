@@ -105,7 +105,8 @@ func (s *scenario) checkClean() {
 	for _, r := range s.rdds {
 		s.release(r)
 	}
-	if s.step(); s.core.Size() > 0 {
+	s.step()
+	if s.core.Size() > 0 {
 		s.t.Fatalf("%d records are left", s.core.Size())
 	}
 }
@@ -311,7 +312,8 @@ func (s *scenario) uses(list []string, computed bool) (uses []stage.BlockUse) {
 func (s *scenario) wait(d time.Duration) {
 	for end := s.now + d; s.core.Deadline() <= end || s.now < end; {
 		due := s.core.Deadline()
-		if s.now = max(s.now, min(due, end)); due > end {
+		s.now = max(s.now, min(due, end))
+		if due > end {
 			return
 		}
 		var beats []sched.Event

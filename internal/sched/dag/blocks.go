@@ -28,8 +28,10 @@ func (g *Graph) AddBlock(b ident.Block, on ident.Executor) {
 		return
 	}
 	g.pin(on, 0, 1)
-	if d.holders[b.Partition] = append(d.holders[b.Partition], on); len(d.holders[b.Partition]) == 1 {
-		if d.held++; d.complete() {
+	d.holders[b.Partition] = append(d.holders[b.Partition], on)
+	if len(d.holders[b.Partition]) == 1 {
+		d.held++
+		if d.complete() {
 			g.unsettle(d.readers...)
 		}
 	}
@@ -47,7 +49,8 @@ func (g *Graph) removeHolder(d *dataset, partition int, on ident.Executor) {
 		return
 	}
 	g.pin(on, 0, -1)
-	if d.holders[partition] = remove(d.holders[partition], on); len(d.holders[partition]) == 0 {
+	d.holders[partition] = remove(d.holders[partition], on)
+	if len(d.holders[partition]) == 0 {
 		if d.complete() {
 			g.unsettle(d.readers...)
 		}
@@ -90,7 +93,8 @@ func (g *Graph) reconcile(s *stageState, a *taskset.Attempt, uses []stage.BlockU
 	sound, upstream := true, 0
 	for i, u := range uses {
 		if u.Block.RDD != uses[upstream].Block.RDD {
-			if upstream = i; !sound {
+			upstream = i
+			if !sound {
 				g.disown(uses[i:])
 				break
 			}
@@ -163,7 +167,8 @@ func (g *Graph) tolerate(s *stageState, a *taskset.Attempt, d *dataset, b ident.
 		s.conflicts = map[conflict]int{}
 	}
 	c := conflict{a.Index(), b}
-	if s.conflicts[c]++; s.conflicts[c] < maxConflicts {
+	s.conflicts[c]++
+	if s.conflicts[c] < maxConflicts {
 		return true
 	}
 	g.Abort(s.id, s.plan.Site.Errorf("%w, and does not stay cached: partition %d of %s; make it deterministic, let it overflow to disk, or checkpoint it",

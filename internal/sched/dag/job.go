@@ -78,7 +78,8 @@ func (g *Graph) plan(j *job) {
 	for enter(j.Stage); len(path) > 0; {
 		v := &path[len(path)-1]
 		if v.next < len(v.parents) {
-			if v.next++; !seen[v.parents[v.next-1].Shuffle] {
+			v.next++
+			if !seen[v.parents[v.next-1].Shuffle] {
 				enter(v.parents[v.next-1])
 			}
 			continue
@@ -135,7 +136,8 @@ func (g *Graph) endJob(j *job) {
 	g.unsettle(goal)
 	for _, s := range slices.Backward(j.stages) {
 		g.tellProgress(s)
-		if s.jobs = remove(s.jobs, j); len(s.jobs) > 0 {
+		s.jobs = remove(s.jobs, j)
+		if len(s.jobs) > 0 {
 			s.jobsChanged()
 		} else {
 			g.removeStage(s, cmp.Or(j.err, errJobEnded))
@@ -162,7 +164,8 @@ func (g *Graph) admit(j *job, result *item, bytes int64) bool {
 
 // recordSeries notes what a finished job was built on, for the later jobs of its series.
 func (g *Graph) recordSeries(j *job) {
-	series, goal := j.Series, j.goal()
+	series := j.Series
+	goal := j.goal()
 	if series == nil {
 		return
 	}

@@ -31,7 +31,8 @@ func (g *Graph) pin(id ident.Executor, outputs, blocks int) {
 		g.pins[id] = p
 	}
 	p.outputs += outputs
-	if p.blocks += blocks; *p == (pins{}) {
+	p.blocks += blocks
+	if *p == (pins{}) {
 		delete(g.pins, id)
 	}
 }
@@ -43,11 +44,13 @@ func (g *Graph) Holds(id ident.Executor) (outputs, blocks bool) {
 }
 
 func (g *Graph) place(d *dataset, index int, o output, at ident.Location) {
-	if o.store = g.stores[at]; o.store == nil {
+	o.store = g.stores[at]
+	if o.store == nil {
 		o.store = &store{Location: at}
 		g.stores[at] = o.store
 	}
-	if o.store.outputs++; o.store.outputs == 1 && at.Service == "" {
+	o.store.outputs++
+	if o.store.outputs == 1 && at.Service == "" {
 		g.pin(at.Executor, 1, 0)
 	}
 	o.placed = g.epoch
@@ -61,7 +64,8 @@ func (g *Graph) unplace(d *dataset, index int) {
 	if st == nil {
 		return
 	}
-	if st.outputs--; st.outputs == 0 {
+	st.outputs--
+	if st.outputs == 0 {
 		delete(g.stores, st.Location)
 		if st.Service == "" {
 			g.pin(st.Executor, -1, 0)

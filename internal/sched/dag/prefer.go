@@ -38,7 +38,8 @@ func (g *Graph) preferences(s *stageState) taskset.Preferences {
 		step := &steps[i]
 		speaks := step.Hosts != nil || step.Persisted ||
 			slices.ContainsFunc(step.Shuffles, func(p *stage.Stage) bool { return g.shuffles[p.Shuffle].guides() })
-		switch next[i] = i; {
+		next[i] = i
+		switch {
 		case speaks:
 		case len(step.Narrow) == 1 && step.Narrow[0].Span == nil:
 			next[i] = next[step.Narrow[0].Step]
@@ -53,7 +54,8 @@ func (g *Graph) preferences(s *stageState) taskset.Preferences {
 }
 
 func (w *guide) find(index int) ([]ident.Executor, []string) {
-	w.todo, w.seen = append(w.todo[:0], partition{w.next[len(w.steps)-1], index}), w.seen[:0]
+	w.todo = append(w.todo[:0], partition{w.next[len(w.steps)-1], index})
+	w.seen = w.seen[:0]
 	for len(w.todo) > 0 && len(w.seen) < maxVisits {
 		p := w.todo[len(w.todo)-1]
 		w.todo = w.todo[:len(w.todo)-1]

@@ -13,7 +13,8 @@ import (
 func (g *Graph) Report(a *taskset.Attempt, r *sched.TaskReport, at ident.Location) {
 	end := &a.Ending
 	end.Outcome, end.Report = r.Outcome, r
-	if s := g.stages[end.Stage]; g.stale(a) {
+	s := g.stages[end.Stage]
+	if g.stale(a) {
 		// It may have read data that has since been rolled back, so nothing that it made counts.
 		g.disown(r.Blocks)
 	} else {
@@ -58,7 +59,9 @@ func (g *Graph) end(a *taskset.Attempt, cause error) {
 	end := &a.Ending
 	s := g.stages[end.Stage]
 	if s != nil {
-		end.Shuffle, end.Jobs, end.Index = s.plan.Shuffle, s.jobIDs, -1
+		end.Shuffle = s.plan.Shuffle
+		end.Jobs = s.jobIDs
+		end.Index = -1
 		if s.output.kind == results {
 			end.Index = a.Index()
 			if result := &s.output.items[end.Index]; !result.known && s.output.job.Streamed {
@@ -79,7 +82,8 @@ func (g *Graph) end(a *taskset.Attempt, cause error) {
 }
 
 func (g *Graph) accept(s *stageState, a *taskset.Attempt, r *sched.TaskReport, at ident.Location) {
-	d, index := s.output, a.Index()
+	d := s.output
+	index := a.Index()
 	it := &d.items[index]
 	if d.kind == results {
 		if !g.admit(d.job, it, r.Bytes) {
@@ -147,7 +151,8 @@ func (g *Graph) fetchFailed(s *stageState, a *taskset.Attempt, r *sched.TaskRepo
 	}
 	if s.active {
 		s.strikes.count++
-		if s.strikes.source = ""; o != nil {
+		s.strikes.source = ""
+		if o != nil {
 			s.strikes.source = o.store.Executor
 		}
 	}

@@ -99,7 +99,8 @@ func (g *Graph) removeStage(s *stageState, why error) {
 
 // jobsChanged gives the stage the priority of its earliest job.
 func (s *stageState) jobsChanged() {
-	s.jobIDs, s.watched = make([]ident.Job, len(s.jobs)), false
+	s.jobIDs = make([]ident.Job, len(s.jobs))
+	s.watched = false
 	for i, j := range s.jobs {
 		s.jobIDs[i], s.watched = j.Job, s.watched || j.Watched
 	}
@@ -137,7 +138,8 @@ func (g *Graph) finish(s *stageState) {
 	g.waitFor(s, nil)
 	s.strikes = strikes{}
 	for _, w := range s.waiters {
-		if w.awaited--; w.awaited == 0 {
+		w.awaited--
+		if w.awaited == 0 {
 			g.unsettle(w)
 		}
 	}
@@ -157,7 +159,8 @@ func (g *Graph) waitFor(s *stageState, parents []*stageState) {
 		p.waiters = append(p.waiters, s)
 	}
 	g.unsettle(parents...)
-	s.waitsFor, s.awaited = parents, len(parents)
+	s.waitsFor = parents
+	s.awaited = len(parents)
 }
 
 // missingParents lists the incomplete parents that are not hidden behind a wholly cached RDD.
@@ -231,7 +234,9 @@ func (g *Graph) Abort(id ident.Stage, err error) {
 	}
 	g.endAttempt(s, err)
 	s.set.Close()
-	s.set, s.strikes, s.conflicts = nil, strikes{}, nil
+	s.set = nil
+	s.strikes = strikes{}
+	s.conflicts = nil
 	for blocked := []*stageState{s}; len(blocked) > 0; blocked = blocked[1:] {
 		b := blocked[0]
 		for _, j := range b.goalOf {

@@ -82,7 +82,8 @@ func (w *world) makeAction() *action {
 		a.mapOnly, a.parts = a.rdd.Shuffles[0], [][]int{nil}
 	// Here offsets depend on all partitions, and not just on the earlier ones that a series has read.
 	case len(all) > 1 && !slices.ContainsFunc(a.rdd.upstream(), (*RDD).hasOffsets) && w.chance(0.25):
-		a.request.Series, a.parts = &stage.Series{}, slices.Collect(slices.Chunk(all, (len(all)+2)/3))
+		a.request.Series = &stage.Series{}
+		a.parts = slices.Collect(slices.Chunk(all, (len(all)+2)/3))
 	case w.chance(0.2):
 		a.parts = [][]int{all[:len(all)/2]}
 	default:
@@ -93,7 +94,9 @@ func (w *world) makeAction() *action {
 
 func (w *world) submit(a *action) {
 	ev := a.request
-	ev.Job, ev.Partitions, a.parts = w.nextJob, a.parts[0], a.parts[1:]
+	ev.Job = w.nextJob
+	ev.Partitions = a.parts[0]
+	a.parts = a.parts[1:]
 	w.nextJob++
 	if a.derives != nil {
 		a.basis = a.derives.NewBasis()
@@ -195,7 +198,8 @@ func (w *world) checkComplete(id ident.Job, j *job) {
 
 func (w *world) checkResults(id ident.Job, j *job) {
 	var all []value
-	memo, deterministic := serial{}, j.rdd.deterministic()
+	memo := serial{}
+	deterministic := j.rdd.deterministic()
 	for p := range j.rdd.Partitions {
 		v, ok := j.results[p]
 		if ok && deterministic && v.hash != memo.compute(j.rdd, p).hash {

@@ -135,7 +135,8 @@ const (
 // delay is how long a message takes, if it arrives. Messages overtake each other freely.
 func (w *world) delay(e *executor, i importance) (time.Duration, bool) {
 	if lost := w.climate.lost; i == losable && w.chance(4*lost) || i == vital && w.chance(lost/2) {
-		if w.tally["messages lost"]++; i == vital {
+		w.tally["messages lost"]++
+		if i == vital {
 			w.accident(e)
 		}
 		return 0, false

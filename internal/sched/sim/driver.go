@@ -163,8 +163,10 @@ func (w *world) launch(l *sched.Launch) {
 				t.kills, t.fails = j.kills, j.fails
 			}
 		}
-		w.launched[spec.ID], tasks = t, append(tasks, t)
-		if w.tally["tasks"]++; spec.Speculative {
+		w.launched[spec.ID] = t
+		tasks = append(tasks, t)
+		w.tally["tasks"]++
+		if spec.Speculative {
 			w.tally["speculative copies"]++
 		}
 	}

@@ -132,7 +132,8 @@ func (w *world) makeLineage() {
 	var shuffles ident.Shuffle
 	for id := range ident.RDD(2 + w.rand.IntN(6)) {
 		r := &RDD{ID: id + 1, Site: site.Site{Op: "Op", File: "job.go", Line: int(id) + 1}, Partitions: pick(w, widths...)}
-		r.random, r.Persisted = w.chance(random), w.chance(persisted)
+		r.random = w.chance(random)
+		r.Persisted = w.chance(persisted)
 		if id > 0 {
 			w.derive(r, &shuffles)
 		}

@@ -111,18 +111,23 @@ func newWorld(seed uint64, opts Options, tally Tally) *world {
 	}
 
 	cfg := sched.Defaults()
-	cfg.Fair, cfg.Pools = w.chance(0.3), []sched.Pool{{Name: "a", Weight: 2}, {Name: "b", Weight: 1, MinShare: 2}}
-	cfg.Speculation.Enabled, cfg.Speculation.Quantile = w.chance(0.3), 0.5
+	cfg.Fair = w.chance(0.3)
+	cfg.Pools = []sched.Pool{{Name: "a", Weight: 2}, {Name: "b", Weight: 1, MinShare: 2}}
+	cfg.Speculation.Enabled = w.chance(0.3)
+	cfg.Speculation.Quantile = 0.5
 	cfg.Exclusion.Enabled = w.chance(0.2)
-	cfg.Allocation.Enabled, cfg.Allocation.Max = w.chance(0.2), 5
-	cfg.Allocation.Idle, cfg.Allocation.CachedIdle = pick(w, time.Second, 10*time.Second), pick(w, 0, 2*time.Second)
+	cfg.Allocation.Enabled = w.chance(0.2)
+	cfg.Allocation.Max = 5
+	cfg.Allocation.Idle = pick(w, time.Second, 10*time.Second)
+	cfg.Allocation.CachedIdle = pick(w, 0, 2*time.Second)
 	if w.chance(0.5) {
 		cfg.Locality = sched.LocalityWaits{}
 	}
 	cfg.DrainTimeout = pick(w, 100*time.Millisecond, cfg.DrainTimeout)
 	cfg.MaxBacklog = pick[int64](w, resultBytes, 3*resultBytes)
 	cfg.Allocation.Initial = 1 + w.rand.IntN(4)
-	w.cfg, w.core = cfg, core.NewFlawed(cfg, opts.Flaws)
+	w.cfg = cfg
+	w.core = core.NewFlawed(cfg, opts.Flaws)
 
 	w.driver = driver{
 		jobs: map[ident.Job]*job{}, launched: map[ident.Task]*task{},
@@ -137,15 +142,18 @@ func newWorld(seed uint64, opts Options, tally Tally) *world {
 
 func (w *world) runUntil(done func() bool) {
 	for !done() {
-		if w.steps++; w.now > maxTime || w.steps > maxSteps {
+		w.steps++
+		if w.now > maxTime || w.steps > maxSteps {
 			w.violate("hang: %d actions and %d tasks have not ended after %d steps", w.unfinished, len(w.launched), w.steps)
 		}
-		next, wake := sched.Never, w.nextStep()
+		next := sched.Never
+		wake := w.nextStep()
 		if len(w.queue.items) > 0 {
 			next = w.queue.items[0].at
 		}
 		// Events of one instant all reach the driver before it steps, which makes batches.
-		if w.now = max(w.now, min(next, wake)); next <= w.now && len(w.queue.items) > 0 {
+		w.now = max(w.now, min(next, wake))
+		if next <= w.now && len(w.queue.items) > 0 {
 			heap.Pop(&w.queue).(appointment).do()
 		} else {
 			w.step()

@@ -37,7 +37,8 @@ func (w *world) enqueue(e *executor, tasks []*task) {
 	e.queue = append(e.queue, tasks...)
 	for len(e.queue) > 0 && len(e.running) < e.slots {
 		t := e.queue[0]
-		e.queue, e.running = e.queue[1:], append(e.running, t)
+		e.queue = e.queue[1:]
+		e.running = append(e.running, t)
 		w.start(t)
 	}
 }

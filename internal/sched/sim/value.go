@@ -35,7 +35,8 @@ func seedValue(r ident.RDD, partition int) value {
 func (v value) with(inputs ...value) value {
 	v.from = slices.Clone(v.from)
 	for _, in := range inputs {
-		v.hash, v.from = hashing.Mix(v.hash, in.hash), append(v.from, in.from...)
+		v.hash = hashing.Mix(v.hash, in.hash)
+		v.from = append(v.from, in.from...)
 	}
 	return v.sorted()
 }

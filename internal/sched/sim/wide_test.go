@@ -24,7 +24,8 @@ func BenchmarkWideShuffle(b *testing.B) {
 	}
 	var m runtime.MemStats
 	runtime.ReadMemStats(&m)
-	if b.ReportMetric(float64(m.Sys>>20), "peak-MiB"); m.Sys >= 2<<30 {
+	b.ReportMetric(float64(m.Sys>>20), "peak-MiB")
+	if m.Sys >= 2<<30 {
 		b.Errorf("the process took %d MiB", m.Sys>>20)
 	}
 }

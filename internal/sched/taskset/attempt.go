@@ -110,7 +110,9 @@ func (s *Scheduler) stop(a *Attempt) {
 // End forgets a stopped attempt, whose Ending now has its outcome, and emits that. Unless the
 // attempt was accepted, its task waits to run again. The error says that its budget is spent.
 func (s *Scheduler) End(a *Attempt, cause error) error {
-	set, e, end := a.set, a.on, &a.Ending
+	set := a.set
+	e := a.on
+	end := &a.Ending
 	delete(s.attempts, end.ID)
 	s.out.Add(end)
 	s.unlink(a)
@@ -185,7 +187,8 @@ func (s *Scheduler) charge(a *Attempt, cause error) error {
 			break
 		}
 		t.crashes++
-		if spent = a.alone && int(t.crashes) >= s.cfg.MaxTaskFailures; spent {
+		spent = a.alone && int(t.crashes) >= s.cfg.MaxTaskFailures
+		if spent {
 			cause = fmt.Errorf("%w, %d times; look for an exit, a fatal error or too much memory in its code: %w",
 				sched.ErrCrashed, t.crashes, orUnknown(cause))
 		}

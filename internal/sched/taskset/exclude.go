@@ -39,9 +39,11 @@ func (s *Scheduler) noteFailure(a *Attempt, err error) {
 	if !s.cfg.Exclusion.Enabled {
 		return
 	}
-	b, e := a.set.ensureBars(), a.on
+	b := a.set.ensureBars()
+	e := a.on
 	if here, _ := b.count(a.index, e); here == 0 {
-		if b.failed[e.id]++; b.failed[e.id] == b.cfg.StageTasksPerExecutor {
+		b.failed[e.id]++
+		if b.failed[e.id] == b.cfg.StageTasksPerExecutor {
 			b.barredOn[e.host.name]++
 		}
 	}
@@ -105,7 +107,9 @@ func (s *Scheduler) promoteBars(set *Set) {
 	if set.bars == nil {
 		return
 	}
-	cfg, b, until := s.cfg.Exclusion, &s.bars, s.after(s.cfg.Exclusion.Timeout)
+	cfg := s.cfg.Exclusion
+	b := &s.bars
+	until := s.after(s.cfg.Exclusion.Timeout)
 	for _, e := range s.roster {
 		n := set.bars.failed[e.id]
 		if n == 0 || b.covers(e) {

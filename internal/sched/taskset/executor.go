@@ -76,7 +76,8 @@ func (s *Scheduler) retire(e *executor) {
 	s.slots -= e.slots
 	s.working--
 	s.reoffer(e)
-	if e.host.executors--; e.host.executors == 0 {
+	e.host.executors--
+	if e.host.executors == 0 {
 		delete(s.hosts, e.host.name)
 	}
 	for set := range s.runnable() {

@@ -19,7 +19,8 @@ type lastTries struct {
 const lastTryWait = 3 * time.Second
 
 func (set *Set) noteWhereFailed(index int, on ident.Executor) {
-	l, failures := &set.lastTries, int(set.tasks[index].failures)
+	l := &set.lastTries
+	failures := int(set.tasks[index].failures)
 	if l.failedOn == nil {
 		l.failedOn = map[int]ident.Executor{}
 	}

@@ -230,7 +230,9 @@ type patience struct {
 // opens is when the set starts to take tasks from a tier. A level that could not
 // give a better slot than the one before it adds no wait.
 func (set *Set) opens(t tier) sched.Time {
-	s, qs, waits := set.s, &set.queues, set.s.cfg.Locality
+	s := set.s
+	qs := &set.queues
+	waits := set.s.cfg.Locality
 	var wait time.Duration
 	if t >= tierNeighbour && len(qs.placed[tierExecutor]) > 0 {
 		wait += waits.Process
@@ -268,7 +270,8 @@ func (s *Scheduler) noteRefusals() {
 			continue
 		}
 		s.declined = append(s.declined, set)
-		set.patience.since, set.patience.lastRefused = min(set.patience.since, s.now), s.now
+		set.patience.since = min(set.patience.since, s.now)
+		set.patience.lastRefused = s.now
 		for t := tierNeighbour; t <= tierAny; t++ {
 			if at := set.opens(t); at > s.now {
 				s.timers.locality = min(s.timers.locality, at)

@@ -73,7 +73,9 @@ func (set *Set) Rank(pool string, job ident.Job) {
 
 // Resume starts an attempt of the stage. prefer is nil if no task cares where it runs.
 func (set *Set) Resume(attempt int, prefer Preferences) {
-	set.attempt, set.prefer, set.resumed = attempt, prefer, true
+	set.attempt = attempt
+	set.prefer = prefer
+	set.resumed = true
 	set.queues = queues{}
 	set.patience = patience{since: sched.Never, remote: set.patience.remote}
 	for i := range set.tasks {
@@ -87,7 +89,10 @@ func (set *Set) Resume(attempt int, prefer Preferences) {
 
 // Pause launches no more tasks, and leaves the running ones be.
 func (set *Set) Pause() {
-	set.resumed, set.prefer, set.queues, set.slow.copies = false, nil, queues{}, nil
+	set.resumed = false
+	set.prefer = nil
+	set.queues = queues{}
+	set.slow.copies = nil
 	set.recount()
 }
 
@@ -113,7 +118,10 @@ func (set *Set) Done(a *Attempt) {
 	if t.wanted {
 		set.wanted--
 	}
-	t.wanted, t.failures, t.crashes, t.interruptions = false, 0, 0, 0
+	t.wanted = false
+	t.failures = 0
+	t.crashes = 0
+	t.interruptions = 0
 	t.displaced = false
 	set.killTask(a.index)
 	set.noteRoom(a.on)
@@ -155,7 +163,10 @@ func (set *Set) settle(index int) {
 		t.waiting = waits
 		if !waits {
 			set.waiting--
-		} else if set.waiting++; set.resumed {
+		} else {
+			set.waiting++
+		}
+		if waits && set.resumed {
 			set.file(index)
 			set.s.reviewBarsSoon()
 		}

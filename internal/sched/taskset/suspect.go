@@ -36,7 +36,8 @@ func (s *Scheduler) isolateSuspects() {
 				s.launch(x.set, x.index, e, tierFree)
 				continue
 			}
-			if s.reserved = e; e != nil {
+			s.reserved = e
+			if e != nil {
 				s.reoffer(e)
 			}
 		}

@@ -60,7 +60,8 @@ func TestNoHTTPRouteAnswersWithoutTheToken(t *testing.T) {
 		}
 	}
 	var overview struct{ Profiling ui.Profiling }
-	if app.get(t, "", &overview); overview.Profiling.Recording {
+	app.get(t, "", &overview)
+	if overview.Profiling.Recording {
 		t.Error("a request without the token started the profiler")
 	}
 }

@@ -128,7 +128,8 @@ func TestOnlyASkewedJobGetsAFindingAndItNamesTheKey(t *testing.T) {
 		})
 		count(t, iskra.GroupByKey(pairs, iskra.Partitions(8)))
 	}
-	if group(0); len(findingsOf(t, app)) > 0 {
+	group(0)
+	if len(findingsOf(t, app)) > 0 {
 		t.Errorf("an even job has the findings %+v", findingsOf(t, app))
 	}
 	group(5)
@@ -160,7 +161,8 @@ func TestASlowFunctionTopsItsStagesFlameGraph(t *testing.T) {
 		count(t, iskra.Map(iskra.Range(app.App, 0, 32, 8), slowFunction))
 		fetch(t, "POST", app.url, "/api/v1/applications/"+app.id+"/profiling/stop")
 		for range 100 {
-			if app.get(t, fmt.Sprintf("/stages/%d/flamegraph", stage), &graph); graph.Executors == 2 {
+			app.get(t, fmt.Sprintf("/stages/%d/flamegraph", stage), &graph)
+			if graph.Executors == 2 {
 				return true
 			}
 			time.Sleep(20 * time.Millisecond)

@@ -226,7 +226,8 @@ func TestBrowserShowsMasterAndWorker(t *testing.T) {
 	var executors []struct{ ID string }
 	app.get(t, "/executors", &executors)
 	var output struct{ Text *string }
-	if app.get(t, "/executors/"+executors[0].ID+"/stderr", &output); output.Text == nil {
+	app.get(t, "/executors/"+executors[0].ID+"/stderr", &output)
+	if output.Text == nil {
 		t.Error("the executor has no output")
 	}
 }

@@ -49,7 +49,8 @@ func (r relay[T]) run(t *iskra.Task, in iter.Seq[T], yield func(T) bool) error {
 	pause(r.addr, t)
 	n := 0
 	for v := range in {
-		if n++; n == 20 {
+		n++
+		if n == 20 {
 			pause(r.addr, t)
 		}
 		if !yield(v) {
@@ -114,7 +115,8 @@ func (o order) each(listeners bool, f func(fd int)) {
 			continue
 		}
 		if accepts, _ := unix.GetsockoptInt(fd, unix.SOL_SOCKET, unix.SO_ACCEPTCONN); accepts == 1 {
-			if listening = append(listening, local.Port); !listeners {
+			listening = append(listening, local.Port)
+			if !listeners {
 				continue
 			}
 		}

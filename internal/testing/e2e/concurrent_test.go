@@ -55,7 +55,8 @@ func TestJobsCancellationAndCloseAtOnce(t *testing.T) {
 
 func anyJob(ctx context.Context, rng *rand.Rand, shared iskra.RDD[int]) (got, want int, err error) {
 	var all []int
-	switch want = records; rng.IntN(5) {
+	want = records
+	switch rng.IntN(5) {
 	case 0:
 		all, err = shared.Collect(ctx)
 	case 1:
@@ -78,7 +79,8 @@ func TestCancelledStartLeavesNothing(t *testing.T) {
 			ctx, cancel := context.WithTimeout(t.Context(), limit)
 			dir := t.TempDir()
 			app, err := iskra.Start(ctx, options(t, master, dir)...)
-			if cancel(); err == nil {
+			cancel()
+			if err == nil {
 				err = app.Close()
 			}
 			if err != nil && !errors.Is(err, context.DeadlineExceeded) {

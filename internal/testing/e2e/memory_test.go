@@ -165,7 +165,8 @@ func TestRunJobWaitsForItsHandler(t *testing.T) {
 	handled := 0
 	result := func(*iskra.Task, iter.Seq[int]) ([]byte, error) { return make([]byte, size), nil }
 	err := iskra.RunJob(r.ctx, iskra.Range(r.app, 0, 0, partitions), nil, result, func(int, []byte) {
-		if handled++; handled > 1 {
+		handled++
+		if handled > 1 {
 			return
 		}
 		// A later job gets a slot only when the earlier one wants none.

@@ -33,7 +33,8 @@ func counted(b board, name string, r iskra.RDD[int]) iskra.RDD[int] {
 // holdSecond keeps partition 1 from reading its input until the board says "go".
 func holdSecond(b board, r iskra.RDD[int]) iskra.RDD[int] {
 	return before(r, func(t *iskra.Task) {
-		if b.tick(fmt.Sprint("r", t.Partition())); t.Partition() == 1 {
+		b.tick(fmt.Sprint("r", t.Partition()))
+		if t.Partition() == 1 {
 			b.wait(t, "go", 1)
 		}
 	})

@@ -157,7 +157,8 @@ func TestTasksQueuedBehindALongOneRunElsewhere(t *testing.T) {
 			}
 			return t.Attempt(), nil
 		}, func(partition, attempt int) {
-			if done++; done == n-1 {
+			done++
+			if done == n-1 {
 				b.tick("rest")
 			}
 			if attempt != 0 {

@@ -86,7 +86,8 @@ func TestPanicsThenSucceeds(t *testing.T) {
 		}), 9)
 
 		_, err := before(iskra.Range(r.app, 0, 2, 2), func(t *iskra.Task) {
-			if b.meet(t, "started", 2); t.Partition() == 1 {
+			b.meet(t, "started", 2)
+			if t.Partition() == 1 {
 				panic(fmt.Sprint("attempt ", t.Attempt()))
 			}
 			<-t.Context().Done()
@@ -166,7 +167,8 @@ func TestLargeResults(t *testing.T) {
 				t.Fatalf("got %d results, %v", len(got), err)
 			}
 			_, err := blobs(r.app, 8).Collect(r.ctx)
-			if wantError(t, err, "tasks_test.go", "driver.max-result-size"); !errors.Is(err, sched.ErrResultTooLarge) {
+			wantError(t, err, "tasks_test.go", "driver.max-result-size")
+			if !errors.Is(err, sched.ErrResultTooLarge) {
 				t.Errorf("got %v", err)
 			}
 			r.usesEverySlot(2)
@@ -376,7 +378,8 @@ func TestCancelledJobKeepsTheCountsOfItsMaps(t *testing.T) {
 	if !errors.Is(err, context.Canceled) {
 		t.Fatalf("got %v", err)
 	}
-	if r.wantCount(shuffled, records); n.Value() != records {
+	r.wantCount(shuffled, records)
+	if n.Value() != records {
 		t.Errorf("counted %d", n.Value())
 	}
 }

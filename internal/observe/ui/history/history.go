@@ -72,7 +72,8 @@ func (d *Dir) List() ([]status.Application, error) {
 		if !ok || l.app == nil || l.app.Problem != "" || l.file.Size() != file.Size() || !l.file.ModTime().Equal(file.ModTime()) {
 			l = listed{file, d.describe(id, file)}
 		}
-		if now[id] = l; l.app != nil {
+		now[id] = l
+		if l.app != nil {
 			apps = append(apps, *l.app)
 		}
 	}
@@ -99,7 +100,8 @@ func (d *Dir) describe(id string, file fs.FileInfo) *status.Application {
 		app = status.Describe(event.AppStart{}, file.ModTime(), file.ModTime(), false)
 		app.Problem = err.Error()
 	}
-	app.ID, app.Name = id, cmp.Or(app.Name, id)
+	app.ID = id
+	app.Name = cmp.Or(app.Name, id)
 	return &app
 }
 
@@ -151,7 +153,9 @@ func (r *replay) catchUp(ctx context.Context, f *os.File, limits status.Limits) 
 		return nil, err
 	}
 	if r.store == nil || !os.SameFile(file, r.file) || file.Size() < r.cursor.Offset() {
-		r.file, r.cursor, r.store = file, eventlog.Cursor{}, status.New(limits, false)
+		r.file = file
+		r.cursor = eventlog.Cursor{}
+		r.store = status.New(limits, false)
 	}
 	app := &ui.App{Store: r.store}
 	for record, err := range r.cursor.Events(f) {

@@ -23,7 +23,8 @@ type executor struct {
 }
 
 func (x *executor) measure(e event.ExecutorMetrics) {
-	x.memory, x.peakHeap = e, max(x.peakHeap, e.Heap)
+	x.memory = e
+	x.peakHeap = max(x.peakHeap, e.Heap)
 	x.heap = append(x.heap[max(0, len(x.heap)+1-heapSamples):], e.Heap)
 }
 
@@ -39,7 +40,9 @@ func (s *Store) removeExecutor(now time.Time, e event.ExecutorRemoved) {
 	if x == nil || !x.removed.IsZero() {
 		return
 	}
-	x.removed, x.reason, x.memory = now, clip(e.Reason, maxMessage), event.ExecutorMetrics{}
+	x.removed = now
+	x.reason = clip(e.Reason, maxMessage)
+	x.memory = event.ExecutorMetrics{}
 	s.slots -= x.info.Cores
 	for id, rdd := range s.rdds {
 		maps.DeleteFunc(rdd.copies, func(c blockCopy, _ blockSize) bool { return c.executor == e.Executor })
@@ -47,7 +50,8 @@ func (s *Store) removeExecutor(now time.Time, e event.ExecutorRemoved) {
 			delete(s.rdds, id)
 		}
 	}
-	if s.deadExecutors = append(s.deadExecutors, e.Executor); len(s.deadExecutors) > maxDeadExecutors {
+	s.deadExecutors = append(s.deadExecutors, e.Executor)
+	if len(s.deadExecutors) > maxDeadExecutors {
 		delete(s.executors, s.deadExecutors[0])
 		s.deadExecutors = s.deadExecutors[1:]
 	}
@@ -88,7 +92,8 @@ type Executor struct {
 func (s *Store) Executors() []Executor {
 	s.mu.Lock()
 	defer s.mu.Unlock()
-	views, index := make([]Executor, len(s.executors)), map[ident.Executor]*Executor{}
+	views := make([]Executor, len(s.executors))
+	index := map[ident.Executor]*Executor{}
 	for i, id := range slices.SortedFunc(maps.Keys(s.executors), compareExecutors) {
 		x := s.executors[id]
 		views[i] = Executor{

@@ -62,7 +62,9 @@ func (s *Store) endJob(now time.Time, e event.JobEnd) {
 	if j == nil {
 		return
 	}
-	j.ended, j.outcome, j.err = now, e.Outcome, clip(e.Error, maxMessage)
+	j.ended = now
+	j.outcome = e.Outcome
+	j.err = clip(e.Error, maxMessage)
 	delete(s.activeJobs, j.id)
 	final := s.jobView(j, nil)
 	j.final = &final
@@ -79,7 +81,8 @@ func (s *Store) forgetJobs() {
 		s.endedJobs[0], s.endedJobs = nil, s.endedJobs[1:]
 		delete(s.jobs, j.id)
 		for _, st := range j.stages {
-			if st.jobs--; st.jobs == 0 {
+			st.jobs--
+			if st.jobs == 0 {
 				s.forgetStage(st)
 			}
 		}
@@ -145,7 +148,8 @@ func (s *Store) Job(id ident.Job) (JobDetail, bool) {
 	if j == nil {
 		return JobDetail{}, false
 	}
-	active, awaited := s.activeTasks(), j.awaited()
+	active := s.activeTasks()
+	awaited := j.awaited()
 	d := JobDetail{Job: s.jobView(j, active)}
 	for _, st := range j.stages {
 		view := s.stageView(st, active, awaited)

@@ -64,8 +64,14 @@ func (s *Store) startStage(now time.Time, e event.StageStart) {
 	if st.started.IsZero() {
 		st.started = now
 	}
-	st.attempt, st.ended, st.outcome, st.err, st.analysis = e.Attempt, time.Time{}, "", "", nil
-	st.tasks, st.missing, st.slots = max(st.tasks, e.Tasks), e.Tasks, s.slots
+	st.attempt = e.Attempt
+	st.ended = time.Time{}
+	st.outcome = ""
+	st.err = ""
+	st.analysis = nil
+	st.tasks = max(st.tasks, e.Tasks)
+	st.missing = e.Tasks
+	st.slots = s.slots
 	if w := s.writers[st.info.Shuffle]; st.info.Shuffle != 0 && (w == nil || w.done() <= e.Tasks) {
 		s.writers[st.info.Shuffle] = st
 	}
@@ -84,7 +90,10 @@ func (s *Store) endStage(now time.Time, e event.StageEnd) {
 	if st == nil || !st.active() || e.Attempt != st.attempt {
 		return
 	}
-	st.ended, st.outcome, st.err, st.analysis = now, e.Outcome, clip(e.Error, maxMessage), nil
+	st.ended = now
+	st.outcome = e.Outcome
+	st.err = clip(e.Error, maxMessage)
+	st.analysis = nil
 	if e.Outcome == event.Succeeded && e.Attempt == 0 && st.tasks == st.info.Partitions {
 		s.countComputations(st)
 	}
@@ -161,7 +170,8 @@ type StageExecutor struct {
 func (s *Store) Stages() []Stage {
 	s.mu.Lock()
 	defer s.mu.Unlock()
-	active, awaited := s.activeTasks(), s.awaited()
+	active := s.activeTasks()
+	awaited := s.awaited()
 	views := make([]Stage, 0, len(s.stages))
 	for _, id := range slices.Backward(slices.Sorted(maps.Keys(s.stages))) {
 		views = append(views, s.stageView(s.stages[id], active, awaited))
@@ -234,9 +244,16 @@ func (s *Store) stageView(st *stage, active map[ident.Stage]int, awaited map[*st
 	if st.started.IsZero() {
 		return v
 	}
-	v.Attempt, v.Status, v.Error = st.attempt, s.statusOf(st.outcome, "ACTIVE", "COMPLETE"), st.err
-	v.Submitted, v.Completed, v.Duration = st.started, st.ended, s.span(st.started, st.ended)
-	v.Tasks, v.Done, v.ActiveTasks, v.Totals = st.tasks, st.done(), active[st.info.Stage], st.totals
+	v.Attempt = st.attempt
+	v.Status = s.statusOf(st.outcome, "ACTIVE", "COMPLETE")
+	v.Error = st.err
+	v.Submitted = st.started
+	v.Completed = st.ended
+	v.Duration = s.span(st.started, st.ended)
+	v.Tasks = st.tasks
+	v.Done = st.done()
+	v.ActiveTasks = active[st.info.Stage]
+	v.Totals = st.totals
 	v.Findings = s.analyze(st).findings
 	return v
 }

@@ -32,7 +32,10 @@ func (s *Store) updateBlock(e event.BlockUpdated) {
 	c := blockCopy{e.Partition, e.Executor}
 	if e.Memory > 0 || e.Disk > 0 {
 		rdd.copies[c] = blockSize{e.Memory, e.Disk}
-	} else if delete(rdd.copies, c); len(rdd.copies) == 0 {
+		return
+	}
+	delete(rdd.copies, c)
+	if len(rdd.copies) == 0 {
 		delete(s.rdds, e.RDD)
 	}
 }
@@ -87,7 +90,8 @@ func (s *Store) Storage() []RDD {
 			v.Memory += size.memory
 			v.Disk += size.disk
 		}
-		v.Cached, v.Partitions = len(partitions), max(len(partitions), rdd.step.Partitions)
+		v.Cached = len(partitions)
+		v.Partitions = max(len(partitions), rdd.step.Partitions)
 		v.Distribution = slices.SortedFunc(maps.Values(places), func(a, b RDDPlacement) int {
 			return compareExecutors(a.Executor, b.Executor)
 		})
@@ -97,8 +101,10 @@ func (s *Store) Storage() []RDD {
 }
 
 func (s *Store) updateAccumulator(e event.AccumulatorUpdated) {
-	e.Name, e.Value = clip(e.Name, maxLabel), clip(e.Value, maxLabel)
-	if s.accumulators[e.Accumulator] = e; len(s.accumulators) > maxAccumulators {
+	e.Name = clip(e.Name, maxLabel)
+	e.Value = clip(e.Value, maxLabel)
+	s.accumulators[e.Accumulator] = e
+	if len(s.accumulators) > maxAccumulators {
 		for _, id := range slices.Sorted(maps.Keys(s.accumulators))[:maxAccumulators/10] {
 			delete(s.accumulators, id)
 		}

@@ -88,7 +88,8 @@ func (s *Store) endTask(now time.Time, e *event.TaskEnd) {
 	case event.Cancelled:
 		r.state = killed
 	default:
-		r.state, r.failure = failed, st.addFailure(e)
+		r.state = failed
+		r.failure = st.addFailure(e)
 	}
 	st.totals.add(e.Outcome, &m)
 	st.places[r.place].totals.add(e.Outcome, &m)
@@ -98,7 +99,8 @@ func (s *Store) endTask(now time.Time, e *event.TaskEnd) {
 		st.analysis = nil // otherwise it is all that is left of the rows, and this is a late straggler
 	}
 	st.rows = append(st.rows, r)
-	if s.taskRows++; s.taskRows > s.limits.Tasks {
+	s.taskRows++
+	if s.taskRows > s.limits.Tasks {
 		s.forgetRows()
 	}
 }
@@ -114,16 +116,19 @@ func (s *Store) newRow(st *stage, t *event.TaskInfo, launched time.Time, d time.
 		}
 	}
 	var known bool
-	if r.place, known = st.placeIDs[t.Executor]; !known {
+	r.place, known = st.placeIDs[t.Executor]
+	if !known {
 		p := place{executor: t.Executor, cores: 1}
 		if x := s.executors[t.Executor]; x != nil {
-			p.host, p.cores = x.info.Host, max(1, x.info.Cores)
+			p.host = x.info.Host
+			p.cores = max(1, x.info.Cores)
 		}
 		if st.placeIDs == nil {
 			st.placeIDs = map[ident.Executor]int32{}
 		}
 		r.place = int32(len(st.places))
-		st.placeIDs[t.Executor], st.places = r.place, append(st.places, p)
+		st.placeIDs[t.Executor] = r.place
+		st.places = append(st.places, p)
 	}
 	return r
 }
@@ -174,7 +179,8 @@ func (st *stage) addHeavyKeys(keys []metrics.HeavyKey) {
 			st.heavyKeys[i].Records += k.Records
 			continue
 		}
-		if st.heavyKeys = append(st.heavyKeys, k); len(st.heavyKeys) > maxHeavyKeys {
+		st.heavyKeys = append(st.heavyKeys, k)
+		if len(st.heavyKeys) > maxHeavyKeys {
 			slices.SortStableFunc(st.heavyKeys, func(a, b metrics.HeavyKey) int { return cmp.Compare(b.Records, a.Records) })
 			st.heavyKeys = st.heavyKeys[:maxHeavyKeys/2]
 		}

@@ -69,7 +69,8 @@ func (s *Store) Timeline(id ident.Stage) (Timeline, bool) {
 	}
 	grain := t.Duration / Millis(max(1, min(barsInLane, barsInAll/max(1, lanes))))
 	for _, i := range st.placesInOrder() {
-		if p := st.places[i]; len(bars[i]) > 0 {
+		p := st.places[i]
+		if len(bars[i]) > 0 {
 			t.Executors = append(t.Executors, TimelineExecutor{p.executor, p.host, layOut(bars[i], min(p.cores, maxLanes), grain)})
 		}
 	}
@@ -93,7 +94,8 @@ func layOut(bars []Bar, cores int, grain Millis) [][]Bar {
 		case last == nil || last.End > b.Start && len(lanes) < cores:
 			lanes = append(lanes, []Bar{b})
 		case b.End-last.Start <= grain && b.Status == last.Status:
-			last.End, last.FetchWait = max(last.End, b.End), last.FetchWait+b.FetchWait
+			last.End = max(last.End, b.End)
+			last.FetchWait = last.FetchWait + b.FetchWait
 			last.Tasks++
 		default:
 			lanes[lane] = append(lanes[lane], b)
