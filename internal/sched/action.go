@@ -15,27 +15,13 @@ type Actions []Action
 // Add appends an action.
 func (l *Actions) Add(a Action) { *l = append(*l, a) }
 
-// Locality says how near a task runs to its data.
-type Locality uint8
-
-// The levels, in the order in which they are tried.
-const (
-	ProcessLocal Locality = iota
-	NodeLocal
-	NoPreference
-	RackLocal
-	Anywhere
-)
-
-func (l Locality) String() string { return [...]string{"process", "node", "none", "rack", "any"}[l] }
-
 // Task is one attempt at one partition.
 type Task struct {
 	ID        ident.Task
 	Partition int
 	// Attempt counts the partition's earlier attempts in the stage.
 	Attempt     int
-	Locality    Locality
+	Locality    stage.Locality
 	Speculative bool
 }
 
@@ -51,13 +37,14 @@ type Launch struct {
 	Tasks []Task
 }
 
-// Kill cancels a task, running or queued. Its slot is busy until it is reported.
+// Kill cancels a task, running or queued. Its slot is busy until it is reported,
+// as [stage.Cancelled] or [stage.Abandoned].
 type Kill struct {
 	Executor ident.Executor
 	Task     ident.Task
 }
 
-// Recall asks an executor to report every task that it has not started as [Recalled].
+// Recall asks an executor to report every task that it has not started as [stage.Recalled].
 type Recall struct{ Executor ident.Executor }
 
 // PullResult answers [ResultStored]. The driver fetches the result, and then gives the
@@ -74,7 +61,7 @@ type TaskEnded struct {
 	Stage        ident.Stage
 	StageAttempt int
 	Launched     Time
-	Outcome      Outcome
+	Outcome      stage.Outcome
 	// Report is nil if the task ended without one.
 	Report *TaskReport
 

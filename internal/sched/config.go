@@ -1,6 +1,10 @@
 package sched
 
-import "time"
+import (
+	"time"
+
+	"github.com/iskra-go/iskra/internal/base/conf"
+)
 
 // Time is the time since the application started. It should leave out spells in which the
 // driver was stopped, or every executor will seem to have been silent.
@@ -9,7 +13,7 @@ type Time = time.Duration
 // Never is the deadline of a machine that waits for nothing.
 const Never Time = 1<<63 - 1
 
-// Config holds the scheduler's settings. Start from [Defaults].
+// Config holds the scheduler's settings. Start from [ConfigOf].
 type Config struct {
 	// Fixed says that executors can be neither lost nor replaced, as under a local master.
 	Fixed bool
@@ -40,14 +44,11 @@ type Config struct {
 	Allocation  Allocation
 }
 
-// Pool is a share of the slots. The pool named [DefaultPool] need not be declared.
+// Pool is a share of the slots. The pool named [stage.DefaultPool] need not be declared.
 type Pool struct {
 	Name             string
 	Weight, MinShare int
 }
-
-// DefaultPool runs the jobs that name no pool.
-const DefaultPool = "default"
 
 // LocalityWaits says how long a stage refuses a less local slot, at each level.
 type LocalityWaits struct{ Process, Node, Rack time.Duration }
@@ -66,15 +67,15 @@ type Speculation struct {
 // Exclusion keeps tasks away from executors and hosts on which they failed.
 type Exclusion struct {
 	Enabled bool
-	// Failures that bar one task from an executor, and from a host.
+	// Failures that exclude one task from an executor, and from a host.
 	TaskAttemptsPerExecutor, TaskAttemptsPerHost int
-	// Failed tasks that bar an executor, and barred executors that bar a host, for a stage.
+	// Failed tasks that exclude an executor, and excluded executors that exclude a host, for a stage.
 	StageTasksPerExecutor, StageExecutorsPerHost int
 	// The same for the application. Only stages that went on to succeed count.
 	AppTasksPerExecutor, AppExecutorsPerHost int
-	// Timeout is how long a bar lasts for the application.
+	// Timeout is how long an exclusion lasts for the application.
 	Timeout time.Duration
-	// UnschedulableTimeout is how long a task that is barred everywhere waits for a new executor.
+	// UnschedulableTimeout is how long a task that is excluded everywhere waits for a new executor.
 	UnschedulableTimeout time.Duration
 }
 
@@ -92,24 +93,47 @@ type Allocation struct {
 	Idle, CachedIdle time.Duration
 }
 
-// Defaults gives the settings of an application that changes none.
-func Defaults() Config {
+// maxBacklog is the most that [Config.MaxBacklog] ever is. It is not a setting.
+const maxBacklog = 64 << 20
+
+// ConfigOf copies the settings that mean the same under every master and on every host.
+// Fixed, Pools and the size of the Allocation are left for the driver, which may also lower MaxBacklog.
+func ConfigOf(c *conf.Config) Config {
 	return Config{
-		MaxTaskFailures:    4,
-		MaxStageAttempts:   4,
-		MaxResultSize:      1 << 30,
-		MaxBacklog:         64 << 20,
-		ExecutorTimeout:    20 * time.Second,
-		DrainTimeout:       time.Minute,
-		NoExecutorsTimeout: 2 * time.Minute,
-		Locality:           LocalityWaits{Process: 3 * time.Second, Node: 3 * time.Second, Rack: 3 * time.Second},
-		Speculation:        Speculation{Interval: 100 * time.Millisecond, Quantile: 0.9, Multiplier: 3, MinRunTime: 100 * time.Millisecond},
-		Exclusion: Exclusion{
-			TaskAttemptsPerExecutor: 1, TaskAttemptsPerHost: 2,
-			StageTasksPerExecutor: 2, StageExecutorsPerHost: 2,
-			AppTasksPerExecutor: 2, AppExecutorsPerHost: 2,
-			Timeout: time.Hour, UnschedulableTimeout: 2 * time.Minute,
+		Fair:               c.Fair,
+		MaxTaskFailures:    c.TaskMaxFailures,
+		MaxStageAttempts:   c.StageMaxAttempts,
+		MaxResultSize:      c.MaxResultSize,
+		MaxBacklog:         maxBacklog,
+		ExecutorTimeout:    c.ExecutorTimeout,
+		DrainTimeout:       c.DrainTimeout,
+		NoExecutorsTimeout: c.NoExecutorsTimeout,
+		Locality:           LocalityWaits{Process: c.LocalityWaitProcess, Node: c.LocalityWaitNode, Rack: c.LocalityWaitRack},
+		Speculation: Speculation{
+			Enabled:    c.Speculation,
+			Interval:   c.SpeculationInterval,
+			Quantile:   c.SpeculationQuantile,
+			Multiplier: c.SpeculationMultiplier,
+			MinRunTime: c.SpeculationMinRuntime,
 		},
-		Allocation: Allocation{Backlog: time.Second, SustainedBacklog: time.Second, Idle: time.Minute},
+		Exclusion: Exclusion{
+			Enabled:                 c.Exclusion,
+			TaskAttemptsPerExecutor: c.ExclusionTaskPerExecutor,
+			TaskAttemptsPerHost:     c.ExclusionTaskPerHost,
+			StageTasksPerExecutor:   c.ExclusionStageTasks,
+			StageExecutorsPerHost:   c.ExclusionStageExecutors,
+			AppTasksPerExecutor:     c.ExclusionAppTasks,
+			AppExecutorsPerHost:     c.ExclusionAppExecutors,
+			Timeout:                 c.ExclusionTimeout,
+			UnschedulableTimeout:    c.ExclusionUnschedulableTimeout,
+		},
+		Allocation: Allocation{
+			Enabled:          c.DynamicAllocation,
+			Min:              c.MinExecutors,
+			Backlog:          c.BacklogTimeout,
+			SustainedBacklog: c.BacklogTimeout,
+			Idle:             c.IdleTimeout,
+			CachedIdle:       c.CachedIdleTimeout,
+		},
 	}
 }

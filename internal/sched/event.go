@@ -45,41 +45,10 @@ type JobCancelled struct {
 	Err error
 }
 
-// Outcome is the way in which a task ended.
-type Outcome uint8
-
-const (
-	// Succeeded means that the task ran to its end. It may still be too late to count.
-	Succeeded Outcome = iota
-	// Failed is an error or a panic, and counts toward MaxTaskFailures.
-	Failed
-	// Fatal is an error that no retry can cure, such as a program that cannot be decoded.
-	Fatal
-	// FetchFailed means that a map output could not be read. It is charged to the stage.
-	FetchFailed
-	// Interrupted is nobody's fault: a lost cached block or stored result, or a denied commit.
-	// The task runs again, within a generous budget of its own.
-	Interrupted
-	// DiskFull means that the executor had no room for a scratch file. It is charged to the executor.
-	DiskFull
-	// Killed answers a [Kill].
-	Killed
-	// Abandoned answers a [Kill] that the task has ignored. Its slot is free, but it runs on.
-	Abandoned
-	// Recalled answers a [Recall]: the task never started.
-	Recalled
-	// Lost means that the executor went away. Only the scheduler says so.
-	Lost
-)
-
-func (o Outcome) String() string {
-	return [...]string{"succeeded", "failed", "fatal", "fetch-failed", "interrupted", "disk-full", "killed", "abandoned", "recalled", "lost"}[o]
-}
-
 // TaskReport ends a task and frees its slot. An executor sends one for each task that it was given.
 type TaskReport struct {
 	Task    ident.Task
-	Outcome Outcome
+	Outcome stage.Outcome
 	// RunTime leaves out the time in the executor's queue.
 	RunTime time.Duration
 	// Bytes is the size of the result, or of the whole map output.

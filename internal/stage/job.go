@@ -2,9 +2,12 @@ package stage
 
 import "github.com/iskra-go/iskra/internal/base/ident"
 
+// DefaultPool is the scheduling pool of the jobs that name none.
+const DefaultPool = "default"
+
 // Job is one run of a stage, and of whichever of its ancestors are missing.
 type Job struct {
-	// Stage is a result  If it is a map stage, the job only makes its outputs available.
+	// Stage is a result stage. If it is a map stage, the job only makes its outputs available.
 	Stage       *Stage
 	Partitions  []int
 	Label, Pool string
@@ -24,7 +27,7 @@ type Job struct {
 
 	// Result gets the value, which it may keep, of the partition at an index into Partitions.
 	Result func(index int, value []byte) error
-	// Updates gets those of every accepted task that the job needs. The index is -1 in a map
+	// Updates gets those of every accepted task that the job needs. The index is -1 in a map stage.
 	Updates  func(index int, updates []Update) error
 	Progress func(Progress)
 }

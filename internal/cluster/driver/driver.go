@@ -55,7 +55,7 @@ type Driver struct {
 	id      string
 	binary  string // the hash that executors must present
 	welcome *protocol.Welcome
-	pools   []Pool
+	sched   sched.Config
 
 	bus      event.Bus
 	monitor  *monitor.Monitor
@@ -89,7 +89,7 @@ type Driver struct {
 // registered. ctx bounds only the start.
 func Start(ctx context.Context, o Options) (*Driver, error) {
 	d := &Driver{
-		conf: o.Conf, logger: o.Logger, pools: o.Pools,
+		conf: o.Conf, logger: o.Logger, sched: schedulerConfig(o.Conf, o.Pools),
 		id:      "app-" + time.Now().UTC().Format("20060102-150405") + "-" + strings.ToLower(rand.Text()[:6]),
 		welcome: &protocol.Welcome{Settings: o.Conf.Settings()},
 		inbox:   newMailbox[func(*loop)](), chores: newMailbox[func()](),
@@ -124,7 +124,7 @@ func (d *Driver) start(ctx context.Context) (err error) {
 	d.background.Go(d.scratch.Sweep)
 
 	app := event.AppStart{ID: d.id}
-	for _, p := range d.pools {
+	for _, p := range d.sched.Pools {
 		app.Pools = append(app.Pools, event.Pool(p))
 	}
 	d.monitor, err = monitor.Attach(monitor.Options{Conf: d.conf, Bus: &d.bus, Driver: d, Logger: d.logger, App: app})

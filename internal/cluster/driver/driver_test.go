@@ -330,19 +330,23 @@ func TestCancelJobGivesItsCause(t *testing.T) {
 func FuzzReport(f *testing.F) {
 	seed, err := proto.Marshal(&protocol.Report{Ends: []*protocol.TaskEnd{
 		{Task: 1, Value: []byte("v"), Effects: &protocol.Effects{MapStatus: new(mapout.Status).Append(nil), Updates: []*protocol.Update{{Accumulator: 1}}}},
-		{Task: 2, Outcome: uint32(sched.FetchFailed), Fetch: &protocol.FetchFailure{Map: 3}, Failure: &protocol.Failure{Text: "gone"}},
+		{Task: 2, Outcome: protocol.EncodeOutcome(stage.FetchFailed), Fetch: &protocol.FetchFailure{Map: 3}, Failure: &protocol.Failure{Text: "gone"}},
 	}})
 	if err != nil {
 		f.Fatal(err)
 	}
 	f.Add(seed)
+	reportable := []stage.Outcome{
+		stage.Succeeded, stage.Failed, stage.Fatal, stage.FetchFailed, stage.Interrupted,
+		stage.DiskFull, stage.Cancelled, stage.Abandoned, stage.Recalled,
+	}
 	f.Fuzz(func(t *testing.T, wire []byte) {
 		report := new(protocol.Report)
 		if proto.Unmarshal(wire, report) != nil {
 			return
 		}
 		for _, e := range decodeReport(nil, report) {
-			if e.Outcome >= sched.Lost || len(e.updates()) != len(e.end.Effects.GetUpdates()) || e.end.DecodeMetrics().ResultBytes < 0 {
+			if !slices.Contains(reportable, e.Outcome) || len(e.updates()) != len(e.end.Effects.GetUpdates()) || e.end.DecodeMetrics().ResultBytes < 0 {
 				t.Errorf("%v became %+v", e.end, e.TaskReport)
 			}
 		}

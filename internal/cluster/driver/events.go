@@ -12,28 +12,16 @@ import (
 	"github.com/iskra-go/iskra/internal/stage"
 )
 
-var (
-	localities = [...]event.Locality{
-		sched.ProcessLocal: event.ProcessLocal, sched.NodeLocal: event.HostLocal, sched.NoPreference: event.NoPreference,
-		sched.RackLocal: event.RackLocal, sched.Anywhere: event.AnyHost,
-	}
-	outcomes = [...]event.Outcome{
-		sched.Succeeded: event.Succeeded, sched.Failed: event.Failed, sched.Fatal: event.Failed, sched.DiskFull: event.Failed,
-		sched.FetchFailed: event.FetchFailed, sched.Interrupted: event.FetchFailed,
-		sched.Killed: event.Cancelled, sched.Abandoned: event.Cancelled, sched.Recalled: event.Recalled, sched.Lost: event.Lost,
-	}
-)
-
 // outcomeOf classifies the error that ended a job or an attempt of a stage.
-func outcomeOf(err error) event.Outcome {
+func outcomeOf(err error) stage.Outcome {
 	_, stopped := errors.AsType[cancelled](err)
 	switch {
 	case err == nil:
-		return event.Succeeded
+		return stage.Succeeded
 	case stopped || errors.Is(err, ErrClosed):
-		return event.Cancelled
+		return stage.Cancelled
 	default:
-		return event.Failed
+		return stage.Failed
 	}
 }
 
@@ -68,15 +56,15 @@ func (l *loop) announceJob(a sched.JobStarted) {
 func (l *loop) announceStageEnd(a sched.StageEnded) {
 	outcome := outcomeOf(a.Err)
 	if errors.Is(a.Err, sched.ErrFetchFailed) {
-		outcome = event.FetchFailed
+		outcome = stage.FetchFailed
 	}
 	l.bus.Post(event.StageEnd{Stage: a.Stage, Attempt: a.Attempt, Outcome: outcome, Error: textOf(a.Err)})
 }
 
-func taskInfo(t sched.Task, stage ident.Stage, stageAttempt int, on ident.Executor) event.TaskInfo {
+func taskInfo(t sched.Task, in ident.Stage, stageAttempt int, on ident.Executor) event.TaskInfo {
 	return event.TaskInfo{
-		Task: t.ID, Stage: stage, StageAttempt: stageAttempt, Partition: t.Partition, Attempt: t.Attempt,
-		Executor: on, Locality: localities[t.Locality], Speculative: t.Speculative,
+		Task: t.ID, Stage: in, StageAttempt: stageAttempt, Partition: t.Partition, Attempt: t.Attempt,
+		Executor: on, Locality: t.Locality, Speculative: t.Speculative,
 	}
 }
 
@@ -95,7 +83,7 @@ func (l *loop) announceEnd(a *sched.TaskEnded, e *ending) {
 		return
 	}
 	end := event.TaskEnd{
-		TaskInfo: taskInfo(a.Task, a.Stage, a.StageAttempt, a.Executor), Outcome: outcomes[a.Outcome], Duration: l.now - a.Launched,
+		TaskInfo: taskInfo(a.Task, a.Stage, a.StageAttempt, a.Executor), Outcome: a.Outcome.Summary(), Duration: l.now - a.Launched,
 	}
 	if e != nil {
 		end.Metrics = e.end.DecodeMetrics()

@@ -78,7 +78,7 @@ func (d *Driver) await(ctx context.Context, j *job) (ended bool, err error) {
 			return false, err
 		}
 		unreported += int64(len(m.value))
-		if bytes := unreported; j.Streamed && bytes >= maxBacklog(d.conf)/4 {
+		if bytes := unreported; j.Streamed && bytes >= d.sched.MaxBacklog/4 {
 			d.inbox.post(func(l *loop) { l.tell(sched.ResultsTaken{Job: j.id, Bytes: bytes}) })
 			unreported = 0
 		}

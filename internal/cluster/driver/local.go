@@ -40,7 +40,7 @@ type localRunner struct {
 // runsLocally passes over a persisted RDD, which belongs in the executors' caches, and over
 // a kept value that only the scheduler can tell to be outdated.
 func (d *Driver) runsLocally(j *job) bool {
-	declared := j.Pool == "" || slices.ContainsFunc(d.pools, func(p Pool) bool { return p.Name == j.Pool })
+	declared := j.Pool == "" || slices.ContainsFunc(d.sched.Pools, func(p Pool) bool { return p.Name == j.Pool })
 	return d.conf.LocalExecution && j.Local && declared && j.Stage.Shuffle == 0 && len(j.Partitions) == 1 &&
 		!slices.ContainsFunc(j.Stage.Steps, func(s stage.Step) bool {
 			return s.Persisted || len(s.Shuffles) > 0 || s.Basis != nil && len(s.Basis.Versions) > 0
@@ -73,10 +73,10 @@ func (d *Driver) runLocally(parent context.Context, j *job) (err error) {
 			return j.explain(context.Cause(ctx))
 		}
 		e := &decodeReport(nil, &protocol.Report{Ends: []*protocol.TaskEnd{end}})[0]
-		if e.Outcome == sched.Succeeded {
+		if e.Outcome == stage.Succeeded {
 			return d.deliverLocally(ctx, j, e, stage.Progress{Job: int(id), Stage: localStage, Done: 1, Failed: attempt, Total: 1})
 		}
-		if e.Outcome == sched.Fatal || attempt+1 >= d.conf.TaskMaxFailures {
+		if e.Outcome == stage.Fatal || attempt+1 >= d.conf.TaskMaxFailures {
 			return j.explain(&sched.TaskError{
 				Stage: localStage, Site: j.Stage.Site, Partition: j.Partitions[0], Attempts: attempt + 1, Executor: driverExecutor, Err: e.Err,
 			})

@@ -32,7 +32,7 @@ type loop struct {
 
 func newLoop(d *Driver) *loop {
 	return &loop{
-		Driver: d, core: core.New(schedulerConfig(d.conf, d.pools)),
+		Driver: d, core: core.New(d.sched),
 		clock:   clock{last: time.Now(), maxStep: max(d.conf.ExecutorTimeout/4, 100*time.Millisecond)},
 		running: map[ident.Job]*job{}, stages: map[ident.Stage]*stageState{},
 		members: map[ident.Executor]*member{}, stored: map[ident.Task]*ending{},

@@ -8,39 +8,20 @@ import (
 	"github.com/iskra-go/iskra/internal/sched"
 )
 
+// schedulerConfig adds to the scheduler's settings what depends on the master and on the program.
 func schedulerConfig(c *conf.Config, pools []Pool) sched.Config {
-	s := sched.Defaults()
+	s := sched.ConfigOf(c)
 	s.Fixed = c.Master.Kind == conf.Local
-	s.Fair = c.Fair || len(pools) > 0
+	s.Fair = s.Fair || len(pools) > 0
 	s.Pools = pools
-	s.MaxTaskFailures = c.TaskMaxFailures
-	s.MaxStageAttempts = c.StageMaxAttempts
-	s.MaxResultSize = c.MaxResultSize
-	s.MaxBacklog = maxBacklog(c)
-	s.ExecutorTimeout, s.NoExecutorsTimeout = c.ExecutorTimeout, c.NoExecutorsTimeout
-	s.DrainTimeout = c.DrainTimeout
-	s.Locality = sched.LocalityWaits{Process: c.LocalityWaitProcess, Node: c.LocalityWaitNode, Rack: c.LocalityWaitRack}
-	s.Speculation = sched.Speculation{
-		Enabled: c.Speculation, Interval: c.SpeculationInterval,
-		Quantile: c.SpeculationQuantile, Multiplier: c.SpeculationMultiplier, MinRunTime: c.SpeculationMinRuntime,
-	}
-	s.Exclusion = sched.Exclusion{
-		Enabled:                 c.Exclusion && !s.Fixed,
-		TaskAttemptsPerExecutor: c.ExclusionTaskPerExecutor, TaskAttemptsPerHost: c.ExclusionTaskPerHost,
-		StageTasksPerExecutor: c.ExclusionStageTasks, StageExecutorsPerHost: c.ExclusionStageExecutors,
-		AppTasksPerExecutor: c.ExclusionAppTasks, AppExecutorsPerHost: c.ExclusionAppExecutors,
-		Timeout: c.ExclusionTimeout, UnschedulableTimeout: c.ExclusionUnschedulableTimeout,
-	}
-	s.Allocation = sched.Allocation{
-		Enabled: isDynamic(c), Min: c.MinExecutors, Initial: initialExecutors(c), Max: maxExecutors(c),
-		Slots:   cmp.Or(c.Master.Cores, c.ExecutorCores),
-		Backlog: c.BacklogTimeout, SustainedBacklog: c.BacklogTimeout, Idle: c.IdleTimeout, CachedIdle: c.CachedIdleTimeout,
-	}
+	s.MaxBacklog = min(s.MaxBacklog, c.ExecutorMemory/8) // under local, that is the driver's memory too
+	s.Exclusion.Enabled = s.Exclusion.Enabled && !s.Fixed
+	s.Allocation.Enabled = isDynamic(c)
+	s.Allocation.Initial = initialExecutors(c)
+	s.Allocation.Max = maxExecutors(c)
+	s.Allocation.Slots = cmp.Or(c.Master.Cores, c.ExecutorCores)
 	return s
 }
-
-// maxBacklog is less with little executor.memory, which under local is the driver's memory too.
-func maxBacklog(c *conf.Config) int64 { return min(c.ExecutorMemory/8, 64<<20) }
 
 func isDynamic(c *conf.Config) bool { return c.DynamicAllocation && c.Master.Kind != conf.Local }
 

@@ -32,7 +32,7 @@ func decodeReport(from *member, r *protocol.Report) []ending {
 		e := &endings[i]
 		e.from, e.end = from, end
 		e.TaskReport = sched.TaskReport{
-			Task: ident.Task(end.Task), Outcome: sched.Outcome(end.Outcome), RunTime: time.Duration(end.RunTime),
+			Task: ident.Task(end.Task), RunTime: time.Duration(end.RunTime),
 			Bytes: end.ValueSize(), Payload: e,
 		}
 		for _, b := range end.Blocks {
@@ -45,8 +45,9 @@ func decodeReport(from *member, r *protocol.Report) []ending {
 		if end.Failure != nil {
 			e.Err = end.Failure
 		}
-		if end.Outcome >= uint32(sched.Lost) {
-			e.Outcome, e.Err = sched.Fatal, fmt.Errorf("the executor reported the unknown outcome %d", end.Outcome)
+		var err error
+		if e.Outcome, err = end.DecodeOutcome(); err != nil {
+			e.Err = err
 		}
 		e.parseStatus()
 	}
@@ -60,7 +61,7 @@ func (e *ending) parseStatus() {
 	}
 	status, err := mapout.ParseStatus(encoded)
 	if err != nil {
-		e.Outcome = sched.Fatal
+		e.Outcome = stage.Fatal
 		e.Err = fmt.Errorf("cannot decode the task's map status: %w", err)
 		return
 	}
@@ -107,7 +108,7 @@ func (l *loop) pull(a sched.PullResult) {
 	pulled.Payload = pulled
 	d.background.Go(func() {
 		if err := d.fetchResult(ctx, pulled.from.id, pulled); err != nil {
-			pulled.Outcome = sched.Interrupted
+			pulled.Outcome = stage.Interrupted
 			pulled.Err = fmt.Errorf("cannot pull the task's result from executor %s: %w", e.from.id, err)
 		}
 		d.tell(&pulled.TaskReport)
@@ -150,11 +151,11 @@ func (l *loop) taskEnded(a *sched.TaskEnded) {
 	}
 	if e.Err != nil {
 		level := slog.LevelInfo
-		if e.Outcome == sched.Abandoned {
+		if e.Outcome == stage.Abandoned {
 			level = slog.LevelWarn
 		}
 		l.log(level, "a task did not succeed", "stage", a.Stage, "partition", a.Partition, "attempt", a.Attempt,
-			"executor", a.Executor, "outcome", a.Outcome, "error", e.Err.Error())
+			"executor", a.Executor, "outcome", a.Outcome.String(), "error", e.Err.Error())
 	}
 	if a.Accepted {
 		l.accept(a, e)

@@ -30,7 +30,7 @@ type Executor struct {
 	// inProcess executors hand over a result of any size, since it passes by pointer.
 	inProcess bool
 	// stages belongs to the caller of Obey.
-	stages map[ident.Stage]*stage
+	stages map[ident.Stage]*stageCode
 }
 
 // New makes an executor. report must not block.
@@ -43,7 +43,7 @@ func New(o store.ExecutorOptions, report func(*protocol.Report)) (*Executor, err
 		return nil, err
 	}
 	e := &Executor{
-		conf: o.Conf, store: store, probe: p, inProcess: o.Driver != nil, stages: map[ident.Stage]*stage{},
+		conf: o.Conf, store: store, probe: p, inProcess: o.Driver != nil, stages: map[ident.Stage]*stageCode{},
 		env: task.Env{
 			Conf: o.Conf, Executor: o.ID, Dir: o.Dir, Logger: o.Logger,
 			Memory: store.Memory, Shuffles: store.Shuffles, Blocks: store.Blocks, Broadcasts: store.Broadcasts,
@@ -80,10 +80,10 @@ func (e *Executor) Obey(orders *protocol.Orders) {
 	}
 }
 
-func (e *Executor) stage(id int64) *stage {
+func (e *Executor) stage(id int64) *stageCode {
 	s := e.stages[ident.Stage(id)]
 	if s == nil {
-		s = newStage(ident.Stage(id))
+		s = newStageCode(ident.Stage(id))
 		e.stages[s.id] = s
 	}
 	return s

@@ -11,7 +11,7 @@ import (
 
 	"github.com/iskra-go/iskra/internal/base/site"
 	"github.com/iskra-go/iskra/internal/cluster/protocol"
-	"github.com/iskra-go/iskra/internal/sched"
+	"github.com/iskra-go/iskra/internal/stage"
 	"github.com/iskra-go/iskra/internal/stage/task"
 	"github.com/iskra-go/iskra/internal/store/cache"
 	"github.com/iskra-go/iskra/internal/store/scratch/disk"
@@ -76,7 +76,7 @@ func (e *Executor) describe(end *protocol.TaskEnd, t *task.Context, out task.Out
 	switch {
 	case t.Ctx.Err() != nil:
 		// Not even a success counts: code that saw the cancellation may have stopped short.
-		end.Outcome = uint32(sched.Killed)
+		end.Outcome = protocol.EncodeOutcome(stage.Cancelled)
 	case err != nil:
 		e.describeFailure(end, err)
 	default:
@@ -130,33 +130,32 @@ func (e *Executor) describeFailure(end *protocol.TaskEnd, err error) {
 	// The search of the chain calls methods of the user's errors, which must not end the process.
 	defer func() {
 		if recover() != nil {
-			end.Outcome, end.Failure = uint32(sched.Failed), protocol.EncodeFailure("", err, "", room)
+			end.Outcome, end.Failure = protocol.EncodeOutcome(stage.Failed), protocol.EncodeFailure("", err, "", room)
 		}
 	}()
 
-	outcome := sched.Failed
-	op := ""
-	stack := ""
+	outcome := stage.Failed
+	var op, stack string
 	if fetch, ok := errors.AsType[*shuffle.FetchError](err); ok {
-		outcome, err = sched.FetchFailed, errors.New(fetch.Error())
+		outcome, err = stage.FetchFailed, errors.New(fetch.Error())
 		end.Fetch = &protocol.FetchFailure{
 			Shuffle: int64(fetch.Shuffle), Map: int64(fetch.Map), Attempt: int64(fetch.Attempt), Unreachable: fetch.Unreachable,
 		}
 	} else if lost, ok := errors.AsType[*cache.LostError](err); ok {
-		outcome, err = sched.Interrupted, errors.New(lost.Error())
+		outcome, err = stage.Interrupted, errors.New(lost.Error())
 	} else if _, ok := errors.AsType[codeUnavailableError](err); ok {
-		outcome = sched.Interrupted
+		outcome = stage.Interrupted
 	} else if failure, ok := errors.AsType[*task.Failure](err); ok {
 		err, stack = failure.Err, failure.Stack
 		if failure.Op != (site.Site{}) {
 			op = failure.Op.String()
 		}
 		if failure.Permanent {
-			outcome = sched.Fatal
+			outcome = stage.Fatal
 		}
 	}
-	if _, full := errors.AsType[*disk.FullError](err); full && outcome == sched.Failed {
-		outcome = sched.DiskFull
+	if _, full := errors.AsType[*disk.FullError](err); full && outcome == stage.Failed {
+		outcome = stage.DiskFull
 	}
-	end.Outcome, end.Failure = uint32(outcome), protocol.EncodeFailure(op, err, stack, room)
+	end.Outcome, end.Failure = protocol.EncodeOutcome(outcome), protocol.EncodeFailure(op, err, stack, room)
 }

@@ -166,7 +166,7 @@ func (e *Executor) heartbeat(ctx context.Context, driver rpc.Ref) error {
 
 // LogOptions configure the engine's own log handler.
 func LogOptions(c *conf.Config) *slog.HandlerOptions {
-	level := slog.LevelWarn
+	var level slog.Level
 	_ = level.UnmarshalText([]byte(c.LogLevel)) // conf has checked it
 	return &slog.HandlerOptions{Level: level}
 }

@@ -8,7 +8,7 @@ import (
 
 	"github.com/iskra-go/iskra/internal/base/ident"
 	"github.com/iskra-go/iskra/internal/cluster/protocol"
-	"github.com/iskra-go/iskra/internal/sched"
+	"github.com/iskra-go/iskra/internal/stage"
 )
 
 // linger is the longest that a finished task waits for others to share its report.
@@ -19,7 +19,7 @@ const abandoned = "abandoning a task that ignores its cancellation; have it watc
 // An attempt is a task as it waits for a slot.
 type attempt struct {
 	id                ident.Task
-	stage             *stage
+	stage             *stageCode
 	partition, number int
 	epoch             ident.Epoch
 }
@@ -161,7 +161,7 @@ func (s *slots) finish(end *protocol.TaskEnd) {
 	s.ended = append(s.ended, end)
 	s.endedSize += approximateSize(end)
 	switch {
-	case len(s.ended) >= len(s.queue) || s.endedSize >= protocol.BatchBytes || end.Outcome != uint32(sched.Succeeded):
+	case len(s.ended) >= len(s.queue) || s.endedSize >= protocol.BatchBytes || end.Outcome != protocol.EncodeOutcome(stage.Succeeded):
 		s.flush()
 	case !s.timing:
 		s.timing = true
@@ -195,7 +195,7 @@ func (s *slots) kill(id ident.Task) {
 		}
 	} else if i := slices.IndexFunc(s.queue, func(a attempt) bool { return a.id == id }); i >= 0 {
 		s.queue = slices.Delete(s.queue, i, i+1)
-		s.finish(&protocol.TaskEnd{Task: int64(id), Outcome: uint32(sched.Killed)})
+		s.finish(&protocol.TaskEnd{Task: int64(id), Outcome: protocol.EncodeOutcome(stage.Cancelled)})
 	}
 }
 
@@ -203,7 +203,7 @@ func (s *slots) abandon(id ident.Task) {
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	if !s.closed && s.vacate(id) {
-		s.finish(&protocol.TaskEnd{Task: int64(id), Outcome: uint32(sched.Abandoned), Failure: &protocol.Failure{Text: abandoned}})
+		s.finish(&protocol.TaskEnd{Task: int64(id), Outcome: protocol.EncodeOutcome(stage.Abandoned), Failure: &protocol.Failure{Text: abandoned}})
 		s.workers--
 		s.hire()
 	}
@@ -213,7 +213,7 @@ func (s *slots) recall() {
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	for _, a := range s.queue {
-		s.ended = append(s.ended, &protocol.TaskEnd{Task: int64(a.id), Outcome: uint32(sched.Recalled)})
+		s.ended = append(s.ended, &protocol.TaskEnd{Task: int64(a.id), Outcome: protocol.EncodeOutcome(stage.Recalled)})
 		if len(s.ended)*16 >= protocol.BatchBytes {
 			s.flush()
 		}

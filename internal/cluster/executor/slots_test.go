@@ -12,10 +12,10 @@ import (
 
 	"github.com/iskra-go/iskra/internal/base/ident"
 	"github.com/iskra-go/iskra/internal/cluster/protocol"
-	"github.com/iskra-go/iskra/internal/sched"
+	"github.com/iskra-go/iskra/internal/stage"
 )
 
-type outcomes = map[ident.Task]sched.Outcome
+type outcomes = map[ident.Task]stage.Outcome
 
 // A rig runs slots on fake time. Its tasks do what body says.
 type rig struct {
@@ -32,7 +32,7 @@ func newRig(t *testing.T, limit int, patience time.Duration, body func(context.C
 	r.slots = newSlots(limit, patience, func(ctx context.Context, a attempt, end *protocol.TaskEnd) {
 		body(ctx, a.id)
 		if ctx.Err() != nil {
-			end.Outcome = uint32(sched.Killed)
+			end.Outcome = protocol.EncodeOutcome(stage.Cancelled)
 		}
 	}, r.record)
 	t.Cleanup(func() { r.close(time.Hour) })
@@ -47,7 +47,11 @@ func (r *rig) record(report *protocol.Report) {
 		if _, twice := r.seen[ident.Task(end.Task)]; twice {
 			r.t.Errorf("task %d was reported twice", end.Task)
 		}
-		r.seen[ident.Task(end.Task)] = sched.Outcome(end.Outcome)
+		outcome, err := end.DecodeOutcome()
+		if err != nil {
+			r.t.Error(err)
+		}
+		r.seen[ident.Task(end.Task)] = outcome
 	}
 }
 
@@ -89,13 +93,13 @@ func TestReportDoesNotWaitForALongTask(t *testing.T) {
 		})
 		r.launch(5)
 		time.Sleep(linger)
-		r.expect(outcomes{1: sched.Succeeded})
+		r.expect(outcomes{1: stage.Succeeded})
 
 		r.kill(4)
 		r.recall()
 		r.kill(2)
 		r.kill(1)
-		r.expect(outcomes{1: sched.Succeeded, 2: sched.Killed, 3: sched.Recalled, 4: sched.Killed, 5: sched.Recalled})
+		r.expect(outcomes{1: stage.Succeeded, 2: stage.Cancelled, 3: stage.Recalled, 4: stage.Cancelled, 5: stage.Recalled})
 	})
 }
 
@@ -103,7 +107,7 @@ func TestSlotSurvivesGoexit(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
 		r := newRig(t, 1, 0, func(context.Context, ident.Task) { runtime.Goexit() })
 		r.launch(2)
-		r.expect(outcomes{1: sched.Succeeded, 2: sched.Succeeded})
+		r.expect(outcomes{1: stage.Succeeded, 2: stage.Succeeded})
 	})
 }
 
@@ -120,8 +124,8 @@ func TestStubbornTaskLosesItsSlot(t *testing.T) {
 		r.expect(outcomes{})
 
 		time.Sleep(time.Second)
-		r.expect(outcomes{1: sched.Abandoned, 2: sched.Succeeded})
+		r.expect(outcomes{1: stage.Abandoned, 2: stage.Succeeded})
 		close(release)
-		r.expect(outcomes{1: sched.Abandoned, 2: sched.Succeeded})
+		r.expect(outcomes{1: stage.Abandoned, 2: stage.Succeeded})
 	})
 }

@@ -13,19 +13,19 @@ import (
 	"github.com/iskra-go/iskra/internal/store/broadcast"
 )
 
-// A stage holds one stage's code. The first task to need it decodes it for all.
-type stage struct {
+// A stageCode holds one stage's code. The first task to need it decodes it for all.
+type stageCode struct {
 	id      ident.Stage
 	decoded atomic.Pointer[task.Program]
 	// code holds the encoded form from its arrival on. Taking it out is the right to decode.
 	code chan *protocol.StageCode
 }
 
-func newStage(id ident.Stage) *stage {
-	return &stage{id: id, code: make(chan *protocol.StageCode, 1)}
+func newStageCode(id ident.Stage) *stageCode {
+	return &stageCode{id: id, code: make(chan *protocol.StageCode, 1)}
 }
 
-func (s *stage) supply(code *protocol.StageCode) {
+func (s *stageCode) supply(code *protocol.StageCode) {
 	select {
 	case s.code <- code:
 	default:
@@ -35,7 +35,7 @@ func (s *stage) supply(code *protocol.StageCode) {
 // codeUnavailableError is a failure to fetch code, which says nothing against the task.
 type codeUnavailableError struct{ error }
 
-func (s *stage) program(ctx context.Context, broadcasts *broadcast.Manager) (task.Program, error) {
+func (s *stageCode) program(ctx context.Context, broadcasts *broadcast.Manager) (task.Program, error) {
 	if p := s.decoded.Load(); p != nil {
 		return *p, nil
 	}
@@ -62,7 +62,7 @@ func (s *stage) program(ctx context.Context, broadcasts *broadcast.Manager) (tas
 	return p, nil
 }
 
-func (s *stage) fetch(ctx context.Context, code *protocol.StageCode, broadcasts *broadcast.Manager) ([]byte, error) {
+func (s *stageCode) fetch(ctx context.Context, code *protocol.StageCode, broadcasts *broadcast.Manager) ([]byte, error) {
 	switch c := code.Code.(type) {
 	case *protocol.StageCode_Inline:
 		return c.Inline, nil
@@ -83,6 +83,6 @@ func (s *stage) fetch(ctx context.Context, code *protocol.StageCode, broadcasts 
 	}
 }
 
-func (s *stage) undecodable(err error) error {
+func (s *stageCode) undecodable(err error) error {
 	return &task.Failure{Err: fmt.Errorf("cannot decode the code of stage %d: %w", s.id, err), Permanent: true}
 }

@@ -9,10 +9,13 @@ package protocol
 //go:generate protoc -I ../../.. --go_out=../../.. --go_opt=paths=source_relative internal/cluster/protocol/protocol.proto
 
 import (
+	"fmt"
+	"slices"
 	"time"
 
 	"github.com/iskra-go/iskra/internal/base/ident"
 	"github.com/iskra-go/iskra/internal/base/metrics"
+	"github.com/iskra-go/iskra/internal/stage"
 )
 
 // The endpoints at which the two sides listen.
@@ -24,6 +27,36 @@ const (
 // BatchBytes is the size at which a batch is sent without waiting for more. With the limits on
 // what goes into one, it keeps a message below the least network.max-message-size.
 const BatchBytes = 16 << 10
+
+// outcomes are those that an executor may report, by their numbers on the wire.
+var outcomes = [...]stage.Outcome{
+	0: stage.Succeeded,
+	1: stage.Failed,
+	2: stage.Fatal,
+	3: stage.FetchFailed,
+	4: stage.Interrupted,
+	5: stage.DiskFull,
+	6: stage.Cancelled,
+	7: stage.Abandoned,
+	8: stage.Recalled,
+}
+
+// EncodeOutcome is undone by [TaskEnd.DecodeOutcome]. It panics for one that no executor may report.
+func EncodeOutcome(o stage.Outcome) uint32 {
+	n := slices.Index(outcomes[:], o)
+	if n < 0 {
+		panic("protocol: an executor cannot report the outcome " + o.String())
+	}
+	return uint32(n)
+}
+
+// DecodeOutcome gives the task's outcome, or [stage.Fatal] and an error for a number that stands for none.
+func (e *TaskEnd) DecodeOutcome() (stage.Outcome, error) {
+	if e.Outcome >= uint32(len(outcomes)) {
+		return stage.Fatal, fmt.Errorf("the executor reported the unknown outcome %d", e.Outcome)
+	}
+	return outcomes[e.Outcome], nil
+}
 
 // EncodeLocation is undone by [Location.Decode].
 func EncodeLocation(l ident.Location) *Location {

@@ -774,7 +774,7 @@ func (x *Report) GetEnds() []*TaskEnd {
 type TaskEnd struct {
 	state   protoimpl.MessageState `protogen:"open.v1"`
 	Task    int64                  `protobuf:"varint,1,opt,name=task,proto3" json:"task,omitempty"`
-	Outcome uint32                 `protobuf:"varint,2,opt,name=outcome,proto3" json:"outcome,omitempty"` // a sched.Outcome
+	Outcome uint32                 `protobuf:"varint,2,opt,name=outcome,proto3" json:"outcome,omitempty"` // see EncodeOutcome
 	RunTime int64                  `protobuf:"varint,3,opt,name=run_time,json=runTime,proto3" json:"run_time,omitempty"`
 	Metrics *Metrics               `protobuf:"bytes,4,opt,name=metrics,proto3" json:"metrics,omitempty"` // absent if all are zero
 	Blocks  []*BlockUse            `protobuf:"bytes,5,rep,name=blocks,proto3" json:"blocks,omitempty"`

@@ -18,6 +18,7 @@ import (
 	"golang.org/x/sync/singleflight"
 	"google.golang.org/grpc"
 
+	"github.com/iskra-go/iskra/internal/base/conf"
 	"github.com/iskra-go/iskra/internal/net/secure"
 )
 
@@ -32,11 +33,11 @@ type Options struct {
 	// Advertise is the host at which peers reach the port. The default is the bound one.
 	Advertise string
 	Logger    *slog.Logger
-	// MaxMessage is the size of the largest message, 128 MiB by default.
+	// MaxMessage is the size of the largest message. Zero means the default of network.max-message-size.
 	MaxMessage int
 	// MaxQueue bounds the bytes waiting in each outbox and at each endpoint, at twice MaxMessage by default.
 	MaxQueue int
-	// ConnectTimeout bounds Dial, at 10 s by default.
+	// ConnectTimeout bounds Dial. Zero means the default of network.connect-timeout.
 	ConnectTimeout time.Duration
 	// AskTimeout bounds an ask whose context has no deadline, at two minutes by default.
 	AskTimeout time.Duration
@@ -68,9 +69,12 @@ type Node struct {
 func NewNode(opts Options) (*Node, error) {
 	opts.Name = cmp.Or(opts.Name, "a peer")
 	opts.Logger = cmp.Or(opts.Logger, slog.New(slog.DiscardHandler))
-	opts.MaxMessage = cmp.Or(opts.MaxMessage, 128<<20)
+	if opts.MaxMessage == 0 || opts.ConnectTimeout == 0 {
+		defaults := conf.Default()
+		opts.MaxMessage = cmp.Or(opts.MaxMessage, int(defaults.MaxMessageSize))
+		opts.ConnectTimeout = cmp.Or(opts.ConnectTimeout, defaults.ConnectTimeout)
+	}
 	opts.MaxQueue = cmp.Or(opts.MaxQueue, 2*opts.MaxMessage)
-	opts.ConnectTimeout = cmp.Or(opts.ConnectTimeout, secure.HandshakeTimeout)
 	opts.AskTimeout = cmp.Or(opts.AskTimeout, 2*time.Minute)
 	n := &Node{opts: opts, id: rand.Text(), peers: map[*Peer]struct{}{}, dialled: map[string]*Peer{}}
 	n.inboxes.Store(&map[string]*inbox{})

@@ -6,23 +6,7 @@ import (
 	"github.com/iskra-go/iskra/internal/base/ident"
 	"github.com/iskra-go/iskra/internal/base/metrics"
 	"github.com/iskra-go/iskra/internal/base/site"
-)
-
-// Outcome is how a job, a run of a stage or a task ended.
-type Outcome string
-
-const (
-	Succeeded Outcome = "succeeded"
-	// Failed is an error in, or caused by, the user's program.
-	Failed Outcome = "failed"
-	// Cancelled work was no longer wanted: its job ended, or another attempt won.
-	Cancelled Outcome = "cancelled"
-	// FetchFailed work could not read a shuffle or a cached block, and runs again.
-	FetchFailed Outcome = "fetchFailed"
-	// Lost tasks ended with their executor.
-	Lost Outcome = "lost"
-	// Recalled tasks were taken out of an executor's queue before they began, to run elsewhere.
-	Recalled Outcome = "recalled"
+	"github.com/iskra-go/iskra/internal/stage"
 )
 
 // JobStart says that an action has submitted a job. It comes before the events of its stages.
@@ -37,9 +21,9 @@ type JobStart struct {
 
 // JobEnd says that a job has ended.
 type JobEnd struct {
-	Job     ident.Job `json:"job"`
-	Outcome Outcome   `json:"outcome"`
-	Error   string    `json:"error,omitempty"`
+	Job     ident.Job     `json:"job"`
+	Outcome stage.Outcome `json:"outcome"`
+	Error   string        `json:"error,omitempty"`
 	// BroadcastBytes is how many bytes of broadcasts have left the driver since it started.
 	BroadcastBytes int64 `json:"broadcastBytes,omitempty"`
 }
@@ -79,22 +63,11 @@ type StageStart struct {
 
 // StageEnd ends the run that StageStart began. Tasks that are being cancelled may end after it.
 type StageEnd struct {
-	Stage   ident.Stage `json:"stage"`
-	Attempt int         `json:"attempt,omitempty"`
-	Outcome Outcome     `json:"outcome"`
-	Error   string      `json:"error,omitempty"`
+	Stage   ident.Stage   `json:"stage"`
+	Attempt int           `json:"attempt,omitempty"`
+	Outcome stage.Outcome `json:"outcome"`
+	Error   string        `json:"error,omitempty"`
 }
-
-// Locality is how near a task ran to its data.
-type Locality string
-
-const (
-	NoPreference Locality = ""
-	ProcessLocal Locality = "process"
-	HostLocal    Locality = "host"
-	RackLocal    Locality = "rack"
-	AnyHost      Locality = "any"
-)
 
 // TaskInfo identifies an attempt at a partition, and says where it runs.
 type TaskInfo struct {
@@ -104,7 +77,7 @@ type TaskInfo struct {
 	Partition    int            `json:"partition"`
 	Attempt      int            `json:"attempt,omitempty"`
 	Executor     ident.Executor `json:"executor"`
-	Locality     Locality       `json:"locality,omitempty"`
+	Locality     stage.Locality `json:"locality,omitempty"`
 	Speculative  bool           `json:"speculative,omitempty"`
 }
 
@@ -113,10 +86,10 @@ type TaskStart struct {
 	TaskInfo
 }
 
-// TaskEnd comes once for each TaskStart.
+// TaskEnd comes once for each TaskStart. Its Outcome is a [stage.Outcome.Summary].
 type TaskEnd struct {
 	TaskInfo
-	Outcome Outcome `json:"outcome"`
+	Outcome stage.Outcome `json:"outcome"`
 	// Duration runs from the launch to the end, by the driver's clock.
 	Duration time.Duration `json:"duration"`
 	Metrics  metrics.Task  `json:"metrics"`

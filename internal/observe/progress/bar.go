@@ -9,6 +9,7 @@ import (
 	"github.com/iskra-go/iskra/internal/base/human"
 	"github.com/iskra-go/iskra/internal/base/ident"
 	"github.com/iskra-go/iskra/internal/observe/event"
+	"github.com/iskra-go/iskra/internal/stage"
 )
 
 // bar is one run of a stage.
@@ -23,10 +24,10 @@ type bar struct {
 
 func (b *bar) count(e event.TaskEnd) {
 	switch e.Outcome {
-	case event.Succeeded:
+	case stage.Succeeded:
 		b.done = min(b.done+1, b.total)
 		b.bytes += e.Metrics.InputBytes + e.Metrics.ShuffleLocalBytes + e.Metrics.ShuffleRemoteBytes
-	case event.Failed:
+	case stage.Failed:
 		b.failed++
 	}
 }

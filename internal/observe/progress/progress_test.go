@@ -14,6 +14,7 @@ import (
 	"github.com/iskra-go/iskra/internal/base/ident"
 	"github.com/iskra-go/iskra/internal/base/metrics"
 	"github.com/iskra-go/iskra/internal/observe/event"
+	"github.com/iskra-go/iskra/internal/stage"
 	"github.com/iskra-go/iskra/internal/testing/eventtest"
 )
 
@@ -92,7 +93,7 @@ func TestBarsComeAndGoAroundOtherOutput(t *testing.T) {
 		screen.expect(t, "a moment later", "a warning", "", strings.Replace(first, "16 MiB", "15 MiB", 1), second)
 		fmt.Fprintln(screen, "a task's own line")
 
-		s.Post(event.JobEnd{Outcome: event.Cancelled})
+		s.Post(event.JobEnd{Outcome: stage.Cancelled})
 		bars.Settle()
 		fmt.Fprintln(screen, "42")
 		time.Sleep(time.Second)

@@ -4,9 +4,9 @@ import (
 	"net/http"
 	"time"
 
-	"github.com/iskra-go/iskra/internal/observe/event"
 	"github.com/iskra-go/iskra/internal/observe/ui/prom"
 	"github.com/iskra-go/iskra/internal/observe/ui/status"
+	"github.com/iskra-go/iskra/internal/stage"
 )
 
 // Metrics serves a driver's /metrics. Its counters cover the whole run, whatever the store has forgotten.
@@ -19,7 +19,7 @@ func Metrics(current func() *status.Store) http.Handler {
 		p.Gauge("iskra_cores", "Task slots in all executors.").Add(float64(o.Cores))
 		p.Gauge("iskra_jobs_running", "Jobs that have not ended.").Add(float64(o.ActiveJobs))
 		jobs := p.Counter("iskra_jobs_total", "Jobs that have ended.")
-		for _, outcome := range []event.Outcome{event.Succeeded, event.Failed, event.Cancelled} {
+		for _, outcome := range []stage.Outcome{stage.Succeeded, stage.Failed, stage.Cancelled} {
 			jobs.Add(float64(o.EndedJobs[outcome]), "outcome", string(outcome))
 		}
 		p.Gauge("iskra_tasks_running", "Tasks that executors have been given and have not ended.").Add(float64(o.ActiveTasks))

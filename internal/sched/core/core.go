@@ -14,6 +14,7 @@ import (
 	"github.com/iskra-go/iskra/internal/sched/alloc"
 	"github.com/iskra-go/iskra/internal/sched/dag"
 	"github.com/iskra-go/iskra/internal/sched/taskset"
+	"github.com/iskra-go/iskra/internal/stage"
 )
 
 // Core is the scheduler. It belongs to one goroutine.
@@ -96,7 +97,7 @@ func (c *Core) apply(now sched.Time, ev sched.Event) {
 		if a := c.tasks.Stopped(ev.Task); a != nil {
 			on := a.Ending.Executor
 			c.graph.Report(a, ev, c.executors[on])
-			if ev.Outcome == sched.Abandoned && !c.fixed {
+			if ev.Outcome == stage.Abandoned && !c.fixed {
 				c.replacer.Add(on, now)
 			}
 		}

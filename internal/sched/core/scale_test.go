@@ -7,6 +7,7 @@ import (
 	"time"
 	"weak"
 
+	"github.com/iskra-go/iskra/internal/base/conf"
 	"github.com/iskra-go/iskra/internal/base/ident"
 	"github.com/iskra-go/iskra/internal/sched"
 	"github.com/iskra-go/iskra/internal/sched/core"
@@ -29,7 +30,7 @@ type rig struct {
 }
 
 func newRig(tb testing.TB, executors, slots int) *rig {
-	r := &rig{tb: tb, core: core.New(sched.Defaults()), runTime: time.Second, batch: 1}
+	r := &rig{tb: tb, core: core.New(sched.ConfigOf(conf.Default())), runTime: time.Second, batch: 1}
 	for i := range executors {
 		id := fmt.Sprint("e", i)
 		r.step(sched.ExecutorAdded{Location: ident.Location{Executor: ident.Executor(id), Host: id}, Slots: slots})
@@ -70,7 +71,7 @@ func (r *rig) run(plan *stage.Stage) {
 		n := min(r.batch, len(r.running))
 		r.events = r.events[:0]
 		for i, id := range r.running[:n] {
-			r.reports[i] = sched.TaskReport{Task: id, RunTime: r.runTime}
+			r.reports[i] = sched.TaskReport{Task: id, Outcome: stage.Succeeded, RunTime: r.runTime}
 			r.events = append(r.events, &r.reports[i])
 		}
 		r.running = r.running[n:]
@@ -100,7 +101,7 @@ func TestDeepLineages(t *testing.T) {
 		r.run(plan)
 		r.step(sched.BlockAdded{Block: ident.Block{RDD: 1}, Executor: "e3"})
 		for _, a := range r.core.Step(0, sched.JobSubmitted{Job: 1, Stage: plan, Partitions: []int{0}}) {
-			if l, ok := a.(*sched.Launch); ok && l.Executor == "e3" && l.Tasks[0].Locality == sched.ProcessLocal {
+			if l, ok := a.(*sched.Launch); ok && l.Executor == "e3" && l.Tasks[0].Locality == stage.ProcessLocal {
 				return
 			}
 		}
@@ -158,7 +159,7 @@ func TestEndedJobLetsGoOfItsPlan(t *testing.T) {
 	plan := (&sim.RDD{ID: 2, Partitions: 2, Shuffles: []*sim.Shuffle{{ID: 1, Parent: source, Reducers: 2}}}).Plan()
 	plans := []weak.Pointer[stage.Stage]{weak.Make(plan), weak.Make(plan.Steps[0].Shuffles[0])}
 	r.submit(plan)
-	r.step(&sched.TaskReport{Task: 1}, &sched.TaskReport{Task: 2})
+	r.step(&sched.TaskReport{Task: 1, Outcome: stage.Succeeded}, &sched.TaskReport{Task: 2, Outcome: stage.Succeeded})
 	r.core.Step(0, sched.JobCancelled{})
 	r.step()
 	runtime.GC()

@@ -13,6 +13,7 @@ import (
 
 	"github.com/cockroachdb/datadriven"
 
+	"github.com/iskra-go/iskra/internal/base/conf"
 	"github.com/iskra-go/iskra/internal/base/ident"
 	"github.com/iskra-go/iskra/internal/base/site"
 	"github.com/iskra-go/iskra/internal/sched"
@@ -66,7 +67,7 @@ type scenario struct {
 
 func newScenario(t *testing.T) *scenario {
 	return &scenario{
-		t: t, cfg: sched.Defaults(),
+		t: t, cfg: sched.ConfigOf(conf.Default()),
 		rdds: map[string]*sim.RDD{}, series: map[string]*stage.Series{},
 		places: map[string]ident.Location{}, beating: map[string]bool{},
 		jobs: map[ident.Job]bool{}, running: map[ident.Task]bool{}, killed: map[ident.Task]bool{},
@@ -120,9 +121,9 @@ func (s *scenario) release(r *sim.RDD) {
 	}
 }
 
-var outcomes = map[string]sched.Outcome{
-	"ok": sched.Succeeded, "fail": sched.Failed, "fatal": sched.Fatal, "fetch-failed": sched.FetchFailed,
-	"interrupted": sched.Interrupted, "disk-full": sched.DiskFull, "killed": sched.Killed, "abandoned": sched.Abandoned, "recalled": sched.Recalled,
+var outcomes = map[string]stage.Outcome{
+	"ok": stage.Succeeded, "fail": stage.Failed, "fatal": stage.Fatal, "fetch-failed": stage.FetchFailed,
+	"interrupted": stage.Interrupted, "disk-full": stage.DiskFull, "killed": stage.Cancelled, "abandoned": stage.Abandoned, "recalled": stage.Recalled,
 }
 
 func (s *scenario) command(cmd string, list []datadriven.CmdArg) {
@@ -270,7 +271,7 @@ type sizes []int64
 
 func (s sizes) Size(reduce int) int64 { return s[reduce] }
 
-func (s *scenario) report(id ident.Task, outcome sched.Outcome, a args) *sched.TaskReport {
+func (s *scenario) report(id ident.Task, outcome stage.Outcome, a args) *sched.TaskReport {
 	r := &sched.TaskReport{
 		Task: id, Outcome: outcome, RunTime: a.duration(a.text("took", "1s")),
 		Bytes: int64(a.number("bytes", 0)), Digest: ident.Digest(a.number("digest", 0)),
@@ -280,7 +281,7 @@ func (s *scenario) report(id ident.Task, outcome sched.Outcome, a args) *sched.T
 			Attempt: a.task(a.text("of", "t0")), Unreachable: a.has("unreachable"),
 		},
 	}
-	if outcome != sched.Succeeded {
+	if outcome != stage.Succeeded {
 		r.Err = errors.New(a.text("err", "boom"))
 	}
 	if a.has("mib") {
@@ -333,9 +334,9 @@ func (s *scenario) wait(d time.Duration) {
 func (s *scenario) finish(a args) {
 	before := s.out.String()
 	for len(s.running) > 0 {
-		id, outcome := slices.Min(slices.Collect(maps.Keys(s.running))), sched.Succeeded
+		id, outcome := slices.Min(slices.Collect(maps.Keys(s.running))), stage.Succeeded
 		if s.killed[id] {
-			outcome = sched.Killed
+			outcome = stage.Cancelled
 		}
 		s.step(s.report(id, outcome, a))
 	}

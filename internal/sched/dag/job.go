@@ -31,10 +31,10 @@ func (g *Graph) Submit(ev sched.JobSubmitted) {
 		return
 	}
 	j := &job{JobSubmitted: ev}
-	j.Pool = cmp.Or(j.Pool, sched.DefaultPool)
+	j.Pool = cmp.Or(j.Pool, stage.DefaultPool)
 	if !g.tasks.HasPool(j.Pool) {
 		g.fail(j, j.Stage.Site.Errorf("%w %q; declare it with WithPool", sched.ErrUnknownPool, j.Pool))
-		j.Pool = sched.DefaultPool
+		j.Pool = stage.DefaultPool
 	}
 	g.jobs[j.Job] = j
 	g.plan(j)

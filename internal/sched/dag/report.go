@@ -7,6 +7,7 @@ import (
 	"github.com/iskra-go/iskra/internal/base/ident"
 	"github.com/iskra-go/iskra/internal/sched"
 	"github.com/iskra-go/iskra/internal/sched/taskset"
+	"github.com/iskra-go/iskra/internal/stage"
 )
 
 // Report judges the report of a stopped task that ran at the given location, and ends it.
@@ -20,9 +21,9 @@ func (g *Graph) Report(a *taskset.Attempt, r *sched.TaskReport, at ident.Locatio
 	} else {
 		sound := g.reconcile(s, a, r.Blocks)
 		switch {
-		case r.Outcome == sched.Succeeded && sound:
+		case r.Outcome == stage.Succeeded && sound:
 			g.accept(s, a, r, at)
-		case r.Outcome == sched.FetchFailed && !g.stale(a):
+		case r.Outcome == stage.FetchFailed && !g.stale(a):
 			g.fetchFailed(s, a, r)
 		}
 	}
@@ -39,7 +40,7 @@ func (g *Graph) stale(a *taskset.Attempt) bool {
 
 // Lost ends a task whose executor has gone.
 func (g *Graph) Lost(a *taskset.Attempt, cause error) {
-	a.Ending.Outcome = sched.Lost
+	a.Ending.Outcome = stage.Lost
 	g.end(a, cause)
 }
 
@@ -51,7 +52,7 @@ func (g *Graph) Stored(a *taskset.Attempt, bytes int64) {
 			return
 		}
 	}
-	a.Ending.Outcome = sched.Succeeded
+	a.Ending.Outcome = stage.Succeeded
 	g.end(a, nil)
 }
 
@@ -71,7 +72,7 @@ func (g *Graph) end(a *taskset.Attempt, cause error) {
 		if !end.Accepted || s.output.complete() {
 			g.unsettle(s)
 		}
-		if o := end.Outcome; !a.Stale() && o != sched.Succeeded && o != sched.Recalled {
+		if o := end.Outcome; !a.Stale() && o != stage.Succeeded && o != stage.Recalled {
 			s.failed++
 		}
 		g.noteProgress(s)

@@ -5,6 +5,7 @@ import (
 	"strings"
 
 	"github.com/iskra-go/iskra/internal/sched"
+	"github.com/iskra-go/iskra/internal/stage"
 )
 
 // Describe gives an action as a line of a trace or of a scenario file.
@@ -16,7 +17,7 @@ func Describe(a sched.Action) string {
 			tasks[i] = fmt.Sprintf("t%d=s%d.p%d", t.ID, a.Stage, t.Partition)
 			if t.Speculative {
 				tasks[i] += "(copy)"
-			} else if t.Locality != sched.NoPreference {
+			} else if t.Locality != stage.NoPreference {
 				tasks[i] += fmt.Sprintf("(%v)", t.Locality)
 			}
 		}

@@ -6,6 +6,7 @@ import (
 
 	"github.com/iskra-go/iskra/internal/base/ident"
 	"github.com/iskra-go/iskra/internal/sched"
+	"github.com/iskra-go/iskra/internal/stage"
 )
 
 // driver is the shell around the core. It carries out actions as the real one does,
@@ -195,7 +196,7 @@ func (w *world) pull(t *task) {
 	w.after(w.about(4*w.climate.latency), func() {
 		r := t.report
 		if t.on.dead || t.on.frozen {
-			r = &sched.TaskReport{Task: t.ID, Outcome: sched.Interrupted}
+			r = &sched.TaskReport{Task: t.ID, Outcome: stage.Interrupted}
 		}
 		w.tell(r)
 	})

@@ -20,6 +20,7 @@ import (
 	"runtime/debug"
 	"time"
 
+	"github.com/iskra-go/iskra/internal/base/conf"
 	"github.com/iskra-go/iskra/internal/base/ident"
 	"github.com/iskra-go/iskra/internal/sched"
 	"github.com/iskra-go/iskra/internal/sched/core"
@@ -36,6 +37,9 @@ type Options struct {
 
 // Tally counts what happened, by name.
 type Tally map[string]int
+
+// defaults are the settings from which a seed departs.
+var defaults = sched.ConfigOf(conf.Default())
 
 // A run that reaches either limit has hung.
 const (
@@ -110,7 +114,7 @@ func newWorld(seed uint64, opts Options, tally Tally) *world {
 		faults: pick(w, 0, 2, 4, 8, 16),
 	}
 
-	cfg := sched.Defaults()
+	cfg := defaults
 	cfg.Fair = w.chance(0.3)
 	cfg.Pools = []sched.Pool{{Name: "a", Weight: 2}, {Name: "b", Weight: 1, MinShare: 2}}
 	cfg.Speculation.Enabled = w.chance(0.3)

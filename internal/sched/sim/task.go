@@ -50,7 +50,7 @@ func (w *world) start(t *task) {
 		t.duration = w.upTo(15 * time.Second)
 	}
 	plan := t.launch.Plan
-	t.report = &sched.TaskReport{Task: t.ID, RunTime: t.duration, Bytes: resultBytes}
+	t.report = &sched.TaskReport{Task: t.ID, Outcome: stage.Succeeded, RunTime: t.duration, Bytes: resultBytes}
 	t.computed = map[ident.Block]value{}
 	v, ok := w.compute(t, len(plan.Steps)-1, t.Partition)
 	switch {
@@ -60,10 +60,10 @@ func (w *world) start(t *task) {
 		w.later(t.on, w.upTo(t.duration), func() { w.exit(t.on, false) })
 	case t.fails || w.chance(w.climate.flaky):
 		w.userErrors++
-		t.report.Outcome, t.report.Err = sched.Failed, errUser
+		t.report.Outcome, t.report.Err = stage.Failed, errUser
 	case w.findsDiskFull(t):
 		t.duration = w.upTo(t.duration)
-		t.report.Outcome, t.report.Err = sched.DiskFull, errDiskFull
+		t.report.Outcome, t.report.Err = stage.DiskFull, errDiskFull
 	case plan.Shuffle != 0:
 		t.report.Digest = ident.Digest(v.hash)
 		v = v.storedAs(piece{shuffle: plan.Shuffle, index: t.Partition})
@@ -80,7 +80,7 @@ func (w *world) finish(t *task, r *sched.TaskReport) {
 		return
 	}
 	e.running = slices.Delete(e.running, i, i+1)
-	if r.Outcome == sched.Succeeded && t.launch.Plan.Shuffle == 0 && w.chance(0.1) {
+	if r.Outcome == stage.Succeeded && t.launch.Plan.Shuffle == 0 && w.chance(0.1) {
 		w.sendFrom(e, vital, sched.ResultStored{Task: t.ID, Bytes: r.Bytes})
 	} else {
 		w.sendFrom(e, vital, r)
@@ -93,7 +93,7 @@ const killTimeout = 500 * time.Millisecond
 
 func (w *world) kill(e *executor, id ident.Task) {
 	named := func(t *task) bool { return t.ID == id }
-	killed := &sched.TaskReport{Task: id, Outcome: sched.Killed}
+	killed := &sched.TaskReport{Task: id, Outcome: stage.Cancelled}
 	if i := slices.IndexFunc(e.queue, named); i >= 0 {
 		e.queue = slices.Delete(e.queue, i, i+1)
 		w.sendFrom(e, vital, killed)
@@ -102,13 +102,13 @@ func (w *world) kill(e *executor, id ident.Task) {
 		w.finish(e.running[i], killed)
 	} else if i >= 0 {
 		t := e.running[i]
-		w.later(e, killTimeout, func() { w.finish(t, &sched.TaskReport{Task: id, Outcome: sched.Abandoned}) })
+		w.later(e, killTimeout, func() { w.finish(t, &sched.TaskReport{Task: id, Outcome: stage.Abandoned}) })
 	}
 }
 
 func (w *world) recall(e *executor) {
 	for _, t := range e.queue {
-		w.sendFrom(e, vital, &sched.TaskReport{Task: t.ID, Outcome: sched.Recalled})
+		w.sendFrom(e, vital, &sched.TaskReport{Task: t.ID, Outcome: stage.Recalled})
 	}
 	e.queue = nil
 }
@@ -188,7 +188,7 @@ func (w *world) fetch(t *task, parent *stage.Stage) (outputs []value, ok bool) {
 	fail := func(f sched.FetchFailure) ([]value, bool) {
 		w.tally["fetch failures"]++
 		f.Shuffle = parent.Shuffle
-		t.report.Outcome, t.report.Fetch = sched.FetchFailed, f
+		t.report.Outcome, t.report.Fetch = stage.FetchFailed, f
 		return nil, false
 	}
 	if parent.Partitions() == 0 {

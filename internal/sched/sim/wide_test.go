@@ -7,9 +7,11 @@ import (
 	"testing"
 	"time"
 
+	"github.com/iskra-go/iskra/internal/base/conf"
 	"github.com/iskra-go/iskra/internal/base/ident"
 	"github.com/iskra-go/iskra/internal/sched"
 	"github.com/iskra-go/iskra/internal/sched/core"
+	"github.com/iskra-go/iskra/internal/stage"
 	"github.com/iskra-go/iskra/internal/store/broadcast"
 	"github.com/iskra-go/iskra/internal/store/mapout"
 )
@@ -75,7 +77,7 @@ func (p *publisher) Put(data []byte) (broadcast.Ref, error) {
 func (*publisher) Remove(ident.Broadcast) {}
 
 func runWide(tb testing.TB, width, executors int) *wide {
-	w := &wide{tb: tb, core: core.New(sched.Defaults()), places: map[ident.Executor]ident.Location{}, fetched: map[ident.Executor]ident.Epoch{}}
+	w := &wide{tb: tb, core: core.New(sched.ConfigOf(conf.Default())), places: map[ident.Executor]ident.Location{}, fetched: map[ident.Executor]ident.Epoch{}}
 	w.master = mapout.NewMaster(&w.published, 1, 512<<10)
 	for i := range executors {
 		id := fmt.Sprint("executor-", i)
@@ -97,7 +99,7 @@ func runWide(tb testing.TB, width, executors int) *wide {
 		}
 		t := w.running[0]
 		w.running = w.running[1:]
-		r := &sched.TaskReport{Task: t.ID, RunTime: time.Second}
+		r := &sched.TaskReport{Task: t.ID, Outcome: stage.Succeeded, RunTime: time.Second}
 		if t.shuffle != 0 {
 			shape := shapes[t.Partition%len(shapes)]
 			shape.Map, shape.Attempt = t.Partition, t.ID

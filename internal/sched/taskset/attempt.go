@@ -6,6 +6,7 @@ import (
 
 	"github.com/iskra-go/iskra/internal/base/ident"
 	"github.com/iskra-go/iskra/internal/sched"
+	"github.com/iskra-go/iskra/internal/stage"
 )
 
 // maxInterruptions bounds the endings of one task that are nobody's fault. It is there only
@@ -165,24 +166,24 @@ func (s *Scheduler) charge(a *Attempt, cause error) error {
 	set, t := a.set, &a.set.tasks[a.index]
 	spent := false
 	switch a.Ending.Outcome {
-	case sched.Fatal:
+	case stage.Fatal:
 		spent = true
-	case sched.Failed:
+	case stage.Failed:
 		t.failures++
 		spent = int(t.failures) >= s.cfg.MaxTaskFailures
 		set.noteWhereFailed(a.index, a.on.id)
 		s.noteFailure(a, cause)
-	case sched.DiskFull:
+	case stage.DiskFull:
 		spent = set.noteFullDisk(a, cause)
-	case sched.Interrupted, sched.Killed, sched.Abandoned: // we did not kill it, or it would be stale
+	case stage.Interrupted, stage.Cancelled, stage.Abandoned: // we did not kill it, or it would be stale
 		t.interruptions++
 		spent = t.interruptions >= maxInterruptions
-	case sched.Recalled:
+	case stage.Recalled:
 		if int(t.attempts) == a.Ending.Attempt+1 {
 			t.attempts--
 		}
 		set.pace.stall()
-	case sched.Lost:
+	case stage.Lost:
 		if !a.suspected {
 			break
 		}

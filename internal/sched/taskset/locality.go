@@ -6,6 +6,7 @@ import (
 
 	"github.com/iskra-go/iskra/internal/base/ident"
 	"github.com/iskra-go/iskra/internal/sched"
+	"github.com/iskra-go/iskra/internal/stage"
 )
 
 // Preferences says where a partition is cheapest to compute: on the executors that have
@@ -28,9 +29,9 @@ const (
 
 func (t tier) remote() bool { return tierNeighbour <= t && t <= tierAny }
 
-func (t tier) locality() sched.Locality {
-	return [tiers]sched.Locality{
-		sched.ProcessLocal, sched.NodeLocal, sched.NoPreference, sched.NodeLocal, sched.RackLocal, sched.Anywhere, sched.Anywhere,
+func (t tier) locality() stage.Locality {
+	return [tiers]stage.Locality{
+		stage.ProcessLocal, stage.HostLocal, stage.NoPreference, stage.HostLocal, stage.RackLocal, stage.AnyHost, stage.AnyHost,
 	}[t]
 }
 

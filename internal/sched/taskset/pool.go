@@ -6,6 +6,7 @@ import (
 	"slices"
 
 	"github.com/iskra-go/iskra/internal/sched"
+	"github.com/iskra-go/iskra/internal/stage"
 )
 
 type pool struct {
@@ -21,8 +22,8 @@ func newPools(cfg sched.Config) []*pool {
 		p.Weight = max(p.Weight, 1)
 		pools = append(pools, &pool{Pool: p})
 	}
-	if !slices.ContainsFunc(pools, func(p *pool) bool { return p.Name == sched.DefaultPool }) {
-		pools = append(pools, &pool{Pool: sched.Pool{Name: sched.DefaultPool, Weight: 1}})
+	if !slices.ContainsFunc(pools, func(p *pool) bool { return p.Name == stage.DefaultPool }) {
+		pools = append(pools, &pool{Pool: sched.Pool{Name: stage.DefaultPool, Weight: 1}})
 	}
 	return pools
 }

@@ -52,10 +52,10 @@ type task struct {
 
 // NewSet makes a paused set of n tasks, none of them wanted. Task i computes partitions[i],
 // or partition i if that is nil.
-func (s *Scheduler) NewSet(stage ident.Stage, plan *stage.Stage, partitions []int, n int) *Set {
+func (s *Scheduler) NewSet(id ident.Stage, plan *stage.Stage, partitions []int, n int) *Set {
 	return &Set{
-		Stage: stage, s: s, plan: plan, site: plan.Site, partitions: partitions,
-		pool: s.pool(sched.DefaultPool), tasks: make([]task, n),
+		Stage: id, s: s, plan: plan, site: plan.Site, partitions: partitions,
+		pool: s.pool(stage.DefaultPool), tasks: make([]task, n),
 	}
 }
 

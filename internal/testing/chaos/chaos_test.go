@@ -206,7 +206,7 @@ func watch(t *testing.T, c *tally, app *iskra.App) *event.Subscription {
 			c.add("seen: executor removed")
 			t.Logf("executor %s removed: %s", e.Executor, e.Reason)
 		case event.TaskEnd:
-			if e.Outcome != event.Succeeded && e.Outcome != event.Recalled {
+			if e.Outcome != stage.Succeeded && e.Outcome != stage.Recalled {
 				c.add("seen: task " + string(e.Outcome))
 				t.Logf("stage %d.%d, partition %d, on executor %s: %s: %s", e.Stage, e.StageAttempt, e.Partition, e.Executor, e.Outcome, e.Error)
 			}

@@ -16,6 +16,7 @@ import (
 	"github.com/iskra-go/iskra"
 	"github.com/iskra-go/iskra/fileio"
 	"github.com/iskra-go/iskra/internal/observe/event"
+	"github.com/iskra-go/iskra/internal/stage"
 )
 
 // limitFiles sets the largest file that this process may write, which stands for the room on its disk.
@@ -69,7 +70,7 @@ func TestEveryDiskIsFull(t *testing.T) {
 				t.Errorf("the cause is lost from: %v", err)
 			}
 			tried := map[string]bool{}
-			for _, e := range seen(r, func(e event.TaskEnd) bool { return e.Outcome == event.Failed }) {
+			for _, e := range seen(r, func(e event.TaskEnd) bool { return e.Outcome == stage.Failed }) {
 				tried[string(e.Executor)] = true
 			}
 			if len(tried) != 2 {
@@ -91,7 +92,7 @@ func TestFullDiskOnlyDropsCachedBlocks(t *testing.T) {
 	for range 2 {
 		r.wantEachOnce(records, inBackground(r.ctx, persisted.Collect))
 	}
-	if n := r.ended(event.Failed); n > 0 {
+	if n := r.ended(stage.Failed); n > 0 {
 		t.Errorf("%d tasks failed", n)
 	}
 }
@@ -115,7 +116,7 @@ func TestOtherFullDisksAreNotTheExecutors(t *testing.T) {
 			r := start(t, cluster, "task.max-failures", "1")
 			err := action(r)
 			wantError(t, err, syscall.EFBIG.Error())
-			if n := r.ended(event.Failed); n != 1 || strings.Contains(err.Error(), "local.dir") {
+			if n := r.ended(stage.Failed); n != 1 || strings.Contains(err.Error(), "local.dir") {
 				t.Errorf("%d tasks failed, with: %v", n, err)
 			}
 		})

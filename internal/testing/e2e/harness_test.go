@@ -23,6 +23,7 @@ import (
 
 	"github.com/iskra-go/iskra"
 	"github.com/iskra-go/iskra/internal/observe/event"
+	"github.com/iskra-go/iskra/internal/stage"
 	"github.com/iskra-go/iskra/internal/testing/apptest"
 )
 
@@ -119,7 +120,7 @@ func seen[E event.Event](r *rig, match func(E) bool) []E {
 	return found
 }
 
-func (r *rig) ended(outcome event.Outcome) int {
+func (r *rig) ended(outcome stage.Outcome) int {
 	return len(seen(r, func(e event.TaskEnd) bool { return e.Outcome == outcome }))
 }
 

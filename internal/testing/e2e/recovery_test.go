@@ -15,7 +15,6 @@ import (
 	"testing"
 
 	"github.com/iskra-go/iskra"
-	"github.com/iskra-go/iskra/internal/observe/event"
 	"github.com/iskra-go/iskra/internal/stage"
 )
 
@@ -42,7 +41,7 @@ func holdSecond(b board, r iskra.RDD[int]) iskra.RDD[int] {
 
 func (r *rig) waitForSuccesses(n int) {
 	r.Helper()
-	r.until(fmt.Sprint(n, " tasks have succeeded"), func() bool { return r.ended(event.Succeeded) >= n })
+	r.until(fmt.Sprint(n, " tasks have succeeded"), func() bool { return r.ended(stage.Succeeded) >= n })
 }
 
 // output finds the data file of a map, which only one shuffle may have written.
@@ -114,7 +113,7 @@ func TestMapOutputOfAnotherRunIsRejected(t *testing.T) {
 	r, shuffled := run(0, func(path, suffix string) error { return os.WriteFile(path, saved[suffix], 0o600) })
 
 	r.wantEachOnce(records, inBackground(r.ctx, shuffled.Collect))
-	if r.ended(event.FetchFailed) == 0 {
+	if r.ended(stage.FetchFailed) == 0 {
 		t.Error("no task refused the files")
 	}
 }
@@ -196,7 +195,7 @@ func TestFetchFailureCannotBeSwallowed(t *testing.T) {
 				return nil
 			})
 			r.wantEachOnce(records, inBackground(r.ctx, careless.Collect))
-			if r.ended(event.FetchFailed) == 0 {
+			if r.ended(stage.FetchFailed) == 0 {
 				t.Error("no task reported the fetch failure")
 			}
 		})
@@ -246,7 +245,7 @@ func TestFrozenExecutor(t *testing.T) {
 
 	r.wantEachOnce(records, job)
 	r.until("the frozen executor is gone", func() bool { return gone(frozen) })
-	if b.pid("r1", 2) == frozen || r.ended(event.Lost) == 0 {
+	if b.pid("r1", 2) == frozen || r.ended(stage.Lost) == 0 {
 		t.Error("its task did not run elsewhere")
 	}
 }

@@ -8,6 +8,7 @@ import (
 	"github.com/iskra-go/iskra/internal/base/metrics"
 	"github.com/iskra-go/iskra/internal/base/site"
 	"github.com/iskra-go/iskra/internal/observe/event"
+	"github.com/iskra-go/iskra/internal/stage"
 )
 
 // Executors are those that a [Story] starts with. Each has two cores.
@@ -47,22 +48,22 @@ func Stage(id ident.Stage, partitions int, writes ident.Shuffle, reads ...ident.
 }
 
 // Launch starts a task.
-func (s *Story) Launch(stage ident.Stage, partition int) event.TaskInfo {
+func (s *Story) Launch(stageID ident.Stage, partition int) event.TaskInfo {
 	s.task++
-	t := event.TaskInfo{Task: s.task, Stage: stage, Partition: partition, Executor: Executors[partition%len(Executors)]}
+	t := event.TaskInfo{Task: s.task, Stage: stageID, Partition: partition, Executor: Executors[partition%len(Executors)]}
 	s.Post(event.TaskStart{TaskInfo: t})
 	return t
 }
 
 // Task runs a task that succeeds after its RunTime.
-func (s *Story) Task(stage ident.Stage, partition int, m metrics.Task) {
-	t := s.Launch(stage, partition)
+func (s *Story) Task(stageID ident.Stage, partition int, m metrics.Task) {
+	t := s.Launch(stageID, partition)
 	s.Now = s.Now.Add(m.RunTime)
-	s.Post(event.TaskEnd{TaskInfo: t, Outcome: event.Succeeded, Duration: m.RunTime, Metrics: m})
+	s.Post(event.TaskEnd{TaskInfo: t, Outcome: stage.Succeeded, Duration: m.RunTime, Metrics: m})
 }
 
 // Job runs every task of the stages in turn. With no figures given, each takes a millisecond.
-func (s *Story) Job(id ident.Job, figures func(stage ident.Stage, partition int) metrics.Task, stages ...event.StageInfo) {
+func (s *Story) Job(id ident.Job, figures func(stageID ident.Stage, partition int) metrics.Task, stages ...event.StageInfo) {
 	s.Post(event.JobStart{Job: id, Site: site.Site{Op: "Count", File: "main.go", Line: 99}, Stages: stages})
 	for _, st := range stages {
 		s.Post(event.StageStart{Stage: st.Stage, Job: id, Tasks: st.Partitions})
@@ -73,7 +74,7 @@ func (s *Story) Job(id ident.Job, figures func(stage ident.Stage, partition int)
 			}
 			s.Task(st.Stage, p, m)
 		}
-		s.Post(event.StageEnd{Stage: st.Stage, Outcome: event.Succeeded})
+		s.Post(event.StageEnd{Stage: st.Stage, Outcome: stage.Succeeded})
 	}
-	s.Post(event.JobEnd{Job: id, Outcome: event.Succeeded})
+	s.Post(event.JobEnd{Job: id, Outcome: stage.Succeeded})
 }

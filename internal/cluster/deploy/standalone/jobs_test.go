@@ -15,6 +15,7 @@ import (
 	"github.com/iskra-go/iskra/internal/cluster/deploy"
 	"github.com/iskra-go/iskra/internal/cluster/deploy/standalone"
 	"github.com/iskra-go/iskra/internal/observe/event"
+	"github.com/iskra-go/iskra/internal/stage"
 	"github.com/iskra-go/iskra/internal/testing/apptest"
 )
 
@@ -65,11 +66,11 @@ func startApplication(t *testing.T, target standalone.Target, settings ...string
 		if end, ok := r.Event.(event.TaskEnd); ok {
 			app.tally.remoteBytes += end.Metrics.ShuffleRemoteBytes
 			switch end.Outcome {
-			case event.Failed:
+			case stage.Failed:
 				app.tally.failures++
-			case event.FetchFailed:
+			case stage.FetchFailed:
 				app.tally.fetchFailures++
-			case event.Lost:
+			case stage.Lost:
 				app.tally.lostTasks++
 			}
 		}

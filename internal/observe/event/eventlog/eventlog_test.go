@@ -16,6 +16,7 @@ import (
 
 	"github.com/iskra-go/iskra/internal/base/metrics"
 	"github.com/iskra-go/iskra/internal/observe/event"
+	"github.com/iskra-go/iskra/internal/stage"
 	"github.com/iskra-go/iskra/internal/testing/eventtest"
 )
 
@@ -59,16 +60,16 @@ func read(c *Cursor, log []byte) (records []event.Record, err error) {
 func everyKind(t testing.TB) (records []event.Record, log []byte) {
 	var f file
 	w := NewWriter(&f, func(err error) { t.Error(err) })
-	task := event.TaskInfo{Task: 7, Stage: 1, StageAttempt: 1, Partition: 2, Attempt: 3, Executor: "1", Locality: event.HostLocal, Speculative: true}
+	task := event.TaskInfo{Task: 7, Stage: 1, StageAttempt: 1, Partition: 2, Attempt: 3, Executor: "1", Locality: stage.HostLocal, Speculative: true}
 	s := eventtest.Begin(func(r event.Record) { records = append(records, r); w.Write(r) })
 	s.Post(
 		event.JobStart{Job: 1, Label: "two\nlines <b>", Pool: "p", Stages: []event.StageInfo{eventtest.Stage(1, 4, 2, 1)}},
 		event.StageStart{Stage: 1, Attempt: 1, Job: 1, Tasks: 4},
-		event.TaskEnd{TaskInfo: task, Outcome: event.Failed, Duration: time.Second, Error: "boom", Stack: "main.f()\n\tmain.go:1",
+		event.TaskEnd{TaskInfo: task, Outcome: stage.Failed, Duration: time.Second, Error: "boom", Stack: "main.f()\n\tmain.go:1",
 			Metrics: metrics.Task{RunTime: 5, InputBytes: 6, HeavyKeys: []metrics.HeavyKey{{Key: "k", Partition: 1, Records: 2}}}},
 		event.StageProfile{Stage: 1, Executor: "1", Frames: []event.Frame{{Function: "f", File: "f.go", Line: 1}}, Samples: []event.Sample{{Stack: []int{0}, CPU: 9}}},
-		event.StageEnd{Stage: 1, Attempt: 1, Outcome: event.Failed, Error: "boom"},
-		event.JobEnd{Job: 1, Outcome: event.Failed, Error: "boom"},
+		event.StageEnd{Stage: 1, Attempt: 1, Outcome: stage.Failed, Error: "boom"},
+		event.JobEnd{Job: 1, Outcome: stage.Failed, Error: "boom"},
 		event.ExecutorMetrics{Executor: "1", Heap: 1, Working: 2, Cached: 3},
 		event.ExecutorExcluded{Executor: "1", Excluded: true},
 		event.ExecutorRemoved{Executor: "1", Reason: "killed"},

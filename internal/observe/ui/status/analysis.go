@@ -21,7 +21,7 @@ type analysis struct {
 	findings []findings.Finding
 }
 
-func (s *Store) analyze(st *stage) *analysis {
+func (s *Store) analyze(st *stageState) *analysis {
 	if st.analysis == nil {
 		st.analysis = &analysis{summary: summarize(st.rows)}
 	} else if !st.active() { // in an active one, running tasks grow older
@@ -57,7 +57,7 @@ func summarize(rows []row) Summary {
 	return summary
 }
 
-func (s *Store) facts(st *stage) findings.Stage {
+func (s *Store) facts(st *stageState) findings.Stage {
 	f := findings.Stage{
 		Partitions: st.info.Partitions, Slots: st.slots, Shuffled: len(st.info.Reads) > 0, Repeated: st.repeated,
 		Tasks: make([]findings.Task, 0, len(st.rows)),
@@ -80,7 +80,7 @@ func (s *Store) facts(st *stage) findings.Stage {
 			f.Running = append(f.Running, task(&r))
 		}
 	}
-	var fed stage // sums a key that is heavy on both sides of a join
+	var fed stageState // sums a key that is heavy on both sides of a join
 	for _, id := range st.info.Reads {
 		// With another number of partitions, as after Coalesce or Union, theirs are not ours.
 		if w := s.writers[id]; w != nil && w.info.Reducers == st.info.Partitions {
@@ -98,7 +98,7 @@ type repeat struct {
 
 // countComputations notes the RDDs that a whole run of the stage has made, and
 // which of them has been made most often. Of several, the last saves most if cached.
-func (s *Store) countComputations(st *stage) {
+func (s *Store) countComputations(st *stageState) {
 	steps := st.info.Steps
 	if len(steps) == 0 {
 		return
@@ -130,6 +130,6 @@ func (s *Store) countComputations(st *stage) {
 }
 
 // worthCaching is false for a source that is in memory already, such as Range or Parallelize.
-func worthCaching(step event.Step, st *stage) bool {
+func worthCaching(step event.Step, st *stageState) bool {
 	return len(step.Parents) > 0 || len(step.Reads) > 0 || st.totals.InputBytes > 0
 }

@@ -5,6 +5,7 @@ import (
 	"time"
 
 	"github.com/iskra-go/iskra/internal/observe/event"
+	"github.com/iskra-go/iskra/internal/stage"
 )
 
 // Application is an application as the API lists it.
@@ -44,7 +45,7 @@ type Overview struct {
 	Cores       int                     `json:"totalCores"`
 	Executors   int                     `json:"numExecutors"`
 	ActiveJobs  int                     `json:"numActiveJobs"`
-	EndedJobs   map[event.Outcome]int64 `json:"numEndedJobs"`
+	EndedJobs   map[stage.Outcome]int64 `json:"numEndedJobs"`
 	ActiveTasks int                     `json:"numActiveTasks"`
 	Totals
 	Dropped int64 `json:"numDroppedEvents"`

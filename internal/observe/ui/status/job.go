@@ -9,41 +9,40 @@ import (
 	"github.com/iskra-go/iskra/internal/base/ident"
 	"github.com/iskra-go/iskra/internal/base/site"
 	"github.com/iskra-go/iskra/internal/observe/event"
+	"github.com/iskra-go/iskra/internal/stage"
 )
-
-const defaultPool = "default"
 
 type job struct {
 	id             ident.Job
 	site           site.Site
 	label, pool    string
-	stages         []*stage // by id
+	stages         []*stageState // by id
 	ran            map[ident.Stage]bool
 	started, ended time.Time
-	outcome        event.Outcome
+	outcome        stage.Outcome
 	err            string
 	final          *Job // its figures when it ended, since a later job may rerun a stage that they share
 }
 
-func (j *job) has(st *stage) bool {
+func (j *job) has(st *stageState) bool {
 	_, ok := slices.BinarySearchFunc(j.stages, st, byStageID)
 	return ok
 }
 
-func byStageID(a, b *stage) int { return cmp.Compare(a.info.Stage, b.info.Stage) }
+func byStageID(a, b *stageState) int { return cmp.Compare(a.info.Stage, b.info.Stage) }
 
 func (s *Store) startJob(now time.Time, e event.JobStart) {
 	if s.jobs[e.Job] != nil {
 		return
 	}
 	j := &job{
-		id: e.Job, site: e.Site, label: clip(e.Label, maxLabel), pool: cmp.Or(e.Pool, defaultPool),
+		id: e.Job, site: e.Site, label: clip(e.Label, maxLabel), pool: cmp.Or(e.Pool, stage.DefaultPool),
 		ran: map[ident.Stage]bool{}, started: now,
 	}
 	for _, info := range e.Stages {
 		st := s.stages[info.Stage]
 		if st == nil {
-			st = &stage{info: info, label: j.label, pool: j.pool}
+			st = &stageState{info: info, label: j.label, pool: j.pool}
 			s.stages[info.Stage] = st
 		}
 		if st.active() {
@@ -180,14 +179,14 @@ func (s *Store) jobView(j *job, active map[ident.Stage]int) Job {
 			v.ActiveTasks += active[st.info.Stage]
 			v.FailedTasks += st.totals.Failed
 			switch {
-			case st.outcome == event.Succeeded:
+			case st.outcome == stage.Succeeded:
 				v.CompletedStages++
-			case st.outcome == event.Failed:
+			case st.outcome == stage.Failed:
 				v.FailedStages++
 			case st.active() && j.ended.IsZero():
 				v.ActiveStages++
 			}
-		case awaited[st] && j.outcome != event.Succeeded:
+		case awaited[st] && j.outcome != stage.Succeeded:
 			v.Tasks += st.info.Partitions
 		default:
 			v.SkippedStages++
@@ -198,11 +197,11 @@ func (s *Store) jobView(j *job, active map[ident.Stage]int) Job {
 }
 
 // statusOf names an outcome. What was running when a log ends has no known outcome.
-func (s *Store) statusOf(o event.Outcome, running, succeeded string) string {
+func (s *Store) statusOf(o stage.Outcome, running, succeeded string) string {
 	switch {
-	case o == event.Succeeded:
+	case o == stage.Succeeded:
 		return succeeded
-	case o == event.Cancelled:
+	case o == stage.Cancelled:
 		return "CANCELLED"
 	case o != "":
 		return "FAILED"
@@ -214,20 +213,20 @@ func (s *Store) statusOf(o event.Outcome, running, succeeded string) string {
 
 // awaited gives the stages that the job has yet to start. The others that have not run are
 // skipped: they are complete already, or all that needs them has started without them.
-func (j *job) awaited() map[*stage]bool {
-	writers, read := map[ident.Shuffle]*stage{}, map[ident.Shuffle]bool{}
+func (j *job) awaited() map[*stageState]bool {
+	writers, read := map[ident.Shuffle]*stageState{}, map[ident.Shuffle]bool{}
 	for _, st := range j.stages {
 		writers[st.info.Shuffle] = st
 		for _, id := range st.info.Reads {
 			read[id] = true
 		}
 	}
-	awaited := map[*stage]bool{}
-	next := slices.DeleteFunc(slices.Clone(j.stages), func(st *stage) bool { return read[st.info.Shuffle] })
+	awaited := map[*stageState]bool{}
+	next := slices.DeleteFunc(slices.Clone(j.stages), func(st *stageState) bool { return read[st.info.Shuffle] })
 	for len(next) > 0 {
 		st := next[len(next)-1]
 		next = next[:len(next)-1]
-		if st == nil || awaited[st] || j.ran[st.info.Stage] || st.outcome == event.Succeeded {
+		if st == nil || awaited[st] || j.ran[st.info.Stage] || st.outcome == stage.Succeeded {
 			continue
 		}
 		awaited[st] = true
@@ -255,8 +254,8 @@ func (s *Store) Pools() []Pool {
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	declared := s.app.Pools
-	if !slices.ContainsFunc(declared, func(p event.Pool) bool { return p.Name == defaultPool }) {
-		declared = append([]event.Pool{{Name: defaultPool, Weight: 1}}, declared...)
+	if !slices.ContainsFunc(declared, func(p event.Pool) bool { return p.Name == stage.DefaultPool }) {
+		declared = append([]event.Pool{{Name: stage.DefaultPool, Weight: 1}}, declared...)
 	}
 	active := s.activeTasks()
 	var pools []Pool

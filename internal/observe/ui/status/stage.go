@@ -11,17 +11,18 @@ import (
 	"github.com/iskra-go/iskra/internal/observe/event"
 	"github.com/iskra-go/iskra/internal/observe/profile"
 	"github.com/iskra-go/iskra/internal/observe/ui/findings"
+	"github.com/iskra-go/iskra/internal/stage"
 )
 
-// stage gathers all the attempts at a stage.
-type stage struct {
+// stageState gathers all the attempts at a stage.
+type stageState struct {
 	info        event.StageInfo
 	label, pool string
 	jobs        int // the remembered jobs that have it
 
 	attempt        int
 	started, ended time.Time // of the first attempt, and of the last
-	outcome        event.Outcome
+	outcome        stage.Outcome
 	err            string
 	tasks          int // in the largest attempt
 	missing        int // in the latest
@@ -47,10 +48,10 @@ type place struct {
 	totals   Totals
 }
 
-func (st *stage) active() bool { return !st.started.IsZero() && st.ended.IsZero() }
+func (st *stageState) active() bool { return !st.started.IsZero() && st.ended.IsZero() }
 
-func (st *stage) done() int {
-	if st.outcome == event.Succeeded {
+func (st *stageState) done() int {
+	if st.outcome == stage.Succeeded {
 		return st.tasks
 	}
 	return st.tasks - st.missing
@@ -94,12 +95,12 @@ func (s *Store) endStage(now time.Time, e event.StageEnd) {
 	st.outcome = e.Outcome
 	st.err = clip(e.Error, maxMessage)
 	st.analysis = nil
-	if e.Outcome == event.Succeeded && e.Attempt == 0 && st.tasks == st.info.Partitions {
+	if e.Outcome == stage.Succeeded && e.Attempt == 0 && st.tasks == st.info.Partitions {
 		s.countComputations(st)
 	}
 }
 
-func (s *Store) forgetStage(st *stage) {
+func (s *Store) forgetStage(st *stageState) {
 	delete(s.stages, st.info.Stage)
 	if s.writers[st.info.Shuffle] == st {
 		delete(s.writers, st.info.Shuffle)
@@ -231,15 +232,15 @@ func (s *Store) Profile(id ident.Stage) (profile.Snapshot, bool) {
 	return st.profile.Snapshot(), true
 }
 
-func (s *Store) awaited() map[*stage]bool {
-	all := map[*stage]bool{}
+func (s *Store) awaited() map[*stageState]bool {
+	all := map[*stageState]bool{}
 	for _, j := range s.activeJobs {
 		maps.Copy(all, j.awaited())
 	}
 	return all
 }
 
-func (s *Store) stageView(st *stage, active map[ident.Stage]int, awaited map[*stage]bool) Stage {
+func (s *Store) stageView(st *stageState, active map[ident.Stage]int, awaited map[*stageState]bool) Stage {
 	v := st.notRun(awaited[st])
 	if st.started.IsZero() {
 		return v
@@ -258,7 +259,7 @@ func (s *Store) stageView(st *stage, active map[ident.Stage]int, awaited map[*st
 	return v
 }
 
-func (st *stage) notRun(awaited bool) Stage {
+func (st *stageState) notRun(awaited bool) Stage {
 	v := Stage{
 		ID: st.info.Stage, Name: st.info.Site.String(), Site: st.info.Site, Description: st.label, Pool: st.pool,
 		Status: "SKIPPED", Tasks: st.info.Partitions, Findings: []findings.Finding{},
@@ -272,6 +273,6 @@ func (st *stage) notRun(awaited bool) Stage {
 	return v
 }
 
-func (st *stage) shape(v Stage) StageShape {
+func (st *stageState) shape(v Stage) StageShape {
 	return StageShape{Stage: v, Steps: st.info.Steps, Omitted: st.info.Omitted, Writes: st.info.Shuffle, Reads: st.info.Reads}
 }

@@ -14,6 +14,7 @@ import (
 	"github.com/iskra-go/iskra/internal/base/conf"
 	"github.com/iskra-go/iskra/internal/base/ident"
 	"github.com/iskra-go/iskra/internal/observe/event"
+	"github.com/iskra-go/iskra/internal/stage"
 )
 
 // Limits say how much is remembered. Running jobs and their stages always are.
@@ -52,13 +53,13 @@ type Store struct {
 	dropped        int64
 	broadcastBytes int64
 	totals         Totals
-	jobOutcomes    map[event.Outcome]int64
+	jobOutcomes    map[stage.Outcome]int64
 
 	jobs       map[ident.Job]*job
 	activeJobs map[ident.Job]*job
 	endedJobs  []*job // oldest first
-	stages     map[ident.Stage]*stage
-	writers    map[ident.Shuffle]*stage // the stage that made most of each shuffle
+	stages     map[ident.Stage]*stageState
+	writers    map[ident.Shuffle]*stageState // the stage that made most of each shuffle
 	running    map[ident.Task]runningTask
 	taskRows   int
 	profiled   int // call paths in all profiles
@@ -75,9 +76,9 @@ type Store struct {
 // the clock, and any other against its latest event.
 func New(limits Limits, live bool) *Store {
 	return &Store{
-		limits: limits, live: live, jobOutcomes: map[event.Outcome]int64{},
+		limits: limits, live: live, jobOutcomes: map[stage.Outcome]int64{},
 		jobs: map[ident.Job]*job{}, activeJobs: map[ident.Job]*job{},
-		stages: map[ident.Stage]*stage{}, writers: map[ident.Shuffle]*stage{},
+		stages: map[ident.Stage]*stageState{}, writers: map[ident.Shuffle]*stageState{},
 		running: map[ident.Task]runningTask{}, repeats: map[ident.RDD]repeat{},
 		executors: map[ident.Executor]*executor{}, rdds: map[ident.RDD]*cachedRDD{},
 		accumulators: map[ident.Accumulator]event.AccumulatorUpdated{},

@@ -17,6 +17,7 @@ import (
 	"github.com/iskra-go/iskra/internal/base/site"
 	"github.com/iskra-go/iskra/internal/observe/event"
 	"github.com/iskra-go/iskra/internal/observe/ui/findings"
+	"github.com/iskra-go/iskra/internal/stage"
 	"github.com/iskra-go/iskra/internal/testing/eventtest"
 )
 
@@ -53,16 +54,16 @@ func TestAJobThatReusesAShuffleAndRerunsPartOfIt(t *testing.T) {
 
 	story.Post(event.StageStart{Stage: 3, Job: 1, Tasks: 2})
 	story.Task(3, 0, metrics.Task{})
-	story.Post(event.TaskEnd{TaskInfo: story.Launch(3, 1), Outcome: event.FetchFailed, Error: "gone"},
-		event.StageEnd{Stage: 3, Outcome: event.FetchFailed}, event.StageStart{Stage: 1, Attempt: 1, Job: 1, Tasks: 1})
+	story.Post(event.TaskEnd{TaskInfo: story.Launch(3, 1), Outcome: stage.FetchFailed, Error: "gone"},
+		event.StageEnd{Stage: 3, Outcome: stage.FetchFailed}, event.StageStart{Stage: 1, Attempt: 1, Job: 1, Tasks: 1})
 	expect(t, "rerunning", outline(s, 1), "RUNNING 4/6: 0 SKIPPED, 1 ACTIVE, 3 FAILED")
 	expect(t, "the earlier job", outline(s, 0)[:15], "SUCCEEDED 12/12")
 
-	story.Post(event.StageEnd{Stage: 1, Attempt: 1, Outcome: event.Succeeded}, event.StageStart{Stage: 3, Attempt: 1, Job: 1, Tasks: 1},
-		event.StageEnd{Stage: 3, Attempt: 1, Outcome: event.Succeeded}, event.JobEnd{Job: 1, Outcome: event.Succeeded})
+	story.Post(event.StageEnd{Stage: 1, Attempt: 1, Outcome: stage.Succeeded}, event.StageStart{Stage: 3, Attempt: 1, Job: 1, Tasks: 1},
+		event.StageEnd{Stage: 3, Attempt: 1, Outcome: stage.Succeeded}, event.JobEnd{Job: 1, Outcome: stage.Succeeded})
 	expect(t, "done", outline(s, 1), "SUCCEEDED 6/6: 0 SKIPPED, 1 COMPLETE, 3 COMPLETE")
 	st, _ := s.Stage(3)
-	expect(t, "failures", st.Failures, []Failure{{Kind: event.FetchFailed, Error: "gone", Count: 1, Task: 14, Partition: 1, Executor: "2"}})
+	expect(t, "failures", st.Failures, []Failure{{Kind: stage.FetchFailed, Error: "gone", Count: 1, Task: 14, Partition: 1, Executor: "2"}})
 }
 
 func TestWhatWasRunningWhenALogEndsIsUnknown(t *testing.T) {
@@ -103,10 +104,10 @@ func TestQuantilesAndTaskPages(t *testing.T) {
 	}
 }
 
-func skewed(stage ident.Stage, p int) metrics.Task {
+func skewed(stageID ident.Stage, p int) metrics.Task {
 	m := metrics.Task{RunTime: time.Millisecond}
 	switch {
-	case stage%2 == 0:
+	case stageID%2 == 0:
 		m.HeavyKeys = []metrics.HeavyKey{{Key: "hot", Partition: 3, Records: 100_000}, {Key: fmt.Sprint(p), Partition: 3, Records: 1}}
 	case p == 3:
 		m.ShuffleReadRecords = 20_000_000
@@ -211,20 +212,20 @@ func TestAnyEventsInAnyOrder(t *testing.T) {
 		n := func() int { return rapid.IntRange(-1, 3).Draw(t, "n") }
 		now := time.Unix(1e9, 0)
 		for range 60 {
-			job, stage, executor := ident.Job(n()), ident.Stage(n()), ident.Executor(fmt.Sprint(n()))
-			outcome := rapid.SampledFrom([]event.Outcome{event.Succeeded, event.Failed, event.Cancelled, "novel"}).Draw(t, "outcome")
-			task := event.TaskInfo{Task: ident.Task(n()), Stage: stage, Partition: n(), Executor: executor}
+			job, stageID, executor := ident.Job(n()), ident.Stage(n()), ident.Executor(fmt.Sprint(n()))
+			outcome := rapid.SampledFrom([]stage.Outcome{stage.Succeeded, stage.Failed, stage.Cancelled, "novel"}).Draw(t, "outcome")
+			task := event.TaskInfo{Task: ident.Task(n()), Stage: stageID, Partition: n(), Executor: executor}
 			now = now.Add(time.Duration(n()) * time.Second)
 			s.Apply(event.Record{Time: now, Event: rapid.SampledFrom([]event.Event{
-				event.JobStart{Job: job, Stages: []event.StageInfo{eventtest.Stage(stage, n(), ident.Shuffle(n()), ident.Shuffle(n())), {Stage: ident.Stage(n())}}},
-				event.JobEnd{Job: job, Outcome: outcome}, event.StageStart{Stage: stage, Job: job, Tasks: n()}, event.StageEnd{Stage: stage, Outcome: outcome},
+				event.JobStart{Job: job, Stages: []event.StageInfo{eventtest.Stage(stageID, n(), ident.Shuffle(n()), ident.Shuffle(n())), {Stage: ident.Stage(n())}}},
+				event.JobEnd{Job: job, Outcome: outcome}, event.StageStart{Stage: stageID, Job: job, Tasks: n()}, event.StageEnd{Stage: stageID, Outcome: outcome},
 				event.TaskStart{TaskInfo: task}, event.TaskEnd{TaskInfo: task, Outcome: outcome, Duration: time.Duration(n())},
 				event.ExecutorAdded{Executor: executor, Cores: n()}, event.ExecutorRemoved{Executor: executor}, event.Dropped{},
 			}).Draw(t, "event")})
 
 			jobView, _ := s.Job(job)
-			stageView, _ := s.Stage(stage)
-			timeline, _ := s.Timeline(stage)
+			stageView, _ := s.Stage(stageID)
+			timeline, _ := s.Timeline(stageID)
 			if _, err := json.Marshal([]any{s.Overview(), s.Jobs(), s.Stages(), s.Executors(), s.Pools(), jobView, stageView, timeline}); err != nil {
 				t.Fatal(err)
 			}

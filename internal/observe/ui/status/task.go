@@ -9,6 +9,7 @@ import (
 	"github.com/iskra-go/iskra/internal/base/ident"
 	"github.com/iskra-go/iskra/internal/base/metrics"
 	"github.com/iskra-go/iskra/internal/observe/event"
+	"github.com/iskra-go/iskra/internal/stage"
 )
 
 type runningTask struct {
@@ -41,16 +42,16 @@ const (
 var stateNames = [...]string{succeeded: "SUCCESS", killed: "KILLED", running: "RUNNING", failed: "FAILED"}
 
 var localities = [...]struct {
-	level event.Locality
+	level stage.Locality
 	name  string
 }{
-	{event.NoPreference, "NO_PREF"}, {event.ProcessLocal, "PROCESS_LOCAL"}, {event.HostLocal, "NODE_LOCAL"},
-	{event.RackLocal, "RACK_LOCAL"}, {event.AnyHost, "ANY"},
+	{stage.NoPreference, "NO_PREF"}, {stage.ProcessLocal, "PROCESS_LOCAL"}, {stage.HostLocal, "NODE_LOCAL"},
+	{stage.RackLocal, "RACK_LOCAL"}, {stage.AnyHost, "ANY"},
 }
 
 // Failure is an error and the tasks that ended with it.
 type Failure struct {
-	Kind  event.Outcome `json:"kind"`
+	Kind  stage.Outcome `json:"kind"`
 	Error string        `json:"errorMessage"`
 	Stack string        `json:"stack,omitempty"`
 	Count int64         `json:"count"`
@@ -62,7 +63,7 @@ type Failure struct {
 
 func (s *Store) endTask(now time.Time, e *event.TaskEnd) {
 	delete(s.running, e.Task)
-	if e.Outcome == event.Recalled {
+	if e.Outcome == stage.Recalled {
 		return
 	}
 	m := metricsOf(&e.Metrics)
@@ -77,7 +78,7 @@ func (s *Store) endTask(now time.Time, e *event.TaskEnd) {
 	r := s.newRow(st, &e.TaskInfo, now.Add(-e.Duration), e.Duration)
 	r.Metrics = m
 	switch e.Outcome {
-	case event.Succeeded:
+	case stage.Succeeded:
 		r.state = succeeded
 		if e.StageAttempt == st.attempt {
 			st.missing = max(0, st.missing-1)
@@ -85,7 +86,7 @@ func (s *Store) endTask(now time.Time, e *event.TaskEnd) {
 		if e.StageAttempt == 0 { // a rerun would count its keys twice
 			st.addHeavyKeys(e.Metrics.HeavyKeys)
 		}
-	case event.Cancelled:
+	case stage.Cancelled:
 		r.state = killed
 	default:
 		r.state = failed
@@ -105,7 +106,7 @@ func (s *Store) endTask(now time.Time, e *event.TaskEnd) {
 	}
 }
 
-func (s *Store) newRow(st *stage, t *event.TaskInfo, launched time.Time, d time.Duration) row {
+func (s *Store) newRow(st *stageState, t *event.TaskInfo, launched time.Time, d time.Duration) row {
 	r := row{
 		id: t.Task, launched: launched.UnixNano(), duration: Millis(d), state: running, speculative: t.Speculative,
 		partition: int32(t.Partition), attempt: int32(t.Attempt), stageAttempt: int32(t.StageAttempt),
@@ -134,7 +135,7 @@ func (s *Store) newRow(st *stage, t *event.TaskInfo, launched time.Time, d time.
 }
 
 // runningRows gives the stage's running tasks, by id.
-func (s *Store) runningRows(st *stage) []row {
+func (s *Store) runningRows(st *stageState) []row {
 	var rows []row
 	now := s.now()
 	for _, t := range s.running {
@@ -155,7 +156,7 @@ func (s *Store) activeTasks() map[ident.Stage]int {
 }
 
 // addFailure returns the failure's number, or 0 if there is no room for it.
-func (st *stage) addFailure(e *event.TaskEnd) uint8 {
+func (st *stageState) addFailure(e *event.TaskEnd) uint8 {
 	text := clip(e.Error, maxMessage)
 	i := slices.IndexFunc(st.failures, func(f *Failure) bool { return f.Error == text && f.Kind == e.Outcome })
 	if i < 0 {
@@ -171,7 +172,7 @@ func (st *stage) addFailure(e *event.TaskEnd) uint8 {
 	return uint8(i + 1)
 }
 
-func (st *stage) addHeavyKeys(keys []metrics.HeavyKey) {
+func (st *stageState) addHeavyKeys(keys []metrics.HeavyKey) {
 	for _, k := range keys {
 		k.Key = clip(k.Key, maxLabel)
 		same := func(o metrics.HeavyKey) bool { return o.Partition == k.Partition && o.Key == k.Key }
@@ -212,7 +213,7 @@ func (s *Store) forgetRows() {
 	}
 }
 
-func (st *stage) placesInOrder() []int32 {
+func (st *stageState) placesInOrder() []int32 {
 	return slices.SortedFunc(maps.Values(st.placeIDs), func(a, b int32) int {
 		return compareExecutors(st.places[a].executor, st.places[b].executor)
 	})

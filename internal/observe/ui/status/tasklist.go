@@ -116,7 +116,7 @@ func (s *Store) Tasks(id ident.Stage, q TaskQuery) ([]Task, error) {
 	return page, nil
 }
 
-func (st *stage) taskView(r *row) Task {
+func (st *stageState) taskView(r *row) Task {
 	p := st.places[r.place]
 	t := Task{
 		ID: r.id, Partition: r.partition, Attempt: r.attempt, StageAttempt: r.stageAttempt,

@@ -95,7 +95,7 @@ func layOut(bars []Bar, cores int, grain Millis) [][]Bar {
 			lanes = append(lanes, []Bar{b})
 		case b.End-last.Start <= grain && b.Status == last.Status:
 			last.End = max(last.End, b.End)
-			last.FetchWait = last.FetchWait + b.FetchWait
+			last.FetchWait += b.FetchWait
 			last.Tasks++
 		default:
 			lanes[lane] = append(lanes[lane], b)

@@ -5,7 +5,7 @@ import (
 	"time"
 
 	"github.com/iskra-go/iskra/internal/base/metrics"
-	"github.com/iskra-go/iskra/internal/observe/event"
+	"github.com/iskra-go/iskra/internal/stage"
 )
 
 // Millis is a duration that JSON shows in milliseconds, as Spark's API does, but with a fraction.
@@ -53,11 +53,11 @@ type Totals struct {
 	Metrics
 }
 
-func (t *Totals) add(outcome event.Outcome, m *Metrics) {
+func (t *Totals) add(outcome stage.Outcome, m *Metrics) {
 	switch outcome {
-	case event.Succeeded:
+	case stage.Succeeded:
 		t.Complete++
-	case event.Cancelled:
+	case stage.Cancelled:
 		t.Killed++
 	default:
 		t.Failed++
