@@ -162,9 +162,9 @@ type RemoveExecutor struct {
 	Reason string
 }
 
-// HireSuccessor asks for one executor beyond the target, until this one has gone.
+// RequestReplacement asks for one executor beyond the target, until this one has gone.
 // There is at most one such executor at a time.
-type HireSuccessor struct{ Executor ident.Executor }
+type RequestReplacement struct{ Executor ident.Executor }
 
 // DrainExecutor says that an executor gets no more tasks. [ExecutorDrained] or [EvictExecutor] follows.
 type DrainExecutor struct{ Executor ident.Executor }
@@ -194,28 +194,28 @@ type BackedOff struct {
 // SetTarget asks the provider for this many executors in all. It is never below the number alive.
 type SetTarget struct{ Executors int }
 
-func (*Launch) action()         {}
-func (Kill) action()            {}
-func (Recall) action()          {}
-func (PullResult) action()      {}
-func (*TaskEnded) action()      {}
-func (JobStarted) action()      {}
-func (JobEnded) action()        {}
-func (StageStarted) action()    {}
-func (StageEnded) action()      {}
-func (StageForgotten) action()  {}
-func (Progress) action()        {}
-func (ForgetOutputs) action()   {}
-func (MoveOutput) action()      {}
-func (DropShuffle) action()     {}
-func (DropRDD) action()         {}
-func (DropBlock) action()       {}
-func (RolledBack) action()      {}
-func (RemoveExecutor) action()  {}
-func (HireSuccessor) action()   {}
-func (DrainExecutor) action()   {}
-func (EvictExecutor) action()   {}
-func (ExecutorDrained) action() {}
-func (Excluded) action()        {}
-func (BackedOff) action()       {}
-func (SetTarget) action()       {}
+func (*Launch) action()            {}
+func (Kill) action()               {}
+func (Recall) action()             {}
+func (PullResult) action()         {}
+func (*TaskEnded) action()         {}
+func (JobStarted) action()         {}
+func (JobEnded) action()           {}
+func (StageStarted) action()       {}
+func (StageEnded) action()         {}
+func (StageForgotten) action()     {}
+func (Progress) action()           {}
+func (ForgetOutputs) action()      {}
+func (MoveOutput) action()         {}
+func (DropShuffle) action()        {}
+func (DropRDD) action()            {}
+func (DropBlock) action()          {}
+func (RolledBack) action()         {}
+func (RemoveExecutor) action()     {}
+func (RequestReplacement) action() {}
+func (DrainExecutor) action()      {}
+func (EvictExecutor) action()      {}
+func (ExecutorDrained) action()    {}
+func (Excluded) action()           {}
+func (BackedOff) action()          {}
+func (SetTarget) action()          {}

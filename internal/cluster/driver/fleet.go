@@ -74,7 +74,7 @@ func (l *loop) request(total int) {
 	l.provider.Request(total)
 }
 
-func (l *loop) hireSuccessor(id ident.Executor) {
+func (l *loop) requestReplacement(id ident.Executor) {
 	if l.members[id] != nil {
 		l.fleet.outgoing = id
 		l.request(l.fleet.wanted)

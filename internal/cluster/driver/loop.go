@@ -150,8 +150,8 @@ func (l *loop) act(action sched.Action) {
 
 	case sched.RemoveExecutor:
 		l.removed(a)
-	case sched.HireSuccessor:
-		l.hireSuccessor(a.Executor)
+	case sched.RequestReplacement:
+		l.requestReplacement(a.Executor)
 	case sched.DrainExecutor:
 		l.drainPatiently(a.Executor)
 	case sched.EvictExecutor:

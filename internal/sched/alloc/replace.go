@@ -13,8 +13,8 @@ import (
 // A goroutine cannot be stopped from outside, so a task that ignores its cancellation keeps its
 // memory and its share of the processors until its process ends. Its slot is free again, though,
 // so there is no hurry, and no other job need pay. An executor with no task and no data is removed
-// at once. The others take turns: each gets a successor, and is drained once there is a peer to take
-// its work and its data. Until then it works on, since a cluster may have no room for a successor.
+// at once. The others take turns: each gets a replacement, and is drained once there is a peer to take
+// its work and its data. Until then it works on, since a cluster may have no room for a replacement.
 //
 // They take turns because a cancelled job often leaves a task on every executor. Draining them
 // together would leave one to do all the work and to hold all the data.
@@ -22,17 +22,17 @@ import (
 // An abandoned task may also hold a lock that the others on its executor wait for. Nothing tells such a wait
 // from a long task, so an executor loses its place in the queue once any task has run there for too long.
 type Replacer struct {
-	patience time.Duration
-	fleet    ReplacerFleet
-	out      *sched.Actions
+	timeout time.Duration
+	fleet   ReplacerFleet
+	out     *sched.Actions
 
-	tainted []taint
-	waiting []ident.Executor // not yet draining, in order of arrival
-	turn    ident.Executor   // from the hiring of its successor until it has gone
+	abandoned []abandonment
+	waiting   []ident.Executor // not yet draining, in order of arrival
+	turn      ident.Executor   // from the request for its replacement until it has gone
 }
 
-// A taint says when an executor first abandoned a task.
-type taint struct {
+// An abandonment says when an executor first abandoned a task.
+type abandonment struct {
 	id    ident.Executor
 	since sched.Time
 }
@@ -49,21 +49,21 @@ type ReplacerFleet interface {
 }
 
 // NewReplacer makes a Replacer that appends what it decides to out.
-func NewReplacer(patience time.Duration, fleet ReplacerFleet, out *sched.Actions) *Replacer {
-	return &Replacer{patience: patience, fleet: fleet, out: out}
+func NewReplacer(timeout time.Duration, fleet ReplacerFleet, out *sched.Actions) *Replacer {
+	return &Replacer{timeout: timeout, fleet: fleet, out: out}
 }
 
 // Add notes that an executor has abandoned a task.
 func (r *Replacer) Add(id ident.Executor, now sched.Time) {
-	if !slices.ContainsFunc(r.tainted, func(t taint) bool { return t.id == id }) {
-		r.tainted = append(r.tainted, taint{id, now})
+	if !slices.ContainsFunc(r.abandoned, func(t abandonment) bool { return t.id == id }) {
+		r.abandoned = append(r.abandoned, abandonment{id, now})
 		r.waiting = append(r.waiting, id)
 	}
 }
 
 // Forget notes that an executor has gone.
 func (r *Replacer) Forget(id ident.Executor) {
-	r.tainted = slices.DeleteFunc(r.tainted, func(t taint) bool { return t.id == id })
+	r.abandoned = slices.DeleteFunc(r.abandoned, func(t abandonment) bool { return t.id == id })
 	if r.turn == id {
 		r.turn = ""
 	}
@@ -72,24 +72,24 @@ func (r *Replacer) Forget(id ident.Executor) {
 // Deadline is when the next executor will be overdue, or [sched.Never].
 func (r *Replacer) Deadline() sched.Time {
 	next := sched.Never
-	for _, t := range r.tainted {
+	for _, t := range r.abandoned {
 		next = min(next, r.due(t))
 	}
 	return next
 }
 
-func (r *Replacer) due(t taint) sched.Time {
+func (r *Replacer) due(t abandonment) sched.Time {
 	launched, running := r.fleet.RunningSince(t.id)
 	if !running {
 		return sched.Never
 	}
 	from := max(t.since, launched)
-	return from + min(r.patience, sched.Never-from)
+	return from + min(r.timeout, sched.Never-from)
 }
 
 // Overdue returns the executors on which a task has run for too long beside an abandoned one. The caller drains them.
 func (r *Replacer) Overdue(now sched.Time) (ids []ident.Executor) {
-	r.tainted = slices.DeleteFunc(r.tainted, func(t taint) bool {
+	r.abandoned = slices.DeleteFunc(r.abandoned, func(t abandonment) bool {
 		if now < r.due(t) {
 			return false
 		}
@@ -124,7 +124,7 @@ func (r *Replacer) Step() (id ident.Executor, drain bool) {
 	}
 	if r.turn == "" {
 		r.turn = r.waiting[0]
-		r.out.Add(sched.HireSuccessor{Executor: r.turn})
+		r.out.Add(sched.RequestReplacement{Executor: r.turn})
 	}
 	if r.turn != r.waiting[0] || !r.fleet.HasPeer(r.turn) {
 		return "", false

@@ -1,4 +1,4 @@
-// Package core is the whole scheduler as one state machine: dag, tasks and alloc, with the
+// Package core is the whole scheduler as one state machine: dag, taskset and alloc, with the
 // routing of events among them. The driver's loop and the simulator drive it alike.
 //
 // Built with the tag invariants, it checks all its state after every step.
@@ -113,7 +113,8 @@ func (c *Core) apply(now sched.Time, ev sched.Event) {
 		c.graph.Taken(ev)
 	case sched.ExecutorAdded:
 		if at := ev.Location; !c.alive(at.Executor) {
-			c.executors[at.Executor], c.lastSlots = at, ev.Slots
+			c.executors[at.Executor] = at
+			c.lastSlots = ev.Slots
 			c.tasks.AddExecutor(at.Executor, at.Host, ev.Rack, ev.Slots)
 		}
 	case sched.Heartbeat:

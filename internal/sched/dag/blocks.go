@@ -10,69 +10,24 @@ import (
 	"github.com/iskra-go/iskra/internal/stage"
 )
 
-// Where blocks are is only a hint, for locality and for skipping parents. What keeps the answer
-// right is that each task says what it found in them, and is turned down if that is out of date.
+// A block is one partition of a persisted RDD. No stage owns it: whichever task needs it and finds
+// no copy computes it on the way, and caches it, without asking the scheduler. Copies are evicted
+// and replicated without asking too, and the news comes late. So if the RDD is not deterministic,
+// copies with different records can exist at once, and the scheduler cannot stop a task reading any.
+//
+// It checks afterwards instead, as optimistic concurrency control does. It remembers one digest for
+// each block, the first that it heard of, and keeps it when the copies are gone. Every task reports
+// the digest of each block that it read or computed. If one differs, either the task is rejected
+// and runs again, or its version becomes the known one and all that was built on the old one is
+// rolled back.
+//
+// Invariant: every accepted output was built on the known version of each block that it lists.
+// Where the copies are plays no part in that, so a wrong belief about it costs only time.
 
-func (g *Graph) block(b ident.Block) (*dataset, *item) {
-	d := g.rdds[b.RDD]
-	if d == nil || b.Partition < 0 || b.Partition >= len(d.items) {
-		return nil, nil
-	}
-	return d, &d.items[b.Partition]
-}
-
-// AddBlock notes a copy of a cached block.
-func (g *Graph) AddBlock(b ident.Block, on ident.Executor) {
-	d, _ := g.block(b)
-	if d == nil || slices.Contains(d.holders[b.Partition], on) {
-		return
-	}
-	g.pin(on, 0, 1)
-	d.holders[b.Partition] = append(d.holders[b.Partition], on)
-	if len(d.holders[b.Partition]) == 1 {
-		d.held++
-		if d.complete() {
-			g.unsettle(d.readers...)
-		}
-	}
-}
-
-// RemoveBlock notes that a copy has gone.
-func (g *Graph) RemoveBlock(b ident.Block, on ident.Executor) {
-	if d, _ := g.block(b); d != nil {
-		g.removeHolder(d, b.Partition, on)
-	}
-}
-
-func (g *Graph) removeHolder(d *dataset, partition int, on ident.Executor) {
-	if !slices.Contains(d.holders[partition], on) {
-		return
-	}
-	g.pin(on, 0, -1)
-	d.holders[partition] = remove(d.holders[partition], on)
-	if len(d.holders[partition]) == 0 {
-		if d.complete() {
-			g.unsettle(d.readers...)
-		}
-		d.held--
-	}
-}
-
-func (g *Graph) clearHolders(d *dataset) {
-	for p := range d.holders {
-		for len(d.holders[p]) > 0 {
-			g.removeHolder(d, p, d.holders[p][0])
-		}
-	}
-}
-
-func (g *Graph) dropBlock(d *dataset, partition int, keep ident.Executor) {
-	for _, on := range slices.Clone(d.holders[partition]) {
-		if on != keep {
-			g.removeHolder(d, partition, on)
-		}
-	}
-	g.out.Add(sched.DropBlock{Block: ident.Block{RDD: d.rdd, Partition: partition}, Keep: keep})
+// origin says how the known digest of a block came to be known.
+type origin struct {
+	executor ident.Executor // where the task that reported it ran
+	lastTask ident.Task     // the last to be launched before that report
 }
 
 func blockOrder(a, b ident.Block) int {
@@ -90,69 +45,81 @@ func (g *Graph) reconcile(s *stageState, a *taskset.Attempt, uses []stage.BlockU
 	// An RDD has a higher number than its ancestors, so in this order a block can only
 	// have been built on those before it, and they have been found good.
 	slices.SortStableFunc(uses, func(x, y stage.BlockUse) int { return blockOrder(x.Block, y.Block) })
-	sound, upstream := true, 0
+	valid := true
+	upstream := 0 // uses[:upstream] belong to earlier RDDs than the one in hand
 	for i, u := range uses {
 		if u.Block.RDD != uses[upstream].Block.RDD {
-			upstream = i
-			if !sound {
-				g.disown(uses[i:])
+			if !valid {
+				g.dropUnverified(uses[i:]) // they may have been built on the block that was wrong
 				break
 			}
+			upstream = i
+		}
+		if !g.reconcileBlock(s, a, u, uses[:upstream]) {
+			valid = false
 		}
 		// A task that computed a random partition twice may have mixed two versions by itself.
-		torn := i > 0 && u.Block == uses[i-1].Block && u.Digest != uses[i-1].Digest && !g.flaws.IgnoreDigests
-		sound = g.reconcileBlock(s, a, u, uses[:upstream]) && sound && !torn
+		if i > 0 && u.Block == uses[i-1].Block && u.Digest != uses[i-1].Digest && !g.flaws.IgnoreDigests {
+			valid = false
+		}
 	}
-	return sound
+	return valid
 }
 
-// disown drops the doubtful blocks of a task that is not believed. Left in the cache,
-// each would cost the next reader a retry.
-func (g *Graph) disown(uses []stage.BlockUse) {
+// dropUnverified drops those of a rejected task's blocks that are not known to be good.
+// Left in the cache, each would cost the next reader a retry.
+func (g *Graph) dropUnverified(uses []stage.BlockUse) {
 	for _, u := range uses {
-		switch d, it := g.block(u.Block); {
+		d, it := g.block(u.Block)
+		p := u.Block.Partition
+		switch {
 		case d == nil:
 		case !it.known && d.strict:
-			g.dropBlock(d, u.Block.Partition, "")
+			g.dropBlock(d, p, "")
 		case it.known && it.digest != u.Digest:
-			g.dropBlock(d, u.Block.Partition, it.origin)
+			g.dropBlock(d, p, d.origins[p].executor)
 		}
 	}
 }
 
+// reconcileBlock reports whether the version of a block that a task used is, or has now become, the known one.
 func (g *Graph) reconcileBlock(s *stageState, a *taskset.Attempt, u stage.BlockUse, builtOn []stage.BlockUse) bool {
 	d, it := g.block(u.Block)
 	if d == nil || it.known && (it.digest == u.Digest || g.flaws.IgnoreDigests) {
 		return true
 	}
 	p, on := u.Block.Partition, a.Ending.Executor
-	if !it.known && (u.Computed || !d.strict) {
+	adopt := func() {
 		d.learn(p, u.Digest, builtOn)
-		it.since, it.origin = g.tasks.Last(), on
+		d.origins[p] = origin{executor: on, lastTask: g.tasks.Last()}
+	}
+	if !it.known && (u.Computed || !d.strict) {
+		adopt()
 		return true
 	}
 
-	if !g.tolerate(s, a, d, u.Block) {
+	if !g.countConflict(s, a, d, u.Block) {
 		return false
 	}
-	switch raced := it.known && a.Ending.ID <= it.since; {
-	case raced:
+	switch {
+	case it.known && a.Ending.ID <= d.origins[p].lastTask:
 		// Two tasks computed it at once, and the first to report wins.
-		g.dropBlock(d, p, it.origin)
+		g.dropBlock(d, p, d.origins[p].executor)
 		return false
 	case !u.Computed:
 		// A copy has escaped a rollback, or comes from a task that we never heard from.
 		g.dropBlock(d, p, "")
 		return false
 	}
-	// The task could not find the version that we knew, so that one is gone for good.
+	// The task began after the known version was reported, and computed the block all the same.
+	// So it could find no copy, and that version is gone for good.
 	g.dropBlock(d, p, on)
-	d.learn(p, u.Digest, builtOn)
-	it.since, it.origin = g.tasks.Last(), on
-	g.rollBack(d, p)
+	adopt()
+	g.rollBackBlock(d, p)
 	return !g.stale(a) // it may have read a shuffle that was built on the old version
 }
 
+// A conflict is a disagreement between a task, by its index, and the known digest of a block.
 type conflict struct {
 	task  int
 	block ident.Block
@@ -162,7 +129,8 @@ type conflict struct {
 // causes one or two. One that is random and never fits would cause them for ever.
 const maxConflicts = 10
 
-func (g *Graph) tolerate(s *stageState, a *taskset.Attempt, d *dataset, b ident.Block) bool {
+// countConflict reports false, and aborts the stage, if the task has had too many.
+func (g *Graph) countConflict(s *stageState, a *taskset.Attempt, d *cachedRDD, b ident.Block) bool {
 	if s.conflicts == nil {
 		s.conflicts = map[conflict]int{}
 	}

@@ -18,13 +18,13 @@ func (g *Graph) Check() {
 	}
 	outputs, pinned := map[*store]int{}, map[ident.Executor]pins{}
 	for _, d := range g.shuffles {
-		checkCounts(d, d.has)
+		checkCounts(&d.dataset)
 		for i, o := range d.outputs {
 			if o.store != nil {
 				outputs[o.store]++
 			}
 			if o.store != nil && !d.items[i].known {
-				bug("map %d of shuffle %d has an output but no digest", i, d.shuffle)
+				bug("map %d of shuffle %d has an output but no digest", i, d.id)
 			}
 		}
 	}
@@ -37,7 +37,7 @@ func (g *Graph) Check() {
 		}
 	}
 	for _, d := range g.rdds {
-		checkCounts(d, func(i int) bool { return len(d.holders[i]) > 0 })
+		checkCounts(&d.dataset)
 		for _, on := range slices.Concat(d.holders...) {
 			pinned[on] = pins{pinned[on].outputs, pinned[on].blocks + 1}
 		}
@@ -72,27 +72,27 @@ func (g *Graph) checkStage(s *stageState) {
 		bug("stage %d would launch tasks whose input is missing", s.id)
 	}
 	if s.set != nil {
-		s.set.Check(s.active && !s.held(), func(i int) bool { return !s.output.has(i) })
+		s.set.Check(s.active && !s.held(), func(i int) bool { return !s.output.kind.has(i) })
 	}
-	checkCounts(s.output, s.output.has)
+	checkCounts(s.output)
 }
 
-func checkCounts(d *dataset, has func(int) bool) {
+func checkCounts(d *dataset) {
 	var known, held int
 	for i := range d.items {
 		if d.items[i].known {
 			known++
 		}
-		if has(i) {
+		if d.kind.has(i) {
 			held++
 		}
 	}
 	if known != d.known || held != d.held {
-		bug("%s has %d known and %d held items, but counts %d and %d", d.name(), known, held, d.known, d.held)
+		bug("%s has %d known and %d held items, but counts %d and %d", d.kind.name(), known, held, d.known, d.held)
 	}
 	for _, c := range d.consumers {
 		if c.inputs[d] == 0 {
-			bug("a consumer of %s does not know of it", d.name())
+			bug("a consumer of %s does not know of it", d.kind.name())
 		}
 	}
 }

@@ -8,6 +8,14 @@
 // An event only changes what is known and marks the stages that it concerns. [Graph.Settle] then
 // works out from that knowledge alone what each should be doing, so there is one way to recover,
 // whatever the fault. Nothing recurses on the depth of a lineage.
+//
+// # Where things are
+//
+// The work to do is in job.go and stage.go, and report.go and fetch.go judge how tasks end.
+// What has been computed is a dataset (dataset.go) of one of three kinds: shuffle.go, cached.go
+// and results.go. links.go joins datasets, and release.go forgets them. The promise is kept by
+// blocks.go, rollback.go, series.go and kept.go. prefer.go says where tasks should run, and
+// check.go has the invariants as code.
 package dag
 
 import (
@@ -29,8 +37,8 @@ type Graph struct {
 
 	jobs     map[ident.Job]*job
 	stages   map[ident.Stage]*stageState
-	shuffles map[ident.Shuffle]*dataset
-	rdds     map[ident.RDD]*dataset
+	shuffles map[ident.Shuffle]*shuffle
+	rdds     map[ident.RDD]*cachedRDD
 	stores   map[ident.Location]*store
 	// pins counts the map outputs and blocks that would go with each executor.
 	pins map[ident.Executor]*pins
@@ -59,8 +67,8 @@ func New(cfg sched.Config, flaws Flaws, t *taskset.Scheduler, out *sched.Actions
 		cfg: cfg, flaws: flaws, tasks: t, out: out,
 		jobs:     map[ident.Job]*job{},
 		stages:   map[ident.Stage]*stageState{},
-		shuffles: map[ident.Shuffle]*dataset{},
-		rdds:     map[ident.RDD]*dataset{},
+		shuffles: map[ident.Shuffle]*shuffle{},
+		rdds:     map[ident.RDD]*cachedRDD{},
 		stores:   map[ident.Location]*store{},
 		pins:     map[ident.Executor]*pins{},
 
@@ -73,15 +81,18 @@ func (g *Graph) Epoch() ident.Epoch { return g.epoch }
 
 // Settle ends the jobs that are over, and starts or pauses the stages that events have touched.
 func (g *Graph) Settle() {
-	for next := 0; ; {
+	next := 0
+	for {
 		switch {
 		case len(g.failing) > 0:
 			j := g.failing[0]
-			g.failing[0], g.failing = nil, g.failing[1:]
+			g.failing[0] = nil
+			g.failing = g.failing[1:]
 			g.endJob(j)
 		case next < len(g.unsettled):
 			s := g.unsettled[next]
-			g.unsettled[next], s.unsettled = nil, false
+			g.unsettled[next] = nil
+			s.unsettled = false
 			next++
 			g.settle(s)
 		default:

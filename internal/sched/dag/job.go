@@ -75,12 +75,14 @@ func (g *Graph) plan(j *job) {
 		}
 		path = append(path, visit{plan: plan, parents: parentsOf(plan)})
 	}
-	for enter(j.Stage); len(path) > 0; {
+	enter(j.Stage)
+	for len(path) > 0 {
 		v := &path[len(path)-1]
 		if v.next < len(v.parents) {
+			parent := v.parents[v.next]
 			v.next++
-			if !seen[v.parents[v.next-1].Shuffle] {
-				enter(v.parents[v.next-1])
+			if !seen[parent.Shuffle] {
+				enter(parent)
 			}
 			continue
 		}
@@ -146,85 +148,7 @@ func (g *Graph) endJob(j *job) {
 	g.out.Add(sched.JobEnded{Job: j.Job, Err: j.err})
 }
 
-// admit counts a result toward the limit, in place of any earlier one for the same index.
-func (g *Graph) admit(j *job, result *item, bytes int64) bool {
-	j.bytes += bytes - result.bytes
-	result.bytes = bytes
-	g.reviewBacklog(j)
-	total := j.bytes
-	if j.Streamed {
-		total = bytes
-	}
-	if limit := g.cfg.MaxResultSize; limit > 0 && total > limit {
-		g.fail(j, j.Stage.Site.Errorf("%w: at least %d bytes, against a limit of %d; raise it, or write the data to files or stream it with All",
-			sched.ErrResultTooLarge, total, limit))
-	}
-	return j.err == nil
-}
-
-// recordSeries notes what a finished job was built on, for the later jobs of its series.
-func (g *Graph) recordSeries(j *job) {
-	series := j.Series
-	goal := j.goal()
-	if series == nil {
-		return
-	}
-	if series.Shuffles == nil {
-		series.Shuffles, series.Blocks = map[ident.Shuffle]int{}, map[ident.Block]ident.Digest{}
-	}
-	read := goal.parents
-	if goal.output.kind == mapOutputs {
-		read = []*stageState{goal}
-	}
-	for _, s := range read {
-		series.Shuffles[s.plan.Shuffle] = s.output.version
-	}
-	for i := range goal.output.items {
-		for _, u := range goal.output.items[i].uses {
-			series.Blocks[u.Block] = u.Digest
-		}
-	}
-}
-
-// checkSeries fails a job if the finished jobs of its series were built on data that has changed.
-func (g *Graph) checkSeries(j *job) {
-	series := j.Series
-	if series == nil || series.Checked == g.rollbacks {
-		return
-	}
-	var changed []string
-	for id, version := range series.Shuffles {
-		if d := g.shuffles[id]; d != nil && d.version != version {
-			changed = append(changed, d.name())
-		}
-	}
-	forgotten := false
-	for b, digest := range series.Blocks {
-		if d, it := g.block(b); it == nil {
-			forgotten = true
-		} else if !it.known || it.digest != digest {
-			changed = append(changed, d.name())
-		}
-	}
-	if forgotten { // so nothing says what that block was built on
-		for source, version := range g.versionsSeen(j, nil) {
-			if version > series.Checked {
-				changed = append(changed, g.revisions[source].name)
-			}
-		}
-	}
-	if len(changed) == 0 {
-		series.Checked = g.rollbacks
-		return
-	}
-	g.fail(j, tooLate(j, slices.Min(changed)))
-}
-
-func tooLate(j *job, cause string) error {
-	return j.Stage.Site.Errorf("%w: %s gave other records when it ran again, and results built on the first run have already been handed over; %s",
-		stage.ErrRolledBack, cause, "make it deterministic, or checkpoint it")
-}
-
+// remove deletes the first x from list, in place.
 func remove[T comparable](list []T, x T) []T {
 	if i := slices.Index(list, x); i >= 0 {
 		return slices.Delete(list, i, i+1)

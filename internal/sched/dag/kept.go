@@ -22,8 +22,6 @@ type revision struct {
 	name    string
 }
 
-func (d *dataset) source() stage.Source { return stage.Source{Shuffle: d.shuffle, RDD: d.rdd} }
-
 // bases lists those of the kept values in a job's stages.
 func (j *job) bases() (bases []*stage.Basis) {
 	for _, s := range j.stages {
@@ -57,8 +55,9 @@ func (g *Graph) versionsSeen(j *job, bases []*stage.Basis) map[stage.Source]int 
 				seen[source] = g.revisions[source].version
 			}
 		}
-		if d := s.output; d.kind == mapOutputs {
-			seen[d.source()] = g.revisions[d.source()].version
+		if s.shuffle != nil {
+			source := stage.Source{Shuffle: s.shuffle.id}
+			seen[source] = g.revisions[source].version
 		}
 	}
 	return seen

@@ -9,8 +9,8 @@ import (
 )
 
 const (
-	// A host draws a reducer if it has this much of the reducer's input. Less is fetched
-	// in a blink, and is not worth leaving a slot idle for.
+	// A reducer prefers a host that has this much of the reducer's input. Less is fetched
+	// quickly, and is not worth leaving a slot idle for.
 	minGuidingBytes = 32 << 20
 	// In a wider shuffle no host stands out, and adding up the sizes would be slow.
 	maxGuidingPartitions = 1000
@@ -24,7 +24,7 @@ type guide struct {
 	g     *Graph
 	steps []stage.Step
 	// next leads from each step, past those that only pass their partition on, to one that
-	// has something to say or that forks. It is -1 if nothing upstream has a preference.
+	// has a preference of its own or that forks. It is -1 if nothing upstream has a preference.
 	next       []int
 	todo, seen []partition
 }
@@ -36,11 +36,11 @@ func (g *Graph) preferences(s *stageState) taskset.Preferences {
 	next := make([]int, len(steps))
 	for i := range steps {
 		step := &steps[i]
-		speaks := step.Hosts != nil || step.Persisted ||
+		hasPreference := step.Hosts != nil || step.Persisted ||
 			slices.ContainsFunc(step.Shuffles, func(p *stage.Stage) bool { return g.shuffles[p.Shuffle].guides() })
 		next[i] = i
 		switch {
-		case speaks:
+		case hasPreference:
 		case len(step.Narrow) == 1 && step.Narrow[0].Span == nil:
 			next[i] = next[step.Narrow[0].Step]
 		case !slices.ContainsFunc(step.Narrow, func(n stage.Narrow) bool { return next[n.Step] >= 0 }):
@@ -101,12 +101,12 @@ func (w *guide) visit(n stage.Narrow, index int) {
 	}
 }
 
-func (d *dataset) guides() bool { return d.bytes >= minGuidingBytes && d.outputs[0].sizes != nil }
+func (d *shuffle) guides() bool { return d.bytes >= minGuidingBytes && d.outputs[0].sizes != nil }
 
 // hostsOf names the host with most of a reducer's input, if there is one. Spark asks only for
 // a fifth, but then the bulk is remote wherever the reducer runs, and waiting does not pay.
 // Executors read their host's map outputs from its disk, so any of them will do.
-func (d *dataset) hostsOf(reduce int) []string {
+func (d *shuffle) hostsOf(reduce int) []string {
 	if !d.guides() {
 		return nil
 	}

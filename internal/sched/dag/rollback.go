@@ -7,7 +7,23 @@ import (
 
 	"github.com/iskra-go/iskra/internal/base/ident"
 	"github.com/iskra-go/iskra/internal/sched"
+	"github.com/iskra-go/iskra/internal/stage"
 )
+
+// Lost data is computed again from its lineage, which is right only if it comes out the same. With
+// a random function it may not: a map that runs twice can send a record to reducer 0 the first time
+// and to reducer 1 the second. If reducer 0 read the first run and reducer 1 reads the second, the
+// record is counted twice. The old version cannot be had back, so the new one wins, and all that was
+// built on the old one is dropped, to be computed again when a job needs it. That is a rollback.
+//
+// It starts when a map output or a block is reported with another digest than the known one, and
+// spreads downstream along the links between datasets. Every reducer reads every map, so a changed
+// map output takes the whole of each consumer. Tasks list the blocks that they read, so a changed
+// block takes only the items that list it. What has left the graph cannot be dropped, and fails its
+// job instead: results that are not revocable, a series (series.go) or a kept value (kept.go).
+//
+// Invariant: when a rollback returns, no known item was built on the old version, and each running
+// task that may have read it has been killed, or will be rejected when it reports.
 
 // change is news for the consumers of a dataset: that a block, its own or one further
 // upstream, is no longer what it was. With the zero block, anything in it may have changed.
@@ -16,19 +32,36 @@ type change struct {
 	block ident.Block
 }
 
-// rollBack drops everything that was built on the old version of an item.
-func (g *Graph) rollBack(d *dataset, index int) {
+// rollBackOutput drops everything that was built on the old version of a map output.
+func (g *Graph) rollBackOutput(d *shuffle, index int) {
 	g.rollbacks++
 	d.version = g.rollbacks
-	g.revisions[d.source()] = revision{g.rollbacks, d.name()}
-	first := change{in: d}
-	if d.kind == blocks {
-		first.block = ident.Block{RDD: d.rdd, Partition: index}
-	}
-	cause := fmt.Sprintf("partition %d of %s", index, d.name())
+	g.rollBack(stage.Source{Shuffle: d.id}, index, change{in: &d.dataset})
+}
+
+// rollBackBlock drops everything that was built on the old version of a block.
+func (g *Graph) rollBackBlock(d *cachedRDD, partition int) {
+	g.rollbacks++
+	g.rollBack(stage.Source{RDD: d.id}, partition, change{&d.dataset, ident.Block{RDD: d.id, Partition: partition}})
+}
+
+func (g *Graph) rollBack(source stage.Source, index int, first change) {
+	name := first.in.kind.name()
+	g.revisions[source] = revision{g.rollbacks, name}
+	cause := fmt.Sprintf("partition %d of %s", index, name)
 	g.out.Add(sched.RolledBack{Cause: cause})
 
-	todo, seen := []change{first}, map[change]bool{}
+	g.propagate(first, cause)
+	for _, id := range slices.Sorted(maps.Keys(g.jobs)) {
+		g.checkSeries(g.jobs[id])
+		g.checkBases(g.jobs[id])
+	}
+}
+
+// propagate carries a change downstream, breadth first.
+func (g *Graph) propagate(first change, cause string) {
+	todo := []change{first}
+	seen := map[change]bool{}
 	spread := func(c change) {
 		if !seen[c] {
 			seen[c] = true
@@ -36,71 +69,85 @@ func (g *Graph) rollBack(d *dataset, index int) {
 		}
 	}
 	for ; len(todo) > 0; todo = todo[1:] {
-		for _, consumer := range todo[0].in.consumers {
-			c := change{consumer, todo[0].block}
-			if consumer.inputs[todo[0].in] == wholly {
-				c.block = ident.Block{}
+		changed := todo[0]
+		for _, consumer := range changed.in.consumers {
+			block := changed.block
+			if consumer.inputs[changed.in] == wholly {
+				block = ident.Block{}
 			}
-			voided := g.void(consumer, c.block, cause)
-			switch {
-			case consumer.kind == blocks:
-				// A task can read through a persisted RDD without leaving a block of it,
-				// so the news goes on even if nothing was dropped here.
-				spread(c)
-				for i := 0; i < len(voided) && c.block != (ident.Block{}); i++ {
-					spread(change{consumer, ident.Block{RDD: consumer.rdd, Partition: voided[i]}})
+			dropped := g.invalidate(consumer, block, cause)
+
+			cached, ok := consumer.kind.(*cachedRDD)
+			if !ok {
+				if len(dropped) > 0 {
+					spread(change{in: consumer})
 				}
-			case len(voided) > 0:
-				spread(change{in: consumer})
+				continue
+			}
+			// A task can read through a persisted RDD without leaving a block of it,
+			// so the news goes on even if nothing was dropped here.
+			spread(change{consumer, block})
+			if block != (ident.Block{}) {
+				for _, p := range dropped {
+					spread(change{consumer, ident.Block{RDD: cached.id, Partition: p}})
+				}
 			}
 		}
 	}
-	for _, id := range slices.Sorted(maps.Keys(g.jobs)) {
-		g.checkSeries(g.jobs[id])
-		g.checkBases(g.jobs[id])
-	}
 }
 
-// void forgets the items of d that were built on a block, or all of them for the zero block,
+// invalidate drops the items of d that were built on a block, or all of them for the zero block,
 // and returns their indexes. A running task that has read the old version of a block is
 // caught when it reports. It does not report which map outputs it read, so then it is killed.
-func (g *Graph) void(d *dataset, b ident.Block, cause string) (voided []int) {
+func (g *Graph) invalidate(d *dataset, b ident.Block, cause string) (dropped []int) {
 	all := b == ident.Block{}
 	if s := d.writer; all && s != nil && s.set != nil {
 		s.set.KillAll()
 		g.unsettle(s)
 	}
-	for i := 0; i < len(d.items) && d.known > 0; i++ {
-		if it := &d.items[i]; it.known && (all || it.builtOn(b)) {
-			it.known, it.uses = false, nil
-			d.known--
-			voided = append(voided, i)
-		}
+	dropped = d.unlearn(func(it *item) bool { return all || it.builtOn(b) })
+	switch d := d.kind.(type) {
+	case *cachedRDD:
+		g.invalidateBlocks(d, dropped, all)
+	case *shuffle:
+		g.invalidateOutputs(d, dropped)
+	case *results:
+		g.invalidateResults(d, dropped, cause)
 	}
-	switch {
-	case d.kind == blocks && all:
-		d.strict = true
-		if len(voided) > 0 || d.held > 0 {
-			g.clearHolders(d)
-			g.out.Add(sched.DropRDD{RDD: d.rdd})
-		}
-	case d.kind == blocks:
-		for _, p := range voided {
+	return dropped
+}
+
+func (g *Graph) invalidateBlocks(d *cachedRDD, partitions []int, all bool) {
+	if !all {
+		for _, p := range partitions {
 			g.dropBlock(d, p, "")
 		}
-	case len(voided) == 0:
-	case d.kind == mapOutputs:
-		d.version = g.rollbacks
-		g.forget(d, slices.Clone(voided))
-	default:
-		d.held -= len(voided)
-		for _, i := range voided {
-			g.withdraw(d.job, &d.items[i])
-		}
-		g.redo(d, voided)
-		if !d.job.Revocable {
-			g.fail(d.job, tooLate(d.job, cause))
-		}
+		return
 	}
-	return voided
+	d.strict = true // a running task may yet cache a block of the old data
+	if len(partitions) > 0 || d.held > 0 {
+		g.clearHolders(d)
+		g.out.Add(sched.DropRDD{RDD: d.id})
+	}
+}
+
+func (g *Graph) invalidateOutputs(d *shuffle, indexes []int) {
+	if len(indexes) > 0 {
+		d.version = g.rollbacks
+		g.forget(d, slices.Clone(indexes))
+	}
+}
+
+func (g *Graph) invalidateResults(d *results, indexes []int, cause string) {
+	if len(indexes) == 0 {
+		return
+	}
+	d.held -= len(indexes)
+	for _, i := range indexes {
+		g.withdraw(d.job, &d.items[i])
+	}
+	g.redo(&d.dataset, indexes)
+	if !d.job.Revocable {
+		g.fail(d.job, tooLate(d.job, cause))
+	}
 }

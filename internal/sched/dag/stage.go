@@ -10,13 +10,17 @@ import (
 	"github.com/iskra-go/iskra/internal/stage"
 )
 
-// stage lives for as long as some job may need it. What it has computed lives on in its output.
+// A stageState lives for as long as some job may need it. What it has computed lives on in its output.
 type stageState struct {
 	id      ident.Stage
 	plan    *stage.Stage
-	output  *dataset
 	parents []*stageState
-	cached  []*dataset // the persisted RDDs among its steps
+	cached  []*cachedRDD // the persisted RDDs among its steps
+
+	// A map stage writes shuffle, and a result stage results. The other is nil, and output is the one's dataset.
+	output  *dataset
+	shuffle *shuffle
+	results *results
 
 	jobs   []*job
 	jobIDs []ident.Job // goes out in actions, so it is replaced and never changed
@@ -29,10 +33,10 @@ type stageState struct {
 	// required are parents that a task has tried to read, whatever the caches seemed to hold.
 	required []*stageState
 
-	set     *taskset.Set // nil until it first runs
-	attempt int          // the latest, or -1
-	active  bool         // that attempt has not ended
-	strikes strikes
+	set           *taskset.Set // nil until it first runs
+	attempt       int          // the latest, or -1
+	active        bool         // that attempt has not ended
+	fetchFailures fetchFailures
 	// conflicts counts the disagreements of each task about each block.
 	conflicts map[conflict]int
 
@@ -53,9 +57,11 @@ func (g *Graph) newStage(plan *stage.Stage, parents []*stage.Stage, j *job) *sta
 	g.nextStage++
 	g.stages[s.id] = s
 	if plan.Shuffle == 0 {
-		s.output = &dataset{kind: results, job: j, items: make([]item, len(j.Partitions))}
+		s.results = newResults(j)
+		s.output = &s.results.dataset
 	} else {
-		s.output = g.shuffle(plan)
+		s.shuffle = g.shuffleOf(plan)
+		s.output = &s.shuffle.dataset
 	}
 	s.output.writer = s
 	for _, p := range parents {
@@ -65,7 +71,7 @@ func (g *Graph) newStage(plan *stage.Stage, parents []*stage.Stage, j *job) *sta
 	}
 	for i := range plan.Steps {
 		if step := &plan.Steps[i]; step.Persisted {
-			d := g.rdd(step)
+			d := g.cachedRDDOf(step)
 			d.readers = append(d.readers, s)
 			s.cached = append(s.cached, d)
 		}
@@ -93,7 +99,7 @@ func (g *Graph) removeStage(s *stageState, why error) {
 	}
 	for _, d := range s.cached {
 		d.readers = remove(d.readers, s)
-		g.collect(d)
+		g.collect(&d.dataset)
 	}
 }
 
@@ -102,7 +108,8 @@ func (s *stageState) jobsChanged() {
 	s.jobIDs = make([]ident.Job, len(s.jobs))
 	s.watched = false
 	for i, j := range s.jobs {
-		s.jobIDs[i], s.watched = j.Job, s.watched || j.Watched
+		s.jobIDs[i] = j.Job
+		s.watched = s.watched || j.Watched
 	}
 	if s.set != nil {
 		s.set.Rank(s.jobs[0].Pool, s.jobs[0].Job)
@@ -136,7 +143,7 @@ func (g *Graph) settle(s *stageState) {
 func (g *Graph) finish(s *stageState) {
 	g.endAttempt(s, nil)
 	g.waitFor(s, nil)
-	s.strikes = strikes{}
+	s.fetchFailures = fetchFailures{}
 	for _, w := range s.waiters {
 		w.awaited--
 		if w.awaited == 0 {
@@ -196,19 +203,22 @@ func (g *Graph) startAttempt(s *stageState) {
 	d, first := s.output, s.jobs[0]
 	if s.set == nil {
 		var partitions []int
-		if d.kind == results {
-			partitions = d.job.Partitions
+		if s.results != nil {
+			partitions = s.results.job.Partitions
 		}
 		s.set = g.tasks.NewSet(s.id, s.plan, partitions, len(d.items))
 		s.set.Rank(first.Pool, first.Job)
 		for i := range d.items {
-			if !d.has(i) {
+			if !d.kind.has(i) {
 				s.set.Want(i)
 			}
 		}
 	}
 	s.attempt++
-	s.active, d.stageID = true, s.id
+	s.active = true
+	if s.shuffle != nil {
+		s.shuffle.stageID = s.id
+	}
 	g.out.Add(sched.StageStarted{Stage: s.id, Attempt: s.attempt, Plan: s.plan, Missing: d.missing(), Pool: first.Pool, Jobs: s.jobIDs})
 	if !s.held() {
 		s.set.Resume(s.attempt, g.preferences(s))
@@ -225,6 +235,17 @@ func (g *Graph) endAttempt(s *stageState, err error) {
 	}
 }
 
+// redo tells the stage that writes d, if there is one, that some of its work is undone.
+func (g *Graph) redo(d *dataset, indexes []int) {
+	if s := d.writer; s != nil && s.set != nil {
+		for _, i := range indexes {
+			s.set.Want(i)
+		}
+		g.noteProgress(s)
+	}
+	g.unsettle(d.writer)
+}
+
 // Abort fails the jobs that are waiting for a stage. Those that only might have needed it go on,
 // and if they come to, it starts with fresh budgets.
 func (g *Graph) Abort(id ident.Stage, err error) {
@@ -235,7 +256,7 @@ func (g *Graph) Abort(id ident.Stage, err error) {
 	g.endAttempt(s, err)
 	s.set.Close()
 	s.set = nil
-	s.strikes = strikes{}
+	s.fetchFailures = fetchFailures{}
 	s.conflicts = nil
 	for blocked := []*stageState{s}; len(blocked) > 0; blocked = blocked[1:] {
 		b := blocked[0]
@@ -265,7 +286,8 @@ func (g *Graph) Progress() {
 		}
 	}
 	for i, s := range g.progressed {
-		g.progressed[i], s.progressed = nil, false
+		g.progressed[i] = nil
+		s.progressed = false
 		g.tellProgress(s)
 	}
 	g.progressed = g.progressed[:0]

@@ -47,11 +47,11 @@ func (w *world) planActions() {
 		actions[i] = w.makeAction()
 	}
 	w.unfinished = len(actions)
-	pace := 4 * (w.climate.taskTime + 2*w.climate.latency)
+	pace := 4 * (w.conditions.taskTime + 2*w.conditions.latency)
 	var begin func(i int)
 	begin = func(i int) {
 		a := actions[i]
-		for range (w.climate.faults + w.rand.IntN(len(actions))) / len(actions) {
+		for range (w.conditions.faults + w.rand.IntN(len(actions))) / len(actions) {
 			w.after(w.upTo(pick(w, pace, 4*pace)), w.fault)
 		}
 		if w.chance(0.1) {
@@ -145,7 +145,7 @@ func (w *world) deliver(id ident.Job, index int, v value) {
 	}
 	j.results[p] = v
 	if j.request.Streamed {
-		w.after(w.upTo(10*w.climate.taskTime), func() { w.tell(sched.ResultsTaken{Job: id, Bytes: resultBytes}) })
+		w.after(w.upTo(10*w.conditions.taskTime), func() { w.tell(sched.ResultsTaken{Job: id, Bytes: resultBytes}) })
 	}
 	if !j.request.Revocable {
 		w.checkResults(id, j) // these have left the engine, so they must agree even if the job fails
@@ -168,7 +168,7 @@ func (w *world) jobEnded(ev sched.JobEnded) {
 		w.checkComplete(ev.Job, j)
 		w.checkResults(ev.Job, j)
 		if len(j.parts) > 0 {
-			w.after(w.upTo(w.climate.taskTime), func() { w.prepare(j.action) })
+			w.after(w.upTo(w.conditions.taskTime), func() { w.prepare(j.action) })
 			return
 		}
 	}
@@ -225,7 +225,7 @@ func (w *world) explain(j *job, err error) string {
 	}{
 		{errCancelled, "cancelled", j.cancelled},
 		{sched.ErrUnschedulable, "excluded everywhere", w.cfg.Exclusion.Enabled && w.userErrors > 0},
-		{errUser, "user error", j.fails || w.climate.flaky > 0},
+		{errUser, "user error", j.fails || w.conditions.flaky > 0},
 		// Only an executor that died for another reason under a task that ran alone can condemn an innocent one.
 		{sched.ErrCrashed, "executor crashes", j.kills || w.accidents > 0},
 		{sched.ErrFetchFailed, "fetch failures", w.unreadable >= w.cfg.MaxStageAttempts},

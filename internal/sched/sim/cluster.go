@@ -97,8 +97,8 @@ func (w *world) provide() {
 	}
 }
 
-// hireSuccessor finds room for one only in a cluster of several hosts.
-func (w *world) hireSuccessor(e *executor) {
+// requestReplacement finds room for one only in a cluster of several hosts.
+func (w *world) requestReplacement(e *executor) {
 	e.succeeded = len(w.hosts) > 1
 	w.provide()
 }
@@ -134,17 +134,17 @@ const (
 
 // delay is how long a message takes, if it arrives. Messages overtake each other freely.
 func (w *world) delay(e *executor, i importance) (time.Duration, bool) {
-	if lost := w.climate.lost; i == losable && w.chance(4*lost) || i == vital && w.chance(lost/2) {
+	if lost := w.conditions.lost; i == losable && w.chance(4*lost) || i == vital && w.chance(lost/2) {
 		w.tally["messages lost"]++
 		if i == vital {
 			w.accident(e)
 		}
 		return 0, false
 	}
-	if w.chance(w.climate.late) {
-		return w.upTo(20*w.climate.latency + 2*w.climate.taskTime), true
+	if w.chance(w.conditions.late) {
+		return w.upTo(20*w.conditions.latency + 2*w.conditions.taskTime), true
 	}
-	return w.about(w.climate.latency), true
+	return w.about(w.conditions.latency), true
 }
 
 func (w *world) transmit(to *executor, i importance, arrive func()) {
@@ -163,8 +163,8 @@ func (w *world) sendFrom(e *executor, i importance, ev sched.Event) {
 	if ok {
 		w.after(d, func() { w.tell(ev) })
 	}
-	if ok && w.chance(w.climate.repeated) {
-		w.after(d+w.upTo(2*w.climate.taskTime), func() { w.tell(ev) })
+	if ok && w.chance(w.conditions.repeated) {
+		w.after(d+w.upTo(2*w.conditions.taskTime), func() { w.tell(ev) })
 	}
 }
 
@@ -180,7 +180,7 @@ func (w *world) exit(e *executor, planned bool) {
 	w.trace("%s exits", e.Executor)
 	w.tally["executors gone"]++
 	e.dead = true
-	w.after(w.upTo(4*w.climate.latency), func() {
+	w.after(w.upTo(4*w.conditions.latency), func() {
 		w.tell(sched.ExecutorLost{Executor: e.Executor, Planned: planned, Err: errors.New("exit status 2")})
 		w.provide()
 	})
@@ -196,7 +196,7 @@ func (w *world) remove(a sched.RemoveExecutor) {
 				w.violate("%s was released with map outputs that nothing else serves", e.Executor)
 			}
 		}
-	} else if !e.dead && !e.frozen && w.climate.lost > 0 {
+	} else if !e.dead && !e.frozen && w.conditions.lost > 0 {
 		w.accidents++ // its heartbeats may have been lost
 	}
 	e.removed = true
@@ -278,7 +278,7 @@ func (w *world) handOver(e *executor) {
 			w.cache(peer, b, e.blocks[b])
 		}
 	}
-	w.after(2*w.climate.latency, func() { w.exit(e, true) })
+	w.after(2*w.conditions.latency, func() { w.exit(e, true) })
 }
 
 func (w *world) file(attempt ident.Task, at ident.Location) (file, bool) {

@@ -72,7 +72,7 @@ func Describe(a sched.Action) string {
 			return fmt.Sprintf("release %s: %s", a.Executor, a.Reason)
 		}
 		return fmt.Sprintf("replace %s: %s", a.Executor, a.Reason)
-	case sched.HireSuccessor:
+	case sched.RequestReplacement:
 		return fmt.Sprintf("hire a successor to %s", a.Executor)
 	case sched.DrainExecutor:
 		return fmt.Sprintf("drain %s", a.Executor)

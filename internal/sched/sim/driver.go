@@ -116,8 +116,8 @@ func (w *world) perform(a sched.Action) {
 		w.tally["rollbacks"]++
 	case sched.RemoveExecutor:
 		w.remove(a)
-	case sched.HireSuccessor:
-		w.hireSuccessor(w.executor(a.Executor))
+	case sched.RequestReplacement:
+		w.requestReplacement(w.executor(a.Executor))
 	case sched.DrainExecutor:
 		w.tally["executors drained of an abandoned task"]++
 		w.executor(a.Executor).draining = true
@@ -193,7 +193,7 @@ func (w *world) pull(t *task) {
 	if t == nil {
 		return // it ended later in the same step
 	}
-	w.after(w.about(4*w.climate.latency), func() {
+	w.after(w.about(4*w.conditions.latency), func() {
 		r := t.report
 		if t.on.dead || t.on.frozen {
 			r = &sched.TaskReport{Task: t.ID, Outcome: stage.Interrupted}

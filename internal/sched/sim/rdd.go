@@ -126,7 +126,7 @@ func (w *world) makeLineage() {
 	random, persisted := pick(w, 0, 0.3, 0.6), pick(w, 0, 0.3, 0.6, 0.9)
 	kept := pick(w, 0, 0.2, 0.5)
 	widths := pick(w, []int{1, 2, 3}, []int{2, 3, 4, 5}, []int{0, 1, 4})
-	if w.climate.taskTime < w.climate.latency && w.chance(0.3) {
+	if w.conditions.taskTime < w.conditions.latency && w.chance(0.3) {
 		widths = []int{2, 24} // enough short tasks to be queued
 	}
 	var shuffles ident.Shuffle

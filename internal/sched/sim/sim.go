@@ -78,11 +78,11 @@ type world struct {
 	tally Tally
 	now   sched.Time
 	steps int
-	queue agenda
+	queue eventQueue
 
-	cfg     sched.Config
-	climate climate
-	core    *core.Core
+	cfg        sched.Config
+	conditions conditions
+	core       *core.Core
 
 	rdds       []*RDD
 	kept       map[*stage.Basis]map[int]value
@@ -91,9 +91,9 @@ type world struct {
 	cluster
 }
 
-// climate is how hostile a world is. Most of its chances are zero in any one run,
+// conditions say how hostile a world is. Most of the chances are zero in any one run,
 // so that each kind of fault is also seen without the others to hide it.
-type climate struct {
+type conditions struct {
 	latency                     time.Duration
 	taskTime                    time.Duration
 	late, lost, repeated        float64 // for a message
@@ -105,7 +105,7 @@ type climate struct {
 func newWorld(seed uint64, opts Options, tally Tally) *world {
 	w := &world{Options: opts, rand: rand.New(rand.NewPCG(seed, 0)), tally: tally, kept: map[*stage.Basis]map[int]value{}}
 	sometimes := func(p float64) float64 { return pick(w, 0, 0, p) }
-	w.climate = climate{
+	w.conditions = conditions{
 		latency:  pick(w, 100*time.Microsecond, time.Millisecond, 50*time.Millisecond),
 		taskTime: pick(w, 200*time.Microsecond, 100*time.Millisecond, time.Second),
 		late:     sometimes(0.1), lost: sometimes(0.03), repeated: sometimes(0.1),
@@ -158,7 +158,7 @@ func (w *world) runUntil(done func() bool) {
 		// Events of one instant all reach the driver before it steps, which makes batches.
 		w.now = max(w.now, min(next, wake))
 		if next <= w.now && len(w.queue.items) > 0 {
-			heap.Pop(&w.queue).(appointment).do()
+			heap.Pop(&w.queue).(scheduled).do()
 		} else {
 			w.step()
 		}
@@ -167,7 +167,7 @@ func (w *world) runUntil(done func() bool) {
 
 func (w *world) after(d time.Duration, do func()) {
 	w.queue.count++
-	heap.Push(&w.queue, appointment{w.now + d, w.queue.count, do})
+	heap.Push(&w.queue, scheduled{w.now + d, w.queue.count, do})
 }
 
 func (w *world) chance(p float64) bool { return p > 0 && w.rand.Float64() < p }
@@ -189,27 +189,27 @@ func (w *world) trace(format string, args ...any) {
 	}
 }
 
-type appointment struct {
+type scheduled struct {
 	at    sched.Time
 	order int
 	do    func()
 }
 
-type agenda struct {
-	items []appointment
+type eventQueue struct {
+	items []scheduled
 	count int
 }
 
-func (a *agenda) Len() int      { return len(a.items) }
-func (a *agenda) Swap(i, j int) { a.items[i], a.items[j] = a.items[j], a.items[i] }
-func (a *agenda) Push(x any)    { a.items = append(a.items, x.(appointment)) }
+func (a *eventQueue) Len() int      { return len(a.items) }
+func (a *eventQueue) Swap(i, j int) { a.items[i], a.items[j] = a.items[j], a.items[i] }
+func (a *eventQueue) Push(x any)    { a.items = append(a.items, x.(scheduled)) }
 
-func (a *agenda) Less(i, j int) bool {
+func (a *eventQueue) Less(i, j int) bool {
 	x, y := a.items[i], a.items[j]
 	return x.at < y.at || x.at == y.at && x.order < y.order
 }
 
-func (a *agenda) Pop() any {
+func (a *eventQueue) Pop() any {
 	last := a.items[len(a.items)-1]
 	a.items = a.items[:len(a.items)-1]
 	return last

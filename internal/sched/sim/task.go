@@ -45,8 +45,8 @@ func (w *world) enqueue(e *executor, tasks []*task) {
 
 // start reads the task's input at once. The rest of its life is waiting.
 func (w *world) start(t *task) {
-	t.duration = w.about(w.climate.taskTime) * time.Duration(t.on.slowness)
-	if w.chance(w.climate.straggling) {
+	t.duration = w.about(w.conditions.taskTime) * time.Duration(t.on.slowness)
+	if w.chance(w.conditions.straggling) {
 		t.duration = w.upTo(15 * time.Second)
 	}
 	plan := t.launch.Plan
@@ -58,7 +58,7 @@ func (w *world) start(t *task) {
 		t.duration = w.upTo(t.duration) + t.stalled
 	case t.kills:
 		w.later(t.on, w.upTo(t.duration), func() { w.exit(t.on, false) })
-	case t.fails || w.chance(w.climate.flaky):
+	case t.fails || w.chance(w.conditions.flaky):
 		w.userErrors++
 		t.report.Outcome, t.report.Err = stage.Failed, errUser
 	case w.findsDiskFull(t):
@@ -97,7 +97,7 @@ func (w *world) kill(e *executor, id ident.Task) {
 	if i := slices.IndexFunc(e.queue, named); i >= 0 {
 		e.queue = slices.Delete(e.queue, i, i+1)
 		w.sendFrom(e, vital, killed)
-	} else if i := slices.IndexFunc(e.running, named); i >= 0 && !w.chance(w.climate.stubborn) {
+	} else if i := slices.IndexFunc(e.running, named); i >= 0 && !w.chance(w.conditions.stubborn) {
 		killed.Blocks = e.running[i].report.Blocks
 		w.finish(e.running[i], killed)
 	} else if i >= 0 {
@@ -163,7 +163,7 @@ func (w *world) lookUp(t *task, b ident.Block) (value, bool) {
 		return v, true
 	}
 	for _, e := range w.executors {
-		if v, ok := e.blocks[b]; ok && !e.dead && !e.frozen && !w.chance(w.climate.lost) {
+		if v, ok := e.blocks[b]; ok && !e.dead && !e.frozen && !w.chance(w.conditions.lost) {
 			return v, true
 		}
 	}
@@ -172,13 +172,13 @@ func (w *world) lookUp(t *task, b ident.Block) (value, bool) {
 
 // store caches a block some way into the task, even if that has been killed by then.
 func (w *world) store(t *task, b ident.Block, v value) {
-	if w.chance(w.climate.uncached) || t.on.small && w.chance(0.1) {
+	if w.chance(w.conditions.uncached) || t.on.small && w.chance(0.1) {
 		return
 	}
 	t.computed[b] = v
 	w.later(t.on, w.upTo(t.duration), func() {
 		w.cache(t.on, b, v)
-		if w.chance(w.climate.replicated) {
+		if w.chance(w.conditions.replicated) {
 			w.cache(pick(w, w.alive()...), b, v)
 		}
 	})

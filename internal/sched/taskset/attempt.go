@@ -56,7 +56,7 @@ func (s *Scheduler) launch(set *Set, index int, e *executor, from tier) {
 	}
 	set.settle(index)
 	if a.remote {
-		set.patience.remote++
+		set.localityWait.remote++
 	}
 
 	if e.last == nil {
@@ -118,8 +118,8 @@ func (s *Scheduler) End(a *Attempt, cause error) error {
 	s.out.Add(end)
 	s.unlink(a)
 	if a.remote {
-		set.patience.remote--
-		set.patience.lastRefused = s.now
+		set.localityWait.remote--
+		set.localityWait.lastRefused = s.now
 	}
 	if end.Accepted {
 		s.notePace(set, e, end.Report.RunTime)

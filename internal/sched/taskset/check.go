@@ -10,7 +10,7 @@ import (
 func (s *Scheduler) Check() {
 	var busy, attempts, slots, open int
 	running := map[*pool]int{}
-	for _, e := range s.roster {
+	for _, e := range s.ordered {
 		n := 0
 		for a := e.first; a != nil; a = a.next {
 			attempts++
@@ -48,7 +48,7 @@ func (s *Scheduler) Check() {
 		for _, set := range p.sets {
 			waiting += set.demand
 			s.checkNoIdleSlot(set)
-			if _, stuck := s.unschedulable(set); stuck && s.slots > 0 && s.timers.bars == sched.Never {
+			if _, stuck := s.unschedulable(set); stuck && s.slots > 0 && s.timers.exclusions == sched.Never {
 				bug("stage %d has a task that can run nowhere, and no timer is set", set.Stage)
 			}
 		}

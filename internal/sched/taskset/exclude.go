@@ -9,14 +9,14 @@ import (
 	"github.com/iskra-go/iskra/internal/sched"
 )
 
-// stageBars records where a set's tasks have failed. It is nil until one has, with exclusion on.
-type stageBars struct {
-	cfg       sched.Exclusion
-	tasks     map[int][]failure
-	failed    map[ident.Executor]int // distinct tasks
-	barredOn  map[string]int         // executors, by host
-	stuck     sched.Time             // since when a task has been barred everywhere
-	refreshed bool                   // an executor was replaced for that task
+// stageExclusions records where a set's tasks have failed. It is nil until one has, with exclusion on.
+type stageExclusions struct {
+	cfg        sched.Exclusion
+	tasks      map[int][]failure
+	failed     map[ident.Executor]int // distinct tasks
+	excludedOn map[string]int         // executors, by host
+	stuck      sched.Time             // since when a task has been excluded everywhere
+	replaced   bool                   // an executor was replaced for that task
 }
 
 type failure struct {
@@ -25,34 +25,34 @@ type failure struct {
 	err      error
 }
 
-func (set *Set) ensureBars() *stageBars {
-	if set.bars == nil {
-		set.bars = &stageBars{
+func (set *Set) ensureExclusions() *stageExclusions {
+	if set.exclusions == nil {
+		set.exclusions = &stageExclusions{
 			cfg: set.s.cfg.Exclusion, stuck: sched.Never,
-			tasks: map[int][]failure{}, failed: map[ident.Executor]int{}, barredOn: map[string]int{},
+			tasks: map[int][]failure{}, failed: map[ident.Executor]int{}, excludedOn: map[string]int{},
 		}
 	}
-	return set.bars
+	return set.exclusions
 }
 
 func (s *Scheduler) noteFailure(a *Attempt, err error) {
 	if !s.cfg.Exclusion.Enabled {
 		return
 	}
-	b := a.set.ensureBars()
+	b := a.set.ensureExclusions()
 	e := a.on
 	if here, _ := b.count(a.index, e); here == 0 {
 		b.failed[e.id]++
 		if b.failed[e.id] == b.cfg.StageTasksPerExecutor {
-			b.barredOn[e.host.name]++
+			b.excludedOn[e.host.name]++
 		}
 	}
 	b.tasks[a.index] = append(b.tasks[a.index], failure{e.id, e.host.name, err})
-	s.reviewBarsSoon() // even if this task has a twin still running, others may now have nowhere to go
+	s.reviewExclusionsSoon() // even if this task has another copy still running, others may now have nowhere to go
 }
 
 // count gives the failures of a task on e, and on its host.
-func (b *stageBars) count(index int, e *executor) (here, onHost int) {
+func (b *stageExclusions) count(index int, e *executor) (here, onHost int) {
 	for _, f := range b.tasks[index] {
 		if f.executor == e.id {
 			here++
@@ -64,11 +64,11 @@ func (b *stageBars) count(index int, e *executor) (here, onHost int) {
 	return here, onHost
 }
 
-func (b *stageBars) coversAll(e *executor) bool {
-	return b != nil && (b.failed[e.id] >= b.cfg.StageTasksPerExecutor || b.barredOn[e.host.name] >= b.cfg.StageExecutorsPerHost)
+func (b *stageExclusions) coversAll(e *executor) bool {
+	return b != nil && (b.failed[e.id] >= b.cfg.StageTasksPerExecutor || b.excludedOn[e.host.name] >= b.cfg.StageExecutorsPerHost)
 }
 
-func (b *stageBars) covers(index int, e *executor) bool {
+func (b *stageExclusions) covers(index int, e *executor) bool {
 	if b == nil {
 		return false
 	}
@@ -76,46 +76,46 @@ func (b *stageBars) covers(index int, e *executor) bool {
 	return here >= b.cfg.TaskAttemptsPerExecutor || b.coversAll(e) || b.coversHost(index, e)
 }
 
-func (b *stageBars) coversHost(index int, e *executor) bool {
+func (b *stageExclusions) coversHost(index int, e *executor) bool {
 	_, onHost := b.count(index, e)
-	return onHost >= b.cfg.TaskAttemptsPerHost || b.barredOn[e.host.name] >= b.cfg.StageExecutorsPerHost
+	return onHost >= b.cfg.TaskAttemptsPerHost || b.excludedOn[e.host.name] >= b.cfg.StageExecutorsPerHost
 }
 
-// appBars keeps executors and hosts from all work for a time.
-type appBars struct {
-	failures  map[ident.Executor][]sched.Time // when each lapses
+// appExclusions keeps executors and hosts from all work for a time.
+type appExclusions struct {
+	failures  map[ident.Executor][]sched.Time // when each expires
 	executors map[ident.Executor]sched.Time
 	hosts     map[string]sched.Time
 }
 
-func newAppBars() appBars {
-	return appBars{map[ident.Executor][]sched.Time{}, map[ident.Executor]sched.Time{}, map[string]sched.Time{}}
+func newAppExclusions() appExclusions {
+	return appExclusions{map[ident.Executor][]sched.Time{}, map[ident.Executor]sched.Time{}, map[string]sched.Time{}}
 }
 
-func (b *appBars) covers(e *executor) bool {
+func (b *appExclusions) covers(e *executor) bool {
 	return b.executors[e.id] != 0 || b.hosts[e.host.name] != 0
 }
 
-func (b *appBars) forget(id ident.Executor) {
+func (b *appExclusions) forget(id ident.Executor) {
 	delete(b.failures, id)
 	delete(b.executors, id)
 }
 
-// promoteBars holds the failures of a set that has succeeded against the executors. Had it
-// failed, the code would be the likelier cause, and one bad job could bar the whole cluster.
-func (s *Scheduler) promoteBars(set *Set) {
-	if set.bars == nil {
+// promoteExclusions holds the failures of a set that has succeeded against the executors. Had it
+// failed, the code would be the likelier cause, and one bad job could exclude the whole cluster.
+func (s *Scheduler) promoteExclusions(set *Set) {
+	if set.exclusions == nil {
 		return
 	}
 	cfg := s.cfg.Exclusion
-	b := &s.bars
+	b := &s.exclusions
 	until := s.after(s.cfg.Exclusion.Timeout)
-	for _, e := range s.roster {
-		n := set.bars.failed[e.id]
+	for _, e := range s.ordered {
+		n := set.exclusions.failed[e.id]
 		if n == 0 || b.covers(e) {
 			continue
 		}
-		recent := slices.DeleteFunc(b.failures[e.id], func(lapses sched.Time) bool { return lapses <= s.now })
+		recent := slices.DeleteFunc(b.failures[e.id], func(expires sched.Time) bool { return expires <= s.now })
 		b.failures[e.id] = append(recent, slices.Repeat([]sched.Time{until}, n)...)
 		if len(b.failures[e.id]) < cfg.AppTasksPerExecutor {
 			continue
@@ -123,7 +123,7 @@ func (s *Scheduler) promoteBars(set *Set) {
 		b.executors[e.id] = until
 		s.out.Add(sched.Excluded{Executor: e.id, Until: until})
 		neighbours := 0
-		for _, x := range s.roster {
+		for _, x := range s.ordered {
 			if x.host.name == e.host.name && b.executors[x.id] != 0 {
 				neighbours++
 			}
@@ -133,30 +133,30 @@ func (s *Scheduler) promoteBars(set *Set) {
 			s.out.Add(sched.Excluded{Host: e.host.name, Until: until})
 		}
 	}
-	set.bars = nil
-	s.reviewBarsSoon()
+	set.exclusions = nil
+	s.reviewExclusionsSoon()
 }
 
-func (s *Scheduler) reviewBarsSoon() {
+func (s *Scheduler) reviewExclusionsSoon() {
 	if s.cfg.Exclusion.Enabled {
-		s.timers.bars = s.now
+		s.timers.exclusions = s.now
 	}
 }
 
-// reviewBars lifts the bars that have lapsed, and looks for tasks that can run nowhere.
-func (s *Scheduler) reviewBars(x *Expired) {
-	s.timers.bars = sched.Never
-	lapsed := func(until sched.Time) bool {
+// reviewExclusions ends the exclusions that have expired, and looks for tasks that can run nowhere.
+func (s *Scheduler) reviewExclusions(x *Expired) {
+	s.timers.exclusions = sched.Never
+	expired := func(until sched.Time) bool {
 		if until > s.now {
-			s.timers.bars = min(s.timers.bars, until)
+			s.timers.exclusions = min(s.timers.exclusions, until)
 		}
 		return until <= s.now
 	}
-	maps.DeleteFunc(s.bars.executors, func(_ ident.Executor, until sched.Time) bool { return lapsed(until) })
-	maps.DeleteFunc(s.bars.hosts, func(_ string, until sched.Time) bool { return lapsed(until) })
-	for _, e := range s.roster {
-		if barred := s.bars.covers(e); barred != e.barred {
-			e.barred = barred
+	maps.DeleteFunc(s.exclusions.executors, func(_ ident.Executor, until sched.Time) bool { return expired(until) })
+	maps.DeleteFunc(s.exclusions.hosts, func(_ string, until sched.Time) bool { return expired(until) })
+	for _, e := range s.ordered {
+		if excluded := s.exclusions.covers(e); excluded != e.excluded {
+			e.excluded = excluded
 			s.reoffer(e)
 		}
 	}
@@ -170,16 +170,16 @@ func (s *Scheduler) reviewBars(x *Expired) {
 func (s *Scheduler) reviewSet(set *Set, x *Expired) {
 	index, stuck := s.unschedulable(set)
 	if !stuck {
-		if set.bars != nil {
-			set.bars.stuck, set.bars.refreshed = sched.Never, false
+		if set.exclusions != nil {
+			set.exclusions.stuck, set.exclusions.replaced = sched.Never, false
 		}
 		return
 	}
-	b := set.ensureBars()
+	b := set.ensureExclusions()
 	b.stuck = min(b.stuck, s.now)
 	if until := later(b.stuck, b.cfg.UnschedulableTimeout); s.now < until && !s.cfg.Fixed {
-		s.timers.bars = min(s.timers.bars, until)
-		s.refresh(b, index, x)
+		s.timers.exclusions = min(s.timers.exclusions, until)
+		s.replaceIdle(b, index, x)
 		return
 	}
 	err := fmt.Errorf("%w; add executors, or turn exclusion off", sched.ErrUnschedulable)
@@ -191,11 +191,11 @@ func (s *Scheduler) reviewSet(set *Set, x *Expired) {
 	x.Sets = append(x.Sets, Abort{set.Stage, set.taskError(index, last.executor, err)})
 }
 
-// refresh has one idle executor replaced, if its successor could run the task.
-func (s *Scheduler) refresh(b *stageBars, index int, x *Expired) {
-	for _, e := range s.roster {
-		if !b.refreshed && e.first == nil && !e.draining && !b.coversHost(index, e) && s.bars.hosts[e.host.name] == 0 {
-			b.refreshed = true
+// replaceIdle has one idle executor replaced, if its replacement could run the task.
+func (s *Scheduler) replaceIdle(b *stageExclusions, index int, x *Expired) {
+	for _, e := range s.ordered {
+		if !b.replaced && e.first == nil && !e.draining && !b.coversHost(index, e) && s.exclusions.hosts[e.host.name] == 0 {
+			b.replaced = true
 			x.Executors = append(x.Executors, Removal{Executor: e.id, Planned: true, Reason: "a task is excluded from every executor"})
 		}
 	}
@@ -204,10 +204,10 @@ func (s *Scheduler) refresh(b *stageBars, index int, x *Expired) {
 // unschedulable finds a waiting task that no executor may run.
 func (s *Scheduler) unschedulable(set *Set) (int, bool) {
 	nowhere := func(index int) bool {
-		return !slices.ContainsFunc(s.roster, func(e *executor) bool { return !e.draining && !e.barred && !set.bars.covers(index, e) })
+		return !slices.ContainsFunc(s.ordered, func(e *executor) bool { return !e.draining && !e.excluded && !set.exclusions.covers(index, e) })
 	}
-	if set.bars != nil {
-		for _, index := range slices.Sorted(maps.Keys(set.bars.tasks)) {
+	if set.exclusions != nil {
+		for _, index := range slices.Sorted(maps.Keys(set.exclusions.tasks)) {
 			if set.tasks[index].waiting && nowhere(index) {
 				return index, true
 			}

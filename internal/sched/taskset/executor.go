@@ -20,11 +20,11 @@ type executor struct {
 
 	draining  bool
 	exclusive bool // runs a suspect, and so nothing else
-	barred    bool
+	excluded  bool
 
 	heard, idleSince sched.Time
 	recallAt         sched.Time
-	brisk            bool
+	refill           bool // it is in Scheduler.refill
 
 	batch *sched.Launch // open to more tasks until the round ends
 }
@@ -43,13 +43,13 @@ func (s *Scheduler) AddExecutor(id ident.Executor, hostName, rack string, slots 
 	}
 	h.executors++
 	e := &executor{id: id, host: h, slots: max(slots, 1), offer: notOffered, heard: s.now, idleSince: s.now, recallAt: sched.Never}
-	e.barred = s.bars.covers(e)
+	e.excluded = s.exclusions.covers(e)
 	s.executors[id] = e
-	s.roster = append(s.roster, e)
+	s.ordered = append(s.ordered, e)
 	s.slots += e.slots
 	s.working++
 	s.reoffer(e)
-	s.reviewBarsSoon()
+	s.reviewExclusionsSoon()
 	if !s.cfg.Fixed {
 		s.timers.silence = min(s.timers.silence, s.after(s.cfg.ExecutorTimeout))
 	}
@@ -83,7 +83,7 @@ func (s *Scheduler) retire(e *executor) {
 	for set := range s.runnable() {
 		set.refileFrom(e)
 	}
-	s.reviewBarsSoon()
+	s.reviewExclusionsSoon()
 }
 
 // RemoveExecutor forgets an executor and returns its attempts, which the caller must [Scheduler.End].
@@ -94,8 +94,8 @@ func (s *Scheduler) RemoveExecutor(id ident.Executor, planned bool) []*Attempt {
 		s.retire(e)
 	}
 	delete(s.executors, id)
-	s.roster = slices.DeleteFunc(s.roster, func(x *executor) bool { return x == e })
-	s.bars.forget(id)
+	s.ordered = slices.DeleteFunc(s.ordered, func(x *executor) bool { return x == e })
+	s.exclusions.forget(id)
 
 	var lost []*Attempt
 	alone := e.busy == 1
@@ -133,13 +133,13 @@ func (s *Scheduler) RunningSince(id ident.Executor) (at sched.Time, running bool
 
 // HasPeer says whether any other executor is neither draining nor excluded.
 func (s *Scheduler) HasPeer(id ident.Executor) bool {
-	return slices.ContainsFunc(s.roster, func(e *executor) bool { return e.id != id && !e.draining && !e.barred })
+	return slices.ContainsFunc(s.ordered, func(e *executor) bool { return e.id != id && !e.draining && !e.excluded })
 }
 
 // Idle lists the executors with no task and no result to pull, and since when.
 func (s *Scheduler) Idle() iter.Seq2[ident.Executor, sched.Time] {
 	return func(yield func(ident.Executor, sched.Time) bool) {
-		for _, e := range s.roster {
+		for _, e := range s.ordered {
 			if e.first == nil && !e.draining && !yield(e.id, e.idleSince) {
 				return
 			}
@@ -157,7 +157,7 @@ func (s *Scheduler) Heard(id ident.Executor) {
 func (s *Scheduler) findSilent(x *Expired) {
 	timeout := s.cfg.ExecutorTimeout
 	s.timers.silence = sched.Never
-	for _, e := range s.roster {
+	for _, e := range s.ordered {
 		if expires := later(e.heard, timeout); s.now < expires {
 			s.timers.silence = min(s.timers.silence, expires)
 		} else {
@@ -168,7 +168,7 @@ func (s *Scheduler) findSilent(x *Expired) {
 
 // available says whether e may be given anything, to run now or to queue.
 func (s *Scheduler) available(e *executor) bool {
-	return !e.draining && !e.barred && !e.exclusive && e != s.reserved
+	return !e.draining && !e.excluded && !e.exclusive && e != s.reserved
 }
 
 // reoffer moves e to the back of the offers, or out of them. Tasks thus go round the

@@ -50,5 +50,5 @@ func (set *Set) avoids(index int, e *executor) bool {
 	s, l := set.s, &set.lastTries
 	saved := s.now < l.until && s.working > 1 &&
 		int(set.tasks[index].failures) == s.cfg.MaxTaskFailures-1 && l.failedOn[index] == e.id
-	return saved || set.backsOff(e) || set.bars.covers(index, e)
+	return saved || set.backsOff(e) || set.exclusions.covers(index, e)
 }

@@ -9,6 +9,14 @@ import (
 	"github.com/iskra-go/iskra/internal/stage"
 )
 
+// A set places its tasks by delay scheduling. A task is filed in one queue for each place that it
+// prefers, and the queues are ranked in tiers. Offered a free slot, the set takes from the best tier
+// that has a task for that executor, but it opens the remote tiers only after it has refused slots
+// for a while: a slot near the data usually comes free sooner than the data could be moved.
+//
+// Invariant: each waiting task of a resumed set is a suspect, or is in the free queue or the all
+// queue, so once the waits have passed any executor can take it.
+
 // Preferences says where a partition is cheapest to compute: on the executors that have
 // cached its input, or on the hosts that store it. The set does not keep the slices.
 type Preferences func(partition int) (executors []ident.Executor, hosts []string)
@@ -41,9 +49,9 @@ type queues struct {
 	// placed is keyed by executor, host or rack, as the tier has it.
 	placed    [tierRack + 1]map[string]*queue
 	free, all queue
-	// refused is how far down the offers each tier has nothing to give, in their edition.
-	refused [tiers]int
-	edition int
+	// refused is how far down the offers each tier has nothing to give, in their generation.
+	refused    [tiers]int
+	generation int
 }
 
 type queue struct {
@@ -148,8 +156,8 @@ func (set *Set) match() (*executor, int, tier) {
 	o, qs := &set.s.offers, &set.queues
 	set.expireLastTries()
 	set.expireFullDisks()
-	if qs.edition != o.edition {
-		qs.edition, qs.refused = o.edition, [tiers]int{}
+	if qs.generation != o.generation {
+		qs.generation, qs.refused = o.generation, [tiers]int{}
 	}
 	for t := range tiers {
 		if !set.offersFrom(t) {
@@ -201,7 +209,7 @@ func (set *Set) take(t tier, e *executor) (int, bool) {
 	default:
 		return set.copyFor(e)
 	}
-	if q == nil || set.bars.coversAll(e) || set.backsOff(e) {
+	if q == nil || set.exclusions.coversAll(e) || set.backsOff(e) {
 		return 0, false
 	}
 	for at := q.head; at < len(q.items); at++ {
@@ -220,9 +228,9 @@ func (set *Set) take(t tier, e *executor) (int, bool) {
 	return 0, false
 }
 
-// patience is the clock of delay scheduling. It runs from the first refusal of a free slot.
+// localityWait is the clock of delay scheduling. It runs from the first refusal of a free slot.
 // Local launches do not restart it, or one busy executor would keep the rest idle for ever.
-type patience struct {
+type localityWait struct {
 	since       sched.Time
 	lastRefused sched.Time
 	remote      int // running tasks that gave up on their preference
@@ -238,7 +246,7 @@ func (set *Set) opens(t tier) sched.Time {
 	if t >= tierNeighbour && len(qs.placed[tierExecutor]) > 0 {
 		wait += waits.Process
 	}
-	if t >= tierRack && (len(qs.placed[tierHost]) > 0 || len(s.roster) > len(s.hosts)) {
+	if t >= tierRack && (len(qs.placed[tierHost]) > 0 || len(s.ordered) > len(s.hosts)) {
 		wait += waits.Node
 	}
 	if t >= tierAny && len(qs.placed[tierRack]) > 0 {
@@ -247,7 +255,7 @@ func (set *Set) opens(t tier) sched.Time {
 	if wait == 0 {
 		return 0
 	}
-	p := &set.patience
+	p := &set.localityWait
 	if p.remote == 0 && s.now-p.lastRefused > max(waits.Process, waits.Node, waits.Rack) {
 		p.since = sched.Never // it has long had all the slots that it could use
 	}
@@ -271,8 +279,8 @@ func (s *Scheduler) noteRefusals() {
 			continue
 		}
 		s.declined = append(s.declined, set)
-		set.patience.since = min(set.patience.since, s.now)
-		set.patience.lastRefused = s.now
+		set.localityWait.since = min(set.localityWait.since, s.now)
+		set.localityWait.lastRefused = s.now
 		for t := tierNeighbour; t <= tierAny; t++ {
 			if at := set.opens(t); at > s.now {
 				s.timers.locality = min(s.timers.locality, at)

@@ -9,8 +9,8 @@ type offers struct {
 	log  []*executor // nil where an offer was withdrawn
 	head int         // all before it are nil
 	open int
-	// edition changes when the log is compacted, which voids the sets' places in it.
-	edition int
+	// generation changes when the log is compacted, which invalidates the sets' places in it.
+	generation int
 }
 
 func (o *offers) add(e *executor) {
@@ -43,5 +43,5 @@ func (o *offers) compact() {
 	}
 	clear(o.log[n:])
 	o.log, o.head = o.log[:n], 0
-	o.edition++
+	o.generation++
 }

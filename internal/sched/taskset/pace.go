@@ -40,24 +40,24 @@ func (set *Set) depth() int {
 
 func (s *Scheduler) notePace(set *Set, e *executor, runTime time.Duration) {
 	set.pace.note(runTime)
-	if runTime <= queueSpan && !e.brisk {
-		e.brisk = true
-		s.brisk = append(s.brisk, e)
+	if runTime <= queueSpan && !e.refill {
+		e.refill = true
+		s.refill = append(s.refill, e)
 	}
 }
 
 // queueAhead tops up the executors that have just finished short tasks.
 func (s *Scheduler) queueAhead() {
-	for _, e := range s.brisk {
-		e.brisk = false
+	for _, e := range s.refill {
+		e.refill = false
 		// Letting the queue fall to half makes the launches large and few.
 		if set := s.front(); set != nil && s.available(e) && e.busy <= e.slots*(1+set.depth()/2) {
 			for s.queueOne(e) {
 			}
 		}
 	}
-	clear(s.brisk)
-	s.brisk = s.brisk[:0]
+	clear(s.refill)
+	s.refill = s.refill[:0]
 }
 
 // front is the set that is owed the next slot, and so the only one that may queue. It is nil while
@@ -96,7 +96,7 @@ func (s *Scheduler) queueOne(e *executor) bool {
 
 func (s *Scheduler) recallStalled() {
 	s.timers.recall = sched.Never
-	for _, e := range s.roster {
+	for _, e := range s.ordered {
 		switch {
 		case e.busy <= e.slots:
 		case s.now >= e.recallAt:

@@ -24,7 +24,7 @@ type Scheduler struct {
 	now sched.Time
 
 	executors map[ident.Executor]*executor
-	roster    []*executor // in order of arrival, since ranging over a map would break replay
+	ordered   []*executor // in order of arrival, since ranging over a map would break replay
 	hosts     map[string]*host
 	working   int // executors that are not draining
 	slots     int // of those
@@ -36,34 +36,34 @@ type Scheduler struct {
 	waiting  int // tasks and speculative copies of resumed sets that have no slot
 	busy     int // attempts that hold a slot or a place in a queue
 
-	epoch    ident.Epoch // of this round, which is one call of Schedule
-	batching []*executor // were given tasks in this round
-	brisk    []*executor // finished a short task in this round
-	declined []*Set      // refused a free slot in the last round
-	suspects []suspect
-	reserved *executor // being emptied for the first suspect
-	bars     appBars
+	epoch      ident.Epoch // of this round, which is one call of Schedule
+	batching   []*executor // were given tasks in this round
+	refill     []*executor // finished a short task in this round
+	declined   []*Set      // refused a free slot in the last round
+	suspects   []suspect
+	reserved   *executor // being emptied for the first suspect
+	exclusions appExclusions
 
 	timers timers
 }
 
 // timers are the moments at which each periodic duty is next due.
 type timers struct {
-	silence, recall, speculate, locality, bars, noExecutors sched.Time
+	silence, recall, speculate, locality, exclusions, noExecutors sched.Time
 }
 
 // New makes a scheduler with no executors.
 func New(cfg sched.Config, out *sched.Actions) *Scheduler {
 	const never = sched.Never
 	return &Scheduler{
-		cfg:       cfg,
-		out:       out,
-		executors: map[ident.Executor]*executor{},
-		hosts:     map[string]*host{},
-		pools:     newPools(cfg),
-		attempts:  map[ident.Task]*Attempt{},
-		bars:      newAppBars(),
-		timers:    timers{never, never, never, never, never, never},
+		cfg:        cfg,
+		out:        out,
+		executors:  map[ident.Executor]*executor{},
+		hosts:      map[string]*host{},
+		pools:      newPools(cfg),
+		attempts:   map[ident.Task]*Attempt{},
+		exclusions: newAppExclusions(),
+		timers:     timers{never, never, never, never, never, never},
 	}
 }
 
@@ -79,7 +79,7 @@ func (s *Scheduler) Load() (waiting, running int) { return s.waiting, s.busy }
 // Deadline is when [Scheduler.Expire] and [Scheduler.Schedule] next have something to do.
 func (s *Scheduler) Deadline() sched.Time {
 	t := s.timers
-	return min(t.silence, t.recall, t.speculate, t.locality, t.bars, t.noExecutors)
+	return min(t.silence, t.recall, t.speculate, t.locality, t.exclusions, t.noExecutors)
 }
 
 // Expired is what the timers have given up on.
@@ -113,8 +113,8 @@ func (s *Scheduler) Expire() (x Expired) {
 	if s.now >= s.timers.speculate {
 		s.findSlow()
 	}
-	if s.now >= s.timers.bars {
-		s.reviewBars(&x)
+	if s.now >= s.timers.exclusions {
+		s.reviewExclusions(&x)
 	}
 	if s.now >= s.timers.noExecutors && s.slots == 0 {
 		s.timers.noExecutors = sched.Never
@@ -131,7 +131,7 @@ func (s *Scheduler) Expire() (x Expired) {
 func (s *Scheduler) Schedule(epoch ident.Epoch) {
 	s.epoch = epoch
 	for _, set := range s.declined {
-		set.patience.lastRefused = s.now
+		set.localityWait.lastRefused = s.now
 	}
 	s.isolateSuspects()
 	for s.offers.open > 0 && s.launchOne() {
@@ -167,4 +167,4 @@ func (s *Scheduler) after(d time.Duration) sched.Time { return later(s.now, d) }
 
 func later(t sched.Time, d time.Duration) sched.Time { return t + min(d, sched.Never-t) }
 
-func bug(format string, args ...any) { panic("sched/tasks: " + fmt.Sprintf(format, args...)) }
+func bug(format string, args ...any) { panic("sched/taskset: " + fmt.Sprintf(format, args...)) }

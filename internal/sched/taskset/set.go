@@ -10,7 +10,7 @@ import (
 // Set holds the tasks of a stage, by index.
 //
 // Spark makes a task set for each attempt of a stage, and must then reconcile it with the
-// zombies of earlier ones. Here one set outlives the attempts, and is only paused between
+// "zombie" sets of earlier ones. Here one set outlives the attempts, and is only paused between
 // them. So a task that is still running is not launched again, and its success counts.
 type Set struct {
 	Stage ident.Stage
@@ -32,13 +32,13 @@ type Set struct {
 	demand  int // its part of Scheduler.waiting
 	running int
 
-	queues    queues
-	patience  patience
-	pace      pace
-	slow      speculation
-	bars      *stageBars
-	lastTries lastTries
-	fullDisks fullDisks
+	queues       queues
+	localityWait localityWait
+	pace         pace
+	slow         speculation
+	exclusions   *stageExclusions
+	lastTries    lastTries
+	fullDisks    fullDisks
 }
 
 type task struct {
@@ -77,14 +77,14 @@ func (set *Set) Resume(attempt int, prefer Preferences) {
 	set.prefer = prefer
 	set.resumed = true
 	set.queues = queues{}
-	set.patience = patience{since: sched.Never, remote: set.patience.remote}
+	set.localityWait = localityWait{since: sched.Never, remote: set.localityWait.remote}
 	for i := range set.tasks {
 		if set.tasks[i].waiting {
 			set.file(i)
 		}
 	}
 	set.recount()
-	set.s.reviewBarsSoon()
+	set.s.reviewExclusionsSoon()
 }
 
 // Pause launches no more tasks, and leaves the running ones be.
@@ -112,7 +112,7 @@ func (set *Set) Want(index int) {
 	}
 }
 
-// Done accepts an attempt, and kills its twin.
+// Done accepts an attempt, and kills its other copy.
 func (set *Set) Done(a *Attempt) {
 	t := &set.tasks[a.index]
 	if t.wanted {
@@ -127,7 +127,7 @@ func (set *Set) Done(a *Attempt) {
 	set.noteRoom(a.on)
 	set.prolongLastTries()
 	if set.wanted == 0 {
-		set.s.promoteBars(set)
+		set.s.promoteExclusions(set)
 	}
 }
 
@@ -161,14 +161,14 @@ func (set *Set) settle(index int) {
 	set.slow.withdraw(index)
 	if waits := t.wanted && t.live == [2]*Attempt{}; waits != t.waiting {
 		t.waiting = waits
-		if !waits {
-			set.waiting--
-		} else {
+		if waits {
 			set.waiting++
+		} else {
+			set.waiting--
 		}
 		if waits && set.resumed {
 			set.file(index)
-			set.s.reviewBarsSoon()
+			set.s.reviewExclusionsSoon()
 		}
 	}
 	set.recount()

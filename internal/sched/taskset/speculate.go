@@ -45,7 +45,7 @@ func (s *Scheduler) findSlow() {
 	if s.busy > 0 {
 		s.timers.speculate = s.after(max(s.cfg.Speculation.Interval, time.Millisecond))
 	}
-	for _, e := range s.roster {
+	for _, e := range s.ordered {
 		for a := e.first; a != nil; a = a.next {
 			set := a.set
 			if a.stopped || a.killed || !set.resumed || set.tasks[a.index].live[1] != nil || set.isSuspect(a.index) {
@@ -66,7 +66,7 @@ func (set *Set) copyFor(e *executor) (int, bool) {
 	for _, index := range set.slow.copies {
 		original := set.tasks[index].live[0].on
 		apart := original.host.name != e.host.name || len(set.s.hosts) == 1 && original != e
-		if apart && !set.bars.covers(index, e) && !set.fullDisks.suspects(e) {
+		if apart && !set.exclusions.covers(index, e) && !set.fullDisks.suspects(e) {
 			return index, true
 		}
 	}

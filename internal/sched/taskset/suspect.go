@@ -1,7 +1,7 @@
 package taskset
 
-// When an executor dies, any of its tasks may be the cause. One that has been at the scene too
-// often runs alone from then on, and only a crash while alone can fail its job. So a task that
+// When an executor dies, any of its tasks may be the cause. One that has been running in too
+// many crashes is a suspect: it runs alone from then on, and only a crash while alone can fail its job. So a task that
 // kills its process never spends its neighbours' budget. A first crash isolates nobody, since
 // most have causes outside the tasks and running alone is slow.
 
@@ -48,8 +48,8 @@ func (s *Scheduler) isolateSuspects() {
 }
 
 func (s *Scheduler) emptiest(x suspect) (best *executor) {
-	for _, e := range s.roster {
-		if s.available(e) && !x.set.bars.covers(x.index, e) && !x.set.backsOff(e) && (best == nil || e.busy < best.busy) {
+	for _, e := range s.ordered {
+		if s.available(e) && !x.set.exclusions.covers(x.index, e) && !x.set.backsOff(e) && (best == nil || e.busy < best.busy) {
 			best = e
 		}
 	}

@@ -1,12 +1,43 @@
 package dag
 
 import (
+	"fmt"
 	"maps"
 	"slices"
 
 	"github.com/iskra-go/iskra/internal/base/ident"
+	"github.com/iskra-go/iskra/internal/base/site"
 	"github.com/iskra-go/iskra/internal/sched"
+	"github.com/iskra-go/iskra/internal/stage"
 )
+
+// A shuffle is the dataset of a map stage's outputs. Each has at most one place, and the driver's
+// tracker is told of every change to it.
+type shuffle struct {
+	dataset
+	id      ident.Shuffle
+	site    site.Site
+	stageID ident.Stage // the last to write it
+	outputs []output
+	bytes   int64       // of the outputs that have a place
+	version int         // changes with any of its digests
+	changed ident.Epoch // when an output was last forgotten or moved
+}
+
+func (d *shuffle) has(index int) bool { return d.outputs[index].store != nil }
+func (d *shuffle) name() string       { return fmt.Sprintf("stage %d (%v)", d.stageID, d.site) }
+
+// shuffleOf finds or makes the shuffle that a map stage writes.
+func (g *Graph) shuffleOf(plan *stage.Stage) *shuffle {
+	d := g.shuffles[plan.Shuffle]
+	if d == nil {
+		n := plan.Partitions()
+		d = &shuffle{id: plan.Shuffle, site: plan.Site, outputs: make([]output, n)}
+		d.dataset = dataset{kind: d, items: make([]item, n)}
+		g.shuffles[plan.Shuffle] = d
+	}
+	return d
+}
 
 // output says where a map output is.
 type output struct {
@@ -22,28 +53,7 @@ type store struct {
 	outputs int
 }
 
-type pins struct{ outputs, blocks int }
-
-func (g *Graph) pin(id ident.Executor, outputs, blocks int) {
-	p := g.pins[id]
-	if p == nil {
-		p = &pins{}
-		g.pins[id] = p
-	}
-	p.outputs += outputs
-	p.blocks += blocks
-	if *p == (pins{}) {
-		delete(g.pins, id)
-	}
-}
-
-// Holds says whether map outputs, and whether cached blocks, would go with an executor.
-func (g *Graph) Holds(id ident.Executor) (outputs, blocks bool) {
-	p := g.pins[id]
-	return p != nil && p.outputs > 0, p != nil && p.blocks > 0
-}
-
-func (g *Graph) place(d *dataset, index int, o output, at ident.Location) {
+func (g *Graph) place(d *shuffle, index int, o output, at ident.Location) {
 	o.store = g.stores[at]
 	if o.store == nil {
 		o.store = &store{Location: at}
@@ -59,7 +69,7 @@ func (g *Graph) place(d *dataset, index int, o output, at ident.Location) {
 	d.bytes += d.items[index].bytes
 }
 
-func (g *Graph) unplace(d *dataset, index int) {
+func (g *Graph) unplace(d *shuffle, index int) {
 	st := d.outputs[index].store
 	if st == nil {
 		return
@@ -77,7 +87,7 @@ func (g *Graph) unplace(d *dataset, index int) {
 }
 
 // forget withdraws those of the given outputs that are registered. It takes over the slice.
-func (g *Graph) forget(d *dataset, indexes []int) {
+func (g *Graph) forget(d *shuffle, indexes []int) {
 	indexes = slices.DeleteFunc(indexes, func(i int) bool { return !d.has(i) })
 	if len(indexes) == 0 {
 		return
@@ -87,23 +97,12 @@ func (g *Graph) forget(d *dataset, indexes []int) {
 	}
 	g.epoch++
 	d.changed = g.epoch
-	g.out.Add(sched.ForgetOutputs{Shuffle: d.shuffle, Maps: indexes, Epoch: g.epoch})
-	g.redo(d, indexes)
+	g.out.Add(sched.ForgetOutputs{Shuffle: d.id, Maps: indexes, Epoch: g.epoch})
+	g.redo(&d.dataset, indexes)
 	g.unsettle(d.readers...)
 }
 
-// redo tells the stage that writes d, if there is one, that some of its work is undone.
-func (g *Graph) redo(d *dataset, indexes []int) {
-	if s := d.writer; s != nil && s.set != nil {
-		for _, i := range indexes {
-			s.set.Want(i)
-		}
-		g.noteProgress(s)
-	}
-	g.unsettle(d.writer)
-}
-
-func (g *Graph) forgetWhere(d *dataset, lost func(*store) bool) {
+func (g *Graph) forgetWhere(d *shuffle, lost func(*store) bool) {
 	var indexes []int
 	for i := range d.outputs {
 		if st := d.outputs[i].store; st != nil && lost(st) {
@@ -129,28 +128,6 @@ func (g *Graph) LoseOutputs(lost func(ident.Location) bool) {
 	}
 }
 
-// LoseExecutor forgets all that went with an executor.
-func (g *Graph) LoseExecutor(id ident.Executor) {
-	outputs, blocks := g.Holds(id)
-	if outputs {
-		g.LoseOutputs(func(at ident.Location) bool { return at.Executor == id && at.Service == "" })
-	}
-	if blocks {
-		for _, rdd := range slices.Sorted(maps.Keys(g.rdds)) {
-			d := g.rdds[rdd]
-			for p := range d.holders {
-				g.removeHolder(d, p, id)
-			}
-		}
-	}
-	// Its death explains the fetch failures that came just ahead of the news, and has its own budget.
-	for _, s := range g.stages {
-		if s.strikes.count > 0 && s.strikes.source == id {
-			s.strikes.count, s.strikes.source = s.strikes.count-1, ""
-		}
-	}
-}
-
 // MoveOutput records a new place for an output, unless that has been forgotten meanwhile.
 func (g *Graph) MoveOutput(ev sched.OutputMoved) {
 	d := g.shuffles[ev.Shuffle]
@@ -165,7 +142,7 @@ func (g *Graph) MoveOutput(ev sched.OutputMoved) {
 }
 
 // output finds the registered output of a map, if that attempt wrote it. d may be nil.
-func (d *dataset) output(index int, attempt ident.Task) *output {
+func (d *shuffle) output(index int, attempt ident.Task) *output {
 	if d == nil || index < 0 || index >= len(d.outputs) || d.outputs[index].store == nil || d.outputs[index].attempt != attempt {
 		return nil
 	}
