@@ -15,14 +15,14 @@ import (
 func (l *loop) drain(id ident.Executor) {
 	m := l.members[id]
 	if m == nil {
-		l.fleet.former[id] = true // it has nothing yet, so it need not start
-		l.fleet.dismissed = append(l.fleet.dismissed, id)
+		l.fleet.Remove(id) // it has nothing yet, so it need not start
 		return
 	}
-	if m.hurried {
+	if m.drainTimed {
 		return
 	}
-	m.draining, m.hurried = true, true
+	m.draining = true
+	m.drainTimed = true
 	l.log(slog.LevelInfo, "executor draining", "executor", id)
 	l.tell(sched.ExecutorDraining{Executor: id})
 	m.timers = append(m.timers, l.after(l.conf.DrainTimeout, func(l *loop) {
@@ -30,9 +30,9 @@ func (l *loop) drain(id ident.Executor) {
 	}))
 }
 
-// drainPatiently follows the scheduler in draining an executor. Nothing is about to take its host
+// drainWithoutDeadline follows the scheduler in draining an executor. Nothing is about to take its host
 // away, so the deadline is the scheduler's.
-func (l *loop) drainPatiently(id ident.Executor) {
+func (l *loop) drainWithoutDeadline(id ident.Executor) {
 	if m := l.members[id]; m != nil {
 		m.draining = true
 		l.log(slog.LevelInfo, "executor draining", "executor", id, "cause", "it has abandoned a cancelled task")
@@ -50,26 +50,27 @@ func (l *loop) evict(id ident.Executor) {
 	l.handOver(id)
 }
 
-// heirPoll is how often a lone draining executor looks for the replacement that is on its way.
-const heirPoll = 100 * time.Millisecond
+// peerPoll is how often a lone draining executor looks for the replacement that is on its way.
+const peerPoll = 100 * time.Millisecond
 
-func (l *loop) hasHeir() bool {
+// hasPeer says whether any executor could take over the data of a draining one.
+func (l *loop) hasPeer() bool {
 	for _, m := range l.members {
-		if !m.draining && m.silenced == nil {
+		if !m.draining && m.connErr == nil {
 			return true
 		}
 	}
 	return false
 }
 
-// handOver follows the last task of a draining executor.
+// handOver follows the last task of a draining executor. It copies the data to peers, and then removes the executor.
 func (l *loop) handOver(id ident.Executor) {
 	m, d := l.members[id], l.Driver
-	if m == nil || !m.draining || m.silenced != nil || m.endHandOver != nil {
+	if m == nil || !m.draining || m.connErr != nil || m.endHandOver != nil {
 		return
 	}
-	if len(l.fleet.starting) > 0 && !l.hasHeir() {
-		m.timers = append(m.timers, l.after(heirPoll, func(l *loop) { l.handOver(id) }))
+	if l.fleet.AnyStarting() && !l.hasPeer() {
+		m.timers = append(m.timers, l.after(peerPoll, func(l *loop) { l.handOver(id) }))
 		return
 	}
 	ctx, cancel := context.WithCancel(d.ctx)
@@ -80,7 +81,7 @@ func (l *loop) handOver(id ident.Executor) {
 		if err != nil && d.ctx.Err() == nil {
 			d.log(slog.LevelWarn, "some data of a draining executor will be recomputed", "executor", id, "error", err)
 		}
-		d.inbox.post(func(l *loop) {
+		d.inbox.Post(func(l *loop) {
 			for _, o := range moved {
 				l.tell(sched.OutputMoved{Shuffle: o.Shuffle, Map: o.Map, Attempt: o.Attempt, To: o.At})
 			}

@@ -1,9 +1,3 @@
-// Package driver is the shell around the scheduler: it turns what executors, providers and
-// callers say into the scheduler's events, and carries out its actions.
-//
-// One goroutine, the loop, owns the scheduler and all that changes with it. Others reach it by
-// posting to its mailbox. The loop never waits for a disk, the network or the user's code: a job's
-// callbacks run on the goroutine that called [Driver.Run], and whatever is slow on one of its own.
 package driver
 
 import (
@@ -20,7 +14,11 @@ import (
 
 	"github.com/iskra-go/iskra/internal/base/conf"
 	"github.com/iskra-go/iskra/internal/base/ident"
+	"github.com/iskra-go/iskra/internal/base/mailbox"
 	"github.com/iskra-go/iskra/internal/cluster/deploy"
+	"github.com/iskra-go/iskra/internal/cluster/driver/cleaner"
+	"github.com/iskra-go/iskra/internal/cluster/driver/dispatch"
+	"github.com/iskra-go/iskra/internal/cluster/driver/localjob"
 	"github.com/iskra-go/iskra/internal/cluster/executor"
 	"github.com/iskra-go/iskra/internal/cluster/protocol"
 	"github.com/iskra-go/iskra/internal/encoding/closure/image"
@@ -30,11 +28,11 @@ import (
 	"github.com/iskra-go/iskra/internal/observe/progress"
 	"github.com/iskra-go/iskra/internal/sched"
 	"github.com/iskra-go/iskra/internal/store"
-	"github.com/iskra-go/iskra/internal/store/broadcast"
-	"github.com/iskra-go/iskra/internal/store/cache"
-	"github.com/iskra-go/iskra/internal/store/mapout"
 	"github.com/iskra-go/iskra/internal/store/scratch"
 )
+
+// shutdownReason is what executors are told when the driver closes.
+const shutdownReason = "the application has ended"
 
 // Options configure a driver.
 type Options struct {
@@ -63,20 +61,20 @@ type Driver struct {
 	node     *rpc.Node
 	store    *store.Driver
 	provider deploy.Provider
-	cleaner  *cleaner
-	local    localRunner
+	cleaner  *cleaner.Cleaner
+	local    *localjob.Runner
 
 	// registered is set for a provider that must be told which executors have come up.
 	registered func(ident.Executor)
 
-	inbox  *mailbox[func(*loop)]
-	chores *mailbox[func()] // what the loop may not do itself, in order
-	orders dispatcher
+	inbox  *mailbox.Mailbox[func(*loop)]
+	logs   *mailbox.Mailbox[func()] // calls of the logger, which the loop may not make itself
+	orders dispatch.Dispatcher
 
-	peers   sync.Map // *rpc.Peer to *member, for each executor that has said hello
-	started sync.Map // the set of each ident.Shuffle whose map stage has started
-	jobs    atomic.Int64
-	slots   atomic.Int64 // the most that there have been
+	peers     sync.Map // *rpc.Peer to *member, for each executor that has said hello
+	started   sync.Map // the set of each ident.Shuffle whose map stage has started
+	jobs      atomic.Int64
+	peakSlots atomic.Int64 // the most that there have been at once
 
 	ctx        context.Context // ends when the loop has
 	cancel     context.CancelFunc
@@ -92,12 +90,14 @@ func Start(ctx context.Context, o Options) (*Driver, error) {
 		conf: o.Conf, logger: o.Logger, sched: schedulerConfig(o.Conf, o.Pools),
 		id:      "app-" + time.Now().UTC().Format("20060102-150405") + "-" + strings.ToLower(rand.Text()[:6]),
 		welcome: &protocol.Welcome{Settings: o.Conf.Settings()},
-		inbox:   newMailbox[func(*loop)](), chores: newMailbox[func()](),
+		inbox:   mailbox.New[func(*loop)](),
+		logs:    mailbox.New[func()](),
 	}
 	if d.logger == nil {
 		d.logger = slog.New(slog.NewTextHandler(progress.Stderr, executor.LogOptions(d.conf)))
 	}
 	d.ctx, d.cancel = context.WithCancel(context.Background())
+	d.local = localjob.New(d.newLocalExecutor)
 	d.close = sync.OnceValue(d.shutDown)
 	if err := d.start(ctx); err != nil {
 		return nil, errors.Join(err, d.Close())
@@ -135,15 +135,14 @@ func (d *Driver) start(ctx context.Context) (err error) {
 		return err
 	}
 
-	d.cleaner = newCleaner(d.conf.CleanerInterval)
-	d.background.Go(func() { d.cleaner.run(d.ctx) })
-	d.background.Go(func() { d.chores.serve(func(chore func()) { chore() }) })
+	d.cleaner = cleaner.New(d.conf.CleanerInterval)
+	d.background.Go(func() { d.cleaner.Run(d.ctx) })
+	d.background.Go(func() { d.logs.Serve(func(write func()) { write() }) })
 	l := newLoop(d)
-	staffed := l.fleet.staffed
 	d.looping.Go(l.run)
 	d.node.Serve()
 	select {
-	case err := <-staffed:
+	case err := <-l.fleet.Ready():
 		return err
 	case <-ctx.Done():
 		return fmt.Errorf("waiting for executors: %w", context.Cause(ctx))
@@ -160,20 +159,20 @@ func (d *Driver) shutDown() error {
 	if d.monitor != nil {
 		d.monitor.Quiesce()
 	}
-	d.inbox.closeWith((*loop).shutDown)
+	d.inbox.CloseWith((*loop).shutDown)
 	d.looping.Wait()
 	d.cancel()
 	for peer := range d.peers.Range { // some may have said hello too late for the loop
-		peer.(*rpc.Peer).Close(farewell)
+		peer.(*rpc.Peer).Close(shutdownReason)
 	}
-	d.local.close()
+	d.local.Close(ErrClosed)
 	if d.provider != nil {
 		errs = append(errs, d.provider.Close())
 	}
 	if d.node != nil {
 		errs = append(errs, d.node.Close())
 	}
-	d.chores.closeWith(func() {})
+	d.logs.CloseWith(func() {})
 	d.background.Wait()
 	if d.store != nil {
 		d.store.Close()
@@ -200,9 +199,6 @@ func (d *Driver) UIURL() string { return d.monitor.URL() }
 // ScratchDir is a private directory that lasts until Close.
 func (d *Driver) ScratchDir() string { return d.scratch.Path }
 
-// Broadcasts makes and reads broadcast values.
-func (d *Driver) Broadcasts() *broadcast.Manager { return d.store.Broadcasts }
-
 // Parallelism is the default number of partitions. It does not fall when an executor is lost.
 func (d *Driver) Parallelism() int {
 	c := d.conf
@@ -212,65 +208,14 @@ func (d *Driver) Parallelism() int {
 	case c.Master.IsLocal():
 		return c.Master.Executors * c.Master.Cores
 	default:
-		return max(2, int(d.slots.Load()), c.ExecutorInstances*c.ExecutorCores)
+		return max(2, int(d.peakSlots.Load()), c.ExecutorInstances*c.ExecutorCores)
 	}
 }
 
-// Outputs gives the sizes of what a job has written to a shuffle.
-func (d *Driver) Outputs(s ident.Shuffle) mapout.Snapshot { return d.store.Outputs.Snapshot(s) }
-
-// ReleaseShuffle removes a shuffle once no job needs it. Like the other releases, it never
-// blocks and is safe after Close.
-func (d *Driver) ReleaseShuffle(s ident.Shuffle) { d.tell(sched.ShuffleReleased{Shuffle: s}) }
-
-// ReleaseRDD drops an RDD's cached blocks.
-func (d *Driver) ReleaseRDD(r ident.RDD) { d.tell(sched.RDDReleased{RDD: r}) }
-
-// ReleaseBroadcast removes a broadcast for good.
-func (d *Driver) ReleaseBroadcast(b ident.Broadcast) {
-	d.inbox.post(func(*loop) { d.store.RemoveBroadcast(b) })
-}
-
-// UnpersistBroadcast drops the executors' copies of a broadcast.
-func (d *Driver) UnpersistBroadcast(b ident.Broadcast) {
-	d.inbox.post(func(*loop) { d.store.UnpersistBroadcast(b) })
-}
-
-// CancelJob ends a job, whose Run returns cause. It does nothing if the job has ended.
-func (d *Driver) CancelJob(id ident.Job, cause error) {
-	d.local.cancel(id, cause)
-	d.tell(sched.JobCancelled{Job: id, Err: cancelled{cause}})
-}
-
-// Probe passes a request to an executor's probe, and returns its answer.
-func (d *Driver) Probe(ctx context.Context, id ident.Executor, request []byte) ([]byte, error) {
-	for _, m := range d.peers.Range {
-		if m := m.(*member); m.id == id {
-			answer, err := rpc.Ask[*protocol.Opaque](ctx, m.ref, &protocol.Opaque{Body: request})
-			return answer.GetBody(), err
-		}
-	}
-	return nil, fmt.Errorf("executor %s is not running", id)
-}
-
-func (d *Driver) tell(e sched.Event) { d.inbox.post(func(l *loop) { l.tell(e) }) }
-
-func (d *Driver) blockChanged(c cache.Copy) {
-	d.inbox.post(func(l *loop) {
-		if l.members[c.Executor] == nil {
-			return
-		}
-		if c.Memory == 0 && c.Disk == 0 {
-			l.tell(sched.BlockRemoved{Block: c.Block, Executor: c.Executor})
-		} else {
-			l.tell(sched.BlockAdded{Block: c.Block, Executor: c.Executor})
-			d.cleaner.made(0, c.Disk)
-		}
-		d.bus.Post(event.BlockUpdated{RDD: c.Block.RDD, Partition: c.Block.Partition, Executor: c.Executor, Memory: c.Memory, Disk: c.Disk})
-	})
-}
+// tell gives the scheduler an event, from outside the loop.
+func (d *Driver) tell(e sched.Event) { d.inbox.Post(func(l *loop) { l.tell(e) }) }
 
 // log writes to the log for the loop, since a handler is the user's code and may block.
 func (d *Driver) log(level slog.Level, msg string, args ...any) {
-	d.chores.post(func() { d.logger.Log(context.Background(), level, msg, args...) })
+	d.logs.Post(func() { d.logger.Log(context.Background(), level, msg, args...) })
 }

@@ -87,7 +87,7 @@ func start(t *testing.T, master string, settings ...string) (*Driver, context.Co
 // onLoop runs f on the loop, after the step that takes in what has been posted so far.
 func onLoop(d *Driver, f func(*loop)) {
 	done := make(chan struct{})
-	d.inbox.post(func(l *loop) {
+	d.inbox.Post(func(l *loop) {
 		defer close(done)
 		l.step()
 		f(l)
@@ -200,7 +200,7 @@ func TestEveryResultArrivesOnceAndNothingIsKept(t *testing.T) {
 func TestStageCodeIsSentOnceAndForgotten(t *testing.T) {
 	d, ctx := start(t, oneExecutor, "dynamic-allocation", "true", "dynamic-allocation.backlog-timeout", "1h")
 	onLoop(d, func(l *loop) {
-		l.request(0)
+		l.fleet.SetTarget(0)
 		l.lose(l.members["1"], errors.New("not needed"), true)
 	})
 	p := register(t, d, "puppet", "")

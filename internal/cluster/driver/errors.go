@@ -50,7 +50,8 @@ func (j *job) explain(err error) error {
 		Attempts: failed.Attempts, Executor: string(failed.Executor), Err: failed.Err,
 	}
 	if f, ok := failed.Err.(*protocol.Failure); ok { //nolint:errorlint // a wrapper's words would be lost
-		e.Stack, e.Err = f.Stack, f.Decode()
+		e.Stack = f.Stack
+		e.Err = f.Decode()
 		if f.Op != "" {
 			e.Op = f.Op
 		}

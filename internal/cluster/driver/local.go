@@ -6,10 +6,9 @@ import (
 	"path/filepath"
 	"runtime"
 	"slices"
-	"sync"
 
 	"github.com/iskra-go/iskra/internal/base/conf"
-	"github.com/iskra-go/iskra/internal/base/ident"
+	"github.com/iskra-go/iskra/internal/cluster/driver/localjob"
 	"github.com/iskra-go/iskra/internal/cluster/executor"
 	"github.com/iskra-go/iskra/internal/cluster/protocol"
 	"github.com/iskra-go/iskra/internal/observe/event"
@@ -18,23 +17,19 @@ import (
 	"github.com/iskra-go/iskra/internal/store"
 )
 
-const (
-	driverExecutor ident.Executor = "driver"
-	// localTasks is where the ids of the driver's own tasks begin, far above the scheduler's.
-	localTasks = 1 << 62
-	// localStage is the stage of all of them. The scheduler never hears of it.
-	localStage = -1
-)
+// With local-execution on, a job of one task that reads no shuffle runs in the driver, on the goroutine
+// that called Run. It passes by the loop and the scheduler, so the retries and the limit on results are repeated here.
 
-// A localRunner runs short jobs in the driver, on an executor that the scheduler does not know.
-type localRunner struct {
-	mu       sync.Mutex
-	executor *executor.Executor // made by the first job
-	jobs     map[ident.Job]context.CancelCauseFunc
-	tasks    int64
-	closed   bool
-
-	waiting sync.Map // from a task's id to the channel for its end
+// newLocalExecutor makes the executor of the driver's own tasks.
+func (d *Driver) newLocalExecutor(report func(*protocol.Report)) (*executor.Executor, error) {
+	dir := filepath.Join(d.scratch.Path, string(localjob.Executor))
+	if err := os.MkdirAll(dir, 0o700); err != nil {
+		return nil, err
+	}
+	return executor.New(store.ExecutorOptions{
+		Conf: d.conf, Logger: d.logger, ID: localjob.Executor, Dir: dir,
+		Memory: d.conf.ExecutorMemory, Slots: runtime.GOMAXPROCS(0), Driver: d.store,
+	}, report)
 }
 
 // runsLocally passes over a persisted RDD, which belongs in the executors' caches, and over
@@ -51,12 +46,12 @@ func (d *Driver) runLocally(parent context.Context, j *job) (err error) {
 	id := d.nextJob()
 	ctx, cancel := context.WithCancelCause(parent)
 	defer cancel(nil)
-	if err := d.local.open(d, id, cancel); err != nil {
+	if err := d.local.Begin(id, cancel); err != nil {
 		return j.Stage.Site.Errorf("%w", err)
 	}
 	d.bus.Post(event.JobStart{Job: id, Site: j.Stage.Site, Label: j.Label, Pool: j.Pool})
 	defer func() {
-		d.local.forget(id)
+		d.local.End(id)
 		var cause error
 		if err != nil {
 			cause = inert(err)
@@ -65,7 +60,7 @@ func (d *Driver) runLocally(parent context.Context, j *job) (err error) {
 	}()
 
 	for attempt := 0; ; attempt++ {
-		end := d.local.attempt(ctx, j, attempt)
+		end := d.local.Attempt(ctx, j.code[j.Stage], j.Partitions[0], attempt)
 		if end == nil {
 			if err := parent.Err(); err != nil {
 				return err
@@ -74,11 +69,11 @@ func (d *Driver) runLocally(parent context.Context, j *job) (err error) {
 		}
 		e := &decodeReport(nil, &protocol.Report{Ends: []*protocol.TaskEnd{end}})[0]
 		if e.Outcome == stage.Succeeded {
-			return d.deliverLocally(ctx, j, e, stage.Progress{Job: int(id), Stage: localStage, Done: 1, Failed: attempt, Total: 1})
+			return d.deliverLocally(ctx, j, e, stage.Progress{Job: int(id), Stage: localjob.Stage, Done: 1, Failed: attempt, Total: 1})
 		}
 		if e.Outcome == stage.Fatal || attempt+1 >= d.conf.TaskMaxFailures {
 			return j.explain(&sched.TaskError{
-				Stage: localStage, Site: j.Stage.Site, Partition: j.Partitions[0], Attempts: attempt + 1, Executor: driverExecutor, Err: e.Err,
+				Stage: localjob.Stage, Site: j.Stage.Site, Partition: j.Partitions[0], Attempts: attempt + 1, Executor: localjob.Executor, Err: e.Err,
 			})
 		}
 	}
@@ -86,13 +81,13 @@ func (d *Driver) runLocally(parent context.Context, j *job) (err error) {
 
 func (d *Driver) deliverLocally(ctx context.Context, j *job, e *ending, p stage.Progress) error {
 	if e.end.Stored != nil {
-		defer d.store.DropResult(driverExecutor, e.Task)
+		defer d.store.DropResult(localjob.Executor, e.Task)
 	}
 	if limit := d.conf.MaxResultSize; limit > 0 && e.Bytes > limit {
 		return j.Stage.Site.Errorf("%w (%s); raise it, or take fewer records", sched.ErrResultTooLarge, conf.FormatSize(limit))
 	}
 	if e.end.Stored != nil {
-		if err := d.fetchResult(ctx, driverExecutor, e); err != nil {
+		if err := d.fetchResult(ctx, localjob.Executor, e); err != nil {
 			return j.Stage.Site.Errorf("%w", err)
 		}
 	}
@@ -100,88 +95,4 @@ func (d *Driver) deliverLocally(ctx context.Context, j *job, e *ending, p stage.
 		return err
 	}
 	return j.deliver(delivery{progress: &p})
-}
-
-func (r *localRunner) open(d *Driver, id ident.Job, cancel context.CancelCauseFunc) error {
-	r.mu.Lock()
-	defer r.mu.Unlock()
-	if r.closed {
-		return ErrClosed
-	}
-	if r.executor == nil {
-		dir := filepath.Join(d.scratch.Path, string(driverExecutor))
-		err := os.MkdirAll(dir, 0o700)
-		if err == nil {
-			r.executor, err = executor.New(store.ExecutorOptions{
-				Conf: d.conf, Logger: d.logger, ID: driverExecutor, Dir: dir,
-				Memory: d.conf.ExecutorMemory, Slots: runtime.GOMAXPROCS(0), Driver: d.store,
-			}, r.report)
-		}
-		if err != nil {
-			return err
-		}
-		r.jobs = map[ident.Job]context.CancelCauseFunc{}
-	}
-	r.jobs[id] = cancel
-	return nil
-}
-
-func (r *localRunner) report(report *protocol.Report) {
-	for _, end := range report.Ends {
-		if ended, ok := r.waiting.LoadAndDelete(end.Task); ok {
-			ended.(chan *protocol.TaskEnd) <- end
-		}
-	}
-}
-
-// attempt returns nil if ctx ends first.
-func (r *localRunner) attempt(ctx context.Context, j *job, number int) *protocol.TaskEnd {
-	ended := make(chan *protocol.TaskEnd, 1)
-	r.mu.Lock()
-	r.tasks++
-	id := localTasks + r.tasks
-	r.waiting.Store(id, ended)
-	launch := &protocol.Launch{Stage: localStage, Tasks: []int64{id}, Partitions: []int64{int64(j.Partitions[0])}, Attempts: []int32{int32(number)}}
-	r.executor.Obey(&protocol.Orders{List: []*protocol.Order{
-		{Kind: &protocol.Order_Code{Code: inlineCode(localStage, j.code[j.Stage])}},
-		{Kind: &protocol.Order_Launch{Launch: launch}},
-		{Kind: &protocol.Order_ForgetStage{ForgetStage: localStage}},
-	}})
-	r.mu.Unlock()
-
-	select {
-	case end := <-ended:
-		return end
-	case <-ctx.Done():
-		r.mu.Lock()
-		defer r.mu.Unlock()
-		r.executor.Obey(&protocol.Orders{List: []*protocol.Order{{Kind: &protocol.Order_Kill{Kill: id}}}})
-		return nil
-	}
-}
-
-func (r *localRunner) cancel(id ident.Job, cause error) {
-	r.mu.Lock()
-	defer r.mu.Unlock()
-	if cancel := r.jobs[id]; cancel != nil {
-		cancel(cause)
-	}
-}
-
-func (r *localRunner) forget(id ident.Job) {
-	r.mu.Lock()
-	defer r.mu.Unlock()
-	delete(r.jobs, id)
-}
-
-func (r *localRunner) close() {
-	r.mu.Lock()
-	r.closed = true
-	for _, cancel := range r.jobs {
-		cancel(ErrClosed)
-	}
-	r.mu.Unlock()
-	if r.executor != nil {
-		r.executor.Close()
-	}
 }

@@ -5,6 +5,7 @@ import (
 	"time"
 
 	"github.com/iskra-go/iskra/internal/base/ident"
+	"github.com/iskra-go/iskra/internal/cluster/driver/fleet"
 	"github.com/iskra-go/iskra/internal/observe/event"
 	"github.com/iskra-go/iskra/internal/sched"
 	"github.com/iskra-go/iskra/internal/sched/core"
@@ -23,40 +24,35 @@ type loop struct {
 	stages  map[ident.Stage]*stageState
 	members map[ident.Executor]*member
 	stored  map[ident.Task]*ending // results that wait on their executors
-	fleet   fleet
-	// startLimit bounds the registration of a child process.
-	startLimit time.Duration
+	slots   int                    // of the members
+	fleet   *fleet.Fleet
 	// refusal, once set, is the answer to every job.
 	refusal error
 }
 
 func newLoop(d *Driver) *loop {
-	return &loop{
-		Driver: d, core: core.New(d.sched),
+	l := &loop{
+		Driver:  d,
+		core:    core.New(d.sched),
 		clock:   clock{last: time.Now(), maxStep: max(d.conf.ExecutorTimeout/4, 100*time.Millisecond)},
-		running: map[ident.Job]*job{}, stages: map[ident.Stage]*stageState{},
-		members: map[ident.Executor]*member{}, stored: map[ident.Task]*ending{},
-		fleet: newFleet(), startLimit: startLimit(d.conf),
+		running: map[ident.Job]*job{},
+		stages:  map[ident.Stage]*stageState{},
+		members: map[ident.Executor]*member{},
+		stored:  map[ident.Task]*ending{},
 	}
+	l.fleet = fleet.New(fleet.Options{
+		Conf:     d.conf,
+		Provider: d.provider,
+		After:    func(wait time.Duration, f func()) *time.Timer { return l.after(wait, func(*loop) { f() }) },
+		Log:      d.log,
+		Failed:   func(cause error) { l.refuse(fatalError{cause}) },
+	})
+	return l
 }
 
-// A clock gives the scheduler its time, leaving out the spells in which this process did not
-// run. Otherwise a driver that woke from Ctrl-Z or a debugger would find every executor silent.
-type clock struct {
-	last    time.Time
-	now     sched.Time
-	maxStep time.Duration // it must be read more often than this
-}
-
-func (c *clock) read() sched.Time {
-	t := time.Now()
-	c.now += min(t.Sub(c.last), c.maxStep)
-	c.last = t
-	return c.now
-}
-
+// run takes turns until the mailbox is closed. In each it handles all the mail, and then steps the scheduler.
 func (l *loop) run() {
-	l.hire()
+	l.fleet.Start(initialExecutors(l.conf))
 	timer := time.NewTimer(0)
 	defer timer.Stop()
 	var (
@@ -65,12 +61,12 @@ func (l *loop) run() {
 	)
 	for open := true; open; {
 		select {
-		case <-l.inbox.ready:
+		case <-l.inbox.Ready():
 		case <-timer.C:
 			alarm = sched.Never
 		}
 		l.now = l.clock.read()
-		mail, open = l.inbox.take(mail)
+		mail, open = l.inbox.Take(mail)
 		for _, handle := range mail {
 			handle(l)
 		}
@@ -84,12 +80,13 @@ func (l *loop) run() {
 	}
 }
 
+// tell keeps an event for the next step.
 func (l *loop) tell(e sched.Event) { l.events = append(l.events, e) }
 
 // after runs f on the loop once d has passed, unless the timer is stopped or the loop has ended.
 func (l *loop) after(d time.Duration, f func(*loop)) *time.Timer {
 	inbox := l.inbox
-	return time.AfterFunc(d, func() { inbox.post(f) })
+	return time.AfterFunc(d, func() { inbox.Post(f) })
 }
 
 // step gives the scheduler what has been told, and acts on its answer. Acting may tell it more.
@@ -103,8 +100,8 @@ func (l *loop) step() {
 		}
 		clear(actions) // they hold plans, which hold what the cleaner is waiting for
 	}
-	l.orders.flush(l.undeliverable)
-	l.killDismissed()
+	l.orders.Flush()
+	l.fleet.KillRemoved()
 }
 
 func (l *loop) act(action sched.Action) {
@@ -114,9 +111,9 @@ func (l *loop) act(action sched.Action) {
 	case *sched.TaskEnded:
 		l.taskEnded(a)
 	case sched.Kill:
-		l.orders.kill(l.members[a.Executor], a.Task)
+		l.orders.Kill(l.queueOf(a.Executor), a.Task)
 	case sched.Recall:
-		l.orders.recall(l.members[a.Executor])
+		l.orders.Recall(l.queueOf(a.Executor))
 	case sched.PullResult:
 		l.pull(a)
 
@@ -151,9 +148,9 @@ func (l *loop) act(action sched.Action) {
 	case sched.RemoveExecutor:
 		l.removed(a)
 	case sched.RequestReplacement:
-		l.requestReplacement(a.Executor)
+		l.fleet.RequestReplacement(a.Executor)
 	case sched.DrainExecutor:
-		l.drainPatiently(a.Executor)
+		l.drainWithoutDeadline(a.Executor)
 	case sched.EvictExecutor:
 		l.evict(a.Executor)
 	case sched.ExecutorDrained:
@@ -164,7 +161,7 @@ func (l *loop) act(action sched.Action) {
 		l.log(slog.LevelWarn, "an executor's disk is full, so a stage avoids it",
 			"executor", a.Executor, "stage", a.Stage, "for", a.Until-l.now, "error", a.Err.Error())
 	case sched.SetTarget:
-		l.request(a.Executors)
+		l.fleet.SetTarget(a.Executors)
 	}
 }
 
@@ -178,7 +175,11 @@ func (l *loop) refuse(err error) {
 
 // shutDown is the loop's last mail.
 func (l *loop) shutDown() {
+	l.fleet.Freeze()
 	l.refuse(ErrClosed)
 	l.step()
-	l.disband()
+	l.fleet.Stop()
+	for _, m := range l.members {
+		l.disconnect(m, shutdownReason)
+	}
 }

@@ -14,6 +14,7 @@ import (
 	"github.com/iskra-go/iskra/internal/net/rpc"
 	"github.com/iskra-go/iskra/internal/net/secure"
 	"github.com/iskra-go/iskra/internal/net/transfer"
+	"github.com/iskra-go/iskra/internal/sched"
 	"github.com/iskra-go/iskra/internal/store"
 )
 
@@ -103,4 +104,26 @@ func (d *Driver) listen(app *deploy.Application, bind, host string) (err error) 
 	}
 	d.store, err = store.NewDriver(store.DriverOptions{Conf: d.conf, Logger: d.logger, Network: network, OnBlock: d.blockChanged})
 	return err
+}
+
+// notify is how the provider reports, from any goroutine.
+func (d *Driver) notify(e deploy.Event) { d.inbox.Post(func(l *loop) { l.providerEvent(e) }) }
+
+func (l *loop) providerEvent(e deploy.Event) {
+	switch e := e.(type) {
+	case deploy.Launched:
+		l.fleet.Launched(e.Executor)
+	case deploy.Exited:
+		l.exited(e)
+	case deploy.Draining:
+		l.drain(e.Executor)
+	case deploy.Moved:
+		for _, o := range l.store.Outputs.HeldBy(e.From) {
+			l.tell(sched.OutputMoved{Shuffle: o.Shuffle, Map: o.Map, Attempt: o.Attempt, To: e.To})
+		}
+	case deploy.HostLost:
+		l.hostLost(e)
+	case deploy.Fatal:
+		l.fleet.GiveUp(e.Err)
+	}
 }

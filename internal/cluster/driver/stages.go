@@ -57,7 +57,7 @@ func (l *loop) stageStarted(a sched.StageStarted) {
 	if shuffle := a.Plan.Shuffle; shuffle != 0 {
 		l.store.Outputs.Register(shuffle, a.Plan.Partitions(), a.Plan.Reducers)
 		l.started.Store(shuffle, nil)
-		l.cleaner.made(1, 0)
+		l.cleaner.Made(1, 0)
 	}
 	if l.stages[a.Stage] == nil {
 		l.stages[a.Stage] = l.newStage(a)
@@ -79,7 +79,7 @@ func (l *loop) newStage(a sched.StageStarted) *stageState {
 	for _, id := range a.Jobs {
 		if j := l.running[id]; j != nil {
 			if code, ok := j.code[a.Plan]; ok && l.fitsInline(code) {
-				s.code = inlineCode(a.Stage, code)
+				s.code = protocol.InlineCode(a.Stage, code)
 				s.size = len(code)
 				return s
 			}
@@ -88,17 +88,13 @@ func (l *loop) newStage(a sched.StageStarted) *stageState {
 	d, id, plan := l.Driver, a.Stage, a.Plan
 	d.background.Go(func() {
 		prepared, err := d.prepare(id, plan)
-		d.inbox.post(func(l *loop) { l.prepared(id, s, prepared, err) })
+		d.inbox.Post(func(l *loop) { l.prepared(id, s, prepared, err) })
 	})
 	return s
 }
 
 func (d *Driver) fitsInline(code []byte) bool {
 	return int64(len(code)) <= min(maxInlineCode, d.conf.MaxMessageSize/4)
-}
-
-func inlineCode(id ident.Stage, code []byte) *protocol.StageCode {
-	return &protocol.StageCode{Stage: int64(id), Code: &protocol.StageCode_Inline{Inline: code}}
 }
 
 // prepare encodes a stage and, if it is large, publishes it.
@@ -108,7 +104,7 @@ func (d *Driver) prepare(id ident.Stage, plan *stage.Stage) (stageState, error) 
 		return stageState{}, err
 	}
 	if d.fitsInline(code) {
-		return stageState{code: inlineCode(id, code), size: len(code)}, nil
+		return stageState{code: protocol.InlineCode(id, code), size: len(code)}, nil
 	}
 	ref, err := d.store.Broadcasts.Put(code)
 	if err != nil {
@@ -129,9 +125,10 @@ func (l *loop) prepared(id ident.Stage, s *stageState, p stageState, err error) 
 	if err != nil {
 		p.code = &protocol.StageCode{Stage: int64(id), Code: &protocol.StageCode_Refusal{Refusal: strings.ToValidUTF8(err.Error(), "?")}}
 	}
-	s.code, s.size = p.code, p.size
+	s.code = p.code
+	s.size = p.size
 	for m := range s.on {
-		l.orders.code(m, s.code, s.size)
+		l.orders.Code(m.queue, s.code, s.size)
 	}
 }
 
@@ -144,17 +141,17 @@ func (l *loop) launch(a *sched.Launch) {
 	m.used = true
 	epoch, known := s.on[m]
 	if !known && s.code != nil {
-		l.orders.code(m, s.code, s.size)
+		l.orders.Code(m.queue, s.code, s.size)
 	}
 	if !known || epoch != a.Epoch {
 		s.on[m] = a.Epoch
 		for _, shuffle := range s.reads {
 			if table, ok := l.store.Outputs.Small(shuffle, maxPrimedSize); ok {
-				l.orders.statuses(m, shuffle, a.Epoch, table)
+				l.orders.Statuses(m.queue, shuffle, a.Epoch, table)
 			}
 		}
 	}
-	l.orders.launch(m, a)
+	l.orders.Launch(m.queue, a)
 }
 
 func (l *loop) forgetStage(id ident.Stage) {
@@ -166,9 +163,9 @@ func (l *loop) forgetStage(id ident.Stage) {
 	for m := range s.on {
 		if s.code == nil {
 			// A task that is waiting for the code, and was not killed, would wait for ever.
-			l.orders.code(m, &protocol.StageCode{Stage: int64(id)}, 0)
+			l.orders.Code(m.queue, &protocol.StageCode{Stage: int64(id)}, 0)
 		}
-		l.orders.forgetStage(m, id)
+		l.orders.ForgetStage(m.queue, id)
 	}
 	l.dropCode(s)
 }

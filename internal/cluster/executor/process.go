@@ -8,8 +8,6 @@ import (
 	"os"
 	"os/signal"
 	"path/filepath"
-	"runtime"
-	"strings"
 	"sync/atomic"
 	"syscall"
 	"time"
@@ -43,9 +41,7 @@ func ServeIfExecutor() {
 		}
 	case serving.CompareAndSwap(false, true):
 		exit(serve(b))
-	case onStack(func(function string) bool {
-		return strings.HasSuffix(function, "/internal/cluster/executor.(*Executor).run")
-	}):
+	case insideTask():
 		panic("iskra: a task cannot start an App; build RDDs and run jobs in the driver")
 	default:
 		select {} // the program starts several Apps at once, and another goroutine is serving
@@ -55,24 +51,6 @@ func ServeIfExecutor() {
 // Hooked reports whether ServeIfExecutor has been called from outside any test function. Only
 // then can a test binary be its own executor, instead of running its tests again.
 func Hooked() bool { return hooked.Load() }
-
-func insideTest() bool {
-	inTesting := onStack(func(function string) bool { return strings.HasPrefix(function, "testing.") })
-	// A goroutine that a test started has no trace of it, whereas TestMain is always under runtime.main.
-	return inTesting || !onStack(func(function string) bool { return function == "runtime.main" })
-}
-
-func onStack(match func(function string) bool) bool {
-	pcs := make([]uintptr, 128)
-	for frames, more := runtime.CallersFrames(pcs[:runtime.Callers(2, pcs)]), true; more; {
-		var f runtime.Frame
-		f, more = frames.Next()
-		if match(f.Function) {
-			return true
-		}
-	}
-	return false
-}
 
 // exit skips the hooks of os.Exit. That of a -cover build panics on the counters of a
 // shipped closure whose enclosing function has never run in this process.

@@ -17,9 +17,9 @@ import (
 	"github.com/iskra-go/iskra/internal/store"
 )
 
-// driverPatience is how many times executor.timeout an executor waits for a silent driver. It is
+// driverTimeoutFactor is how many times executor.timeout an executor waits for a silent driver. It is
 // generous because an executor that leaves takes its data along.
-const driverPatience = 6
+const driverTimeoutFactor = 6
 
 // Session is an executor's whole life with its driver. It never reconnects: once the connection
 // has ended the driver has written the executor off, and a replacement starts afresh.
@@ -93,7 +93,7 @@ func (s *Session) serve(ctx context.Context, node *rpc.Node) error {
 			// On one host, silence is a debugger or Ctrl-Z, and the driver's death is seen otherwise.
 			err := e.heartbeat(ctx, driver)
 			if errors.Is(err, context.DeadlineExceeded) && !e.conf.Master.IsLocal() {
-				return fmt.Errorf("the driver has been silent for %v", driverPatience*e.conf.ExecutorTimeout)
+				return fmt.Errorf("the driver has been silent for %v", driverTimeoutFactor*e.conf.ExecutorTimeout)
 			}
 		}
 	}
@@ -158,7 +158,7 @@ func (e *Executor) heartbeat(ctx context.Context, driver rpc.Ref) error {
 	beat := &protocol.Heartbeat{Heap: int64(heap[0].Value.Uint64())}
 	beat.Working, beat.Cached = e.store.Memory.Usage()
 
-	ctx, cancel := context.WithTimeout(ctx, driverPatience*e.conf.ExecutorTimeout)
+	ctx, cancel := context.WithTimeout(ctx, driverTimeoutFactor*e.conf.ExecutorTimeout)
 	defer cancel()
 	_, err := driver.Ask(ctx, beat)
 	return err

@@ -27,13 +27,13 @@ type attempt struct {
 // A runFunc runs an attempt and describes its end in end, even if it leaves by runtime.Goexit.
 type runFunc func(ctx context.Context, a attempt, end *protocol.TaskEnd)
 
-// An occupant is a task that holds a slot.
-type occupant struct {
+// A runningTask holds a slot.
+type runningTask struct {
 	cancel  context.CancelFunc
 	abandon *time.Timer // set once it is killed
 }
 
-func (o occupant) release() {
+func (o runningTask) release() {
 	o.cancel()
 	if o.abandon != nil {
 		o.abandon.Stop()
@@ -43,16 +43,16 @@ func (o occupant) release() {
 // slots runs attempts in order of arrival, on goroutines that outlive them and so keep their grown stacks.
 type slots struct {
 	limit int
-	// patience, if set, is how long a killed task keeps its slot. It then runs on, unreported.
-	patience time.Duration
-	run      runFunc
-	report   func(*protocol.Report)
-	gone     chan struct{} // closed when the last worker has left
+	// killTimeout, if set, is how long a killed task keeps its slot. It then runs on, unreported.
+	killTimeout time.Duration
+	run         runFunc
+	report      func(*protocol.Report)
+	gone        chan struct{} // closed when the last worker has left
 
 	mu        sync.Mutex
 	work      sync.Cond
 	queue     []attempt
-	running   map[ident.Task]occupant
+	running   map[ident.Task]runningTask
 	workers   int
 	ended     []*protocol.TaskEnd // and not yet reported
 	endedSize int
@@ -61,10 +61,10 @@ type slots struct {
 	closed    bool
 }
 
-func newSlots(limit int, patience time.Duration, run runFunc, report func(*protocol.Report)) *slots {
+func newSlots(limit int, killTimeout time.Duration, run runFunc, report func(*protocol.Report)) *slots {
 	s := &slots{
-		limit: limit, patience: patience, run: run, report: report,
-		gone: make(chan struct{}), running: map[ident.Task]occupant{},
+		limit: limit, killTimeout: killTimeout, run: run, report: report,
+		gone: make(chan struct{}), running: map[ident.Task]runningTask{},
 	}
 	s.work.L = &s.mu
 	s.timer = time.AfterFunc(time.Hour, func() {
@@ -86,10 +86,11 @@ func (s *slots) add(attempts []attempt) {
 	for range min(len(attempts), s.workers-len(s.running)) {
 		s.work.Signal()
 	}
-	s.hire()
+	s.startWorkers()
 }
 
-func (s *slots) hire() {
+// startWorkers gives each task that has a slot a goroutine.
+func (s *slots) startWorkers() {
 	for s.workers < min(s.limit, len(s.running)+len(s.queue)) {
 		s.workers++
 		go s.serve(nil)
@@ -140,9 +141,10 @@ func (s *slots) next(last *protocol.TaskEnd) (context.Context, attempt, bool) {
 		return nil, attempt{}, false
 	}
 	a := s.queue[0]
-	s.queue[0], s.queue = attempt{}, s.queue[1:]
+	s.queue[0] = attempt{}
+	s.queue = s.queue[1:]
 	ctx, cancel := context.WithCancel(context.Background())
-	s.running[a.id] = occupant{cancel: cancel}
+	s.running[a.id] = runningTask{cancel: cancel}
 	return ctx, a, true
 }
 
@@ -189,8 +191,8 @@ func (s *slots) kill(id ident.Task) {
 	defer s.mu.Unlock()
 	if o, ok := s.running[id]; ok {
 		o.cancel()
-		if s.patience > 0 && o.abandon == nil {
-			o.abandon = time.AfterFunc(s.patience, func() { s.abandon(id) })
+		if s.killTimeout > 0 && o.abandon == nil {
+			o.abandon = time.AfterFunc(s.killTimeout, func() { s.abandon(id) })
 			s.running[id] = o
 		}
 	} else if i := slices.IndexFunc(s.queue, func(a attempt) bool { return a.id == id }); i >= 0 {
@@ -205,7 +207,7 @@ func (s *slots) abandon(id ident.Task) {
 	if !s.closed && s.vacate(id) {
 		s.finish(&protocol.TaskEnd{Task: int64(id), Outcome: protocol.EncodeOutcome(stage.Abandoned), Failure: &protocol.Failure{Text: abandoned}})
 		s.workers--
-		s.hire()
+		s.startWorkers()
 	}
 }
 
@@ -225,7 +227,8 @@ func (s *slots) recall() {
 // close cancels every task, and reports whether they all ended within grace.
 func (s *slots) close(grace time.Duration) bool {
 	s.mu.Lock()
-	s.closed, s.queue = true, nil
+	s.closed = true
+	s.queue = nil
 	s.flush()
 	for _, o := range s.running {
 		o.release()

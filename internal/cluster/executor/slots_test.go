@@ -27,9 +27,9 @@ type rig struct {
 	reports int
 }
 
-func newRig(t *testing.T, limit int, patience time.Duration, body func(context.Context, ident.Task)) *rig {
+func newRig(t *testing.T, limit int, killTimeout time.Duration, body func(context.Context, ident.Task)) *rig {
 	r := &rig{t: t, seen: outcomes{}}
-	r.slots = newSlots(limit, patience, func(ctx context.Context, a attempt, end *protocol.TaskEnd) {
+	r.slots = newSlots(limit, killTimeout, func(ctx context.Context, a attempt, end *protocol.TaskEnd) {
 		body(ctx, a.id)
 		if ctx.Err() != nil {
 			end.Outcome = protocol.EncodeOutcome(stage.Cancelled)

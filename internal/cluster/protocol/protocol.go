@@ -58,6 +58,11 @@ func (e *TaskEnd) DecodeOutcome() (stage.Outcome, error) {
 	return outcomes[e.Outcome], nil
 }
 
+// InlineCode carries a stage's code in the message itself.
+func InlineCode(id ident.Stage, code []byte) *StageCode {
+	return &StageCode{Stage: int64(id), Code: &StageCode_Inline{Inline: code}}
+}
+
 // EncodeLocation is undone by [Location.Decode].
 func EncodeLocation(l ident.Location) *Location {
 	return &Location{Executor: string(l.Executor), Host: l.Host, Addr: l.Addr, Service: l.Service, Dir: l.Dir}

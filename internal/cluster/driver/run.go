@@ -7,7 +7,7 @@ import (
 	"runtime/debug"
 
 	"github.com/iskra-go/iskra/internal/base/ident"
-	"github.com/iskra-go/iskra/internal/observe/event"
+	"github.com/iskra-go/iskra/internal/base/mailbox"
 	"github.com/iskra-go/iskra/internal/sched"
 	"github.com/iskra-go/iskra/internal/stage"
 )
@@ -17,7 +17,7 @@ type job struct {
 	stage.Job
 	id   ident.Job               // belongs to the loop
 	code map[*stage.Stage][]byte // what the caller has shipped in advance
-	mail *mailbox[delivery]
+	mail *mailbox.Mailbox[delivery]
 	// taken is the mail that the caller has in hand, of which it has read so much.
 	taken []delivery
 	read  int
@@ -42,18 +42,20 @@ func (d *Driver) Run(ctx context.Context, spec stage.Job) (err error) {
 		return err
 	}
 	defer d.monitor.JobEnded()
-	j := &job{Job: spec, mail: newMailbox[delivery]()}
+	j := &job{Job: spec, mail: mailbox.New[delivery]()}
 	if j.code, err = d.shipAhead(spec.Stage); err != nil {
 		return err
 	}
 	if d.runsLocally(j) {
 		return d.runLocally(ctx, j)
 	}
-	if !d.inbox.post(func(l *loop) { l.submit(j) }) {
+	if !d.inbox.Post(func(l *loop) { l.submit(j) }) {
 		return spec.Stage.Site.Errorf("%w", ErrClosed)
 	}
 
-	ended, err := false, errCallerLeft
+	// A callback may leave by runtime.Goexit, and then await does not return.
+	ended := false
+	err = errCallerLeft
 	defer func() {
 		if !ended {
 			d.abandon(j, err)
@@ -79,7 +81,7 @@ func (d *Driver) await(ctx context.Context, j *job) (ended bool, err error) {
 		}
 		unreported += int64(len(m.value))
 		if bytes := unreported; j.Streamed && bytes >= d.sched.MaxBacklog/4 {
-			d.inbox.post(func(l *loop) { l.tell(sched.ResultsTaken{Job: j.id, Bytes: bytes}) })
+			d.inbox.Post(func(l *loop) { l.tell(sched.ResultsTaken{Job: j.id, Bytes: bytes}) })
 			unreported = 0
 		}
 	}
@@ -91,7 +93,7 @@ func (d *Driver) await(ctx context.Context, j *job) (ended bool, err error) {
 // The wait is short: the loop ends the job in its next turn, whatever the tasks are doing.
 func (d *Driver) abandon(j *job, cause error) {
 	cause = inert(cause)
-	d.inbox.post(func(l *loop) { l.tell(sched.JobCancelled{Job: j.id, Err: cause}) })
+	d.inbox.Post(func(l *loop) { l.tell(sched.JobCancelled{Job: j.id, Err: cause}) })
 	for m, _ := j.next(nil); !m.ended; m, _ = j.next(nil) {
 		if m.progress == nil && m.index < 0 {
 			_ = j.deliver(m) // the job has its error already
@@ -103,11 +105,11 @@ func (d *Driver) abandon(j *job, cause error) {
 func (j *job) next(stop <-chan struct{}) (delivery, bool) {
 	for j.read == len(j.taken) {
 		select {
-		case <-j.mail.ready:
+		case <-j.mail.Ready():
 		case <-stop:
 			return delivery{}, false
 		}
-		j.taken, _ = j.mail.take(j.taken)
+		j.taken, _ = j.mail.Take(j.taken)
 		j.read = 0
 	}
 	m := j.taken[j.read]
@@ -144,42 +146,3 @@ func (j *job) deliver(m delivery) (err error) {
 }
 
 func (d *Driver) nextJob() ident.Job { return ident.Job(d.jobs.Add(1) - 1) }
-
-func (l *loop) submit(j *job) {
-	j.id = l.nextJob()
-	if l.refusal != nil {
-		j.mail.closeWith(delivery{ended: true, err: l.refusal})
-		return
-	}
-	l.running[j.id] = j
-	l.tell(sched.JobSubmitted{
-		Job: j.id, Stage: j.Stage, Partitions: j.Partitions, Pool: j.Pool,
-		Revocable: j.Revocable, Streamed: j.Streamed, Watched: j.Progress != nil, Series: j.Series, Keeps: j.Keeps,
-	})
-}
-
-func (l *loop) jobStarted(a sched.JobStarted) {
-	l.announceJob(a)
-	for _, s := range a.Stages {
-		// A map stage with no partitions never starts, yet its reducers ask where its outputs are.
-		if s.Plan.Shuffle != 0 && s.Plan.Partitions() == 0 {
-			l.store.Outputs.Register(s.Plan.Shuffle, 0, s.Plan.Reducers)
-		}
-	}
-}
-
-func (l *loop) progress(p sched.Progress) {
-	if j := l.running[p.Job]; j != nil && j.Progress != nil {
-		j.mail.post(delivery{progress: &stage.Progress{
-			Job: int(p.Job), Stage: int(p.Stage), Done: p.Done, Running: p.Running, Failed: p.Failed, Total: p.Total,
-		}})
-	}
-}
-
-func (l *loop) jobEnded(a sched.JobEnded) {
-	j := l.running[a.Job]
-	delete(l.running, a.Job)
-	l.bus.Post(event.JobEnd{Job: a.Job, Outcome: outcomeOf(a.Err), Error: textOf(a.Err), BroadcastBytes: l.store.Broadcasts.BytesServed()})
-	l.cleaner.made(1, 0)
-	j.mail.closeWith(delivery{ended: true, err: a.Err})
-}
