@@ -12,6 +12,8 @@ import (
 )
 
 const (
+	// module marks the engine's functions. Event logs hold the names that functions had when they
+	// were written, so nothing here may depend on where a package is within the module.
 	module       = "github.com/iskra-go/iskra"
 	topFunctions = 12
 	// A box narrower than this share of the graph is left out.

@@ -1,8 +1,4 @@
-// Package profile merges CPU profiles into a flame graph, and reads and writes pprof's format.
-//
-// It handles only the fields of that format that a flame graph needs. pprof's own library
-// compiles regular expressions at start-up, which every user's program would pay for; the
-// tests check this package against it.
+// Package profile merges CPU profiles into a flame graph, and converts them from and to pprof's format.
 package profile
 
 import (

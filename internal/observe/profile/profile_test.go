@@ -4,6 +4,8 @@ import (
 	"bytes"
 	"context"
 	"fmt"
+	"reflect"
+	"runtime"
 	"runtime/pprof"
 	"slices"
 	"testing"
@@ -52,6 +54,18 @@ func TestGraphMergesExecutorsAndBlamesTheCallerOfTheLibrary(t *testing.T) {
 	}
 	if diff := cmp.Diff(want, merged().Graph()); diff != "" {
 		t.Errorf("(-want +got):\n%s", diff)
+	}
+}
+
+func TestEngineIsRecognisedWhereverItsPackagesAre(t *testing.T) {
+	for _, function := range []string{
+		runtime.FuncForPC(reflect.ValueOf(originOf).Pointer()).Name(),
+		"github.com/iskra-go/iskra/internal/ops.run[go.shape.int]", // as in the logs of earlier releases
+		"github.com/iskra-go/iskra.Map[go.shape.int].func1",
+	} {
+		if got := originOf(event.Frame{Function: function}); got != Engine {
+			t.Errorf("%s counts as %s", function, got)
+		}
 	}
 }
 
@@ -119,7 +133,16 @@ func TestAFullProfileLosesDetailButNoTime(t *testing.T) {
 }
 
 func FuzzDecode(f *testing.F) {
-	f.Add([]byte(message{}.bytes(profileString, nil).bytes(profileSample, message{}.number(sampleValue, 1).bytes(sampleLabel, nil))))
+	f.Add([]byte{0x32, 0x00, 0x12, 0x04, 0x10, 0x01, 0x1a, 0x00}) // an empty string, and a sample with an empty label
+	var file bytes.Buffer
+	if err := merged().WritePprof(&file); err != nil {
+		f.Fatal(err)
+	}
+	whole, err := gunzip(&file)
+	if err != nil {
+		f.Fatal(err)
+	}
+	f.Add(whole)
 	f.Add([]byte{0x12, 0x05, 0x0a})
 	f.Fuzz(func(t *testing.T, data []byte) {
 		if stacks, err := decode(data); err != nil && stacks != nil {

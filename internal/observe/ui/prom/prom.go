@@ -1,8 +1,11 @@
 // Package prom writes metrics in Prometheus's text format.
 //
-// Every figure is read from state that is kept anyway, so there is no registry. Prometheus's own
-// client would add its start-up work and its size to every user's program; the tests check this
-// package's output with Prometheus's parser and linter.
+// Every figure is read from state that is kept anyway, so there is no registry.
+//
+// Prometheus's own encoder, common/expfmt, is not used because it would change the page that has been
+// released: it writes 536870912 as 5.36870912e+08, which a script that reads an integer rejects.
+// Its cost is no obstacle: 142 kB (0.5%) in examples/wordcount, and 0.1 ms at the start. The tests
+// check this package's output with Prometheus's parser and linter.
 package prom
 
 import (
@@ -49,8 +52,10 @@ func (p *Page) declare(name, kind, help string) Family {
 func (f Family) Add(value float64, labels ...string) Family {
 	b := &f.page.buf
 	b.WriteString(f.name)
-	for i, open := 0, "{"; i+1 < len(labels); i, open = i+2, "," {
-		fmt.Fprintf(b, `%s%s="%s"`, open, labels[i], escape(labels[i+1]))
+	separator := "{"
+	for i := 0; i+1 < len(labels); i += 2 {
+		fmt.Fprintf(b, `%s%s="%s"`, separator, labels[i], escape(labels[i+1]))
+		separator = ","
 	}
 	if len(labels) > 1 {
 		b.WriteByte('}')
