@@ -226,7 +226,7 @@ func (w *world) explain(j *job, err error) string {
 		{errCancelled, "cancelled", j.cancelled},
 		{sched.ErrUnschedulable, "excluded everywhere", w.cfg.Exclusion.Enabled && w.userErrors > 0},
 		{errUser, "user error", j.fails || w.conditions.flaky > 0},
-		// Only an executor that died for another reason under a task that ran alone can condemn an innocent one.
+		// Only an executor that died for another reason under a task that ran alone can fail a job whose tasks kill nothing.
 		{sched.ErrCrashed, "executor crashes", j.kills || w.accidents > 0},
 		{sched.ErrFetchFailed, "fetch failures", w.unreadable >= w.cfg.MaxStageAttempts},
 		{stage.ErrRolledBack, "results already handed over", random && (!j.request.Revocable || j.request.Series != nil)},

@@ -20,7 +20,7 @@ import (
 
 // This file is what runs in the executors.
 
-// A moment is a point in a task at which it waits for the saboteur.
+// A moment is a point in a task at which it waits for the injector.
 type moment struct {
 	PID int
 	Dir string
@@ -35,10 +35,10 @@ type order struct {
 	For time.Duration
 }
 
-// momentsPerTask is how often exposed calls the saboteur: at the start, in the middle and at the end.
+// momentsPerTask is how often exposed calls the injector: at the start, in the middle and at the end.
 const momentsPerTask = 3
 
-// exposed passes records on, and gives the saboteur at addr its moments.
+// exposed passes records on, and gives the injector at addr its moments.
 func exposed[T any](addr string, r iskra.RDD[T]) iskra.RDD[T] {
 	return iskra.MapPartitions(r, relay[T]{addr}.run)
 }

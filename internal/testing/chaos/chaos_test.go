@@ -146,22 +146,22 @@ func run(t *testing.T, c *tally, rnd *rand.Rand, j job, faults []string) {
 			iskra.StorageLevel{Memory: true, Encoded: true, Replicas: 2}),
 	}
 	t.Logf("%s, in %d partitions, persisted as %+v, with %v", j.name, s.partitions, s.level, settings)
-	sab := newSaboteur(t, rnd)
-	sab.schedule(faults, *most, j.stages*s.partitions*momentsPerTask)
-	s.app, s.saboteur = start(t, t.TempDir(), settings), sab.addr()
+	inj := newInjector(t, rnd)
+	inj.schedule(faults, *most, j.stages*s.partitions*momentsPerTask)
+	s.app, s.injector = start(t, t.TempDir(), settings), inj.addr()
 	defer watch(t, c, s.app).Close()
 
 	ctx, cancel := context.WithTimeout(t.Context(), patience)
 	defer cancel()
 	err := j.run(ctx, s)
-	struck := sab.ceaseFire()
+	injected := inj.stop()
 	if strings.HasPrefix(settings["master"], "iskra://") {
 		c.add("run: on unequal workers")
 	}
-	for _, f := range struck {
+	for _, f := range injected {
 		c.add("fault: " + f)
 	}
-	switch cause := namedCause(err, struck); {
+	switch cause := namedCause(err, injected); {
 	case err == nil:
 		c.add("run: right answer")
 	case cause != "":
@@ -170,29 +170,29 @@ func run(t *testing.T, c *tally, rnd *rand.Rand, j job, faults []string) {
 	case ctx.Err() != nil:
 		c.add("run: HANG")
 		_ = pprof.Lookup("goroutine").WriteTo(t.Output(), 1)
-		t.Fatalf("after %v the job hangs", struck)
+		t.Fatalf("after %v the job hangs", injected)
 	default:
 		c.add("run: WRONG ANSWER or unexplained error")
-		t.Fatalf("after %v: %v", struck, err)
+		t.Fatalf("after %v: %v", injected, err)
 	}
 	if err := sums(ctx, s); err != nil {
 		c.add("run: THE NEXT JOB FAILS")
-		t.Errorf("after %v the next job fails: %v", struck, err)
+		t.Errorf("after %v the next job fails: %v", injected, err)
 	}
 }
 
 // namedCause says which fault an error rightly blames. A job may fail only by a fault that lasts, by enough of them
 // to use up a budget of retries, or by the loss of random data from which it has kept a value.
-func namedCause(err error, struck []string) string {
+func namedCause(err error, injected []string) string {
 	switch {
 	case err == nil || errors.Is(err, errWrongAnswer):
-	case slices.Contains(struck, fullDisk) && strings.Contains(err.Error(), syscall.EFBIG.Error()):
+	case slices.Contains(injected, fullDisk) && strings.Contains(err.Error(), syscall.EFBIG.Error()):
 		return "the full disk"
-	case (slices.Contains(struck, stall) || len(struck) >= retryBudget) && errors.Is(err, sched.ErrFetchFailed):
+	case (slices.Contains(injected, stall) || len(injected) >= retryBudget) && errors.Is(err, sched.ErrFetchFailed):
 		return "the failed fetches"
-	case len(struck) >= retryBudget && errors.Is(err, sched.ErrCrashed):
+	case len(injected) >= retryBudget && errors.Is(err, sched.ErrCrashed):
 		return "the crashes"
-	case len(struck) > 0 && errors.As(err, new(*stage.OutdatedError)):
+	case len(injected) > 0 && errors.As(err, new(*stage.OutdatedError)):
 		return "a kept value whose source was lost"
 	}
 	return ""

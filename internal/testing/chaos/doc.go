@@ -2,7 +2,7 @@
 // are killed and frozen, their files damaged, their disks filled and their connections broken.
 //
 // A seed picks the job, the cluster, the faults and their moments. Each run must end with the
-// fault-free answer, or with an error that names a fault that really struck.
+// fault-free answer, or with an error that names a fault that was really injected.
 //
 //	go test ./internal/testing/chaos -run Chaos -runs 300 -v
 //	go test ./internal/testing/chaos -run Chaos -first 17 -runs 1 -v

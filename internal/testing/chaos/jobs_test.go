@@ -22,7 +22,7 @@ var errWrongAnswer = errors.New("WRONG ANSWER")
 // A setting is what a job has to work with.
 type setting struct {
 	app        *iskra.App
-	saboteur   string
+	injector   string
 	partitions int
 	level      iskra.StorageLevel
 	dir        string
@@ -79,17 +79,17 @@ func sameByKey(ctx context.Context, r iskra.RDD[pair], values []int) error {
 func sums(ctx context.Context, s setting) error {
 	const n, keys, groups = 30_000, 7000, 500
 	seen := iskra.NewCounter(s.app, "seen")
-	pairs := iskra.MapToPair(exposed(s.saboteur, iskra.Range(s.app, 0, n, s.partitions)), func(i int) (int, int) {
+	pairs := iskra.MapToPair(exposed(s.injector, iskra.Range(s.app, 0, n, s.partitions)), func(i int) (int, int) {
 		seen.Add(1)
 		return i % keys, i
 	})
-	byKey := exposed(s.saboteur, iskra.ReduceByKey(pairs, add, iskra.Partitions(s.partitions)))
+	byKey := exposed(s.injector, iskra.ReduceByKey(pairs, add, iskra.Partitions(s.partitions)))
 	regrouped := iskra.MapToPair(byKey, func(p pair) (int, int) { return p.Key % groups, p.Value })
 	want := make([]int, groups)
 	for i := range n {
 		want[i%keys%groups] += i
 	}
-	if err := sameByKey(ctx, exposed(s.saboteur, iskra.ReduceByKey(regrouped, add, iskra.Partitions(s.partitions))), want); err != nil {
+	if err := sameByKey(ctx, exposed(s.injector, iskra.ReduceByKey(regrouped, add, iskra.Partitions(s.partitions))), want); err != nil {
 		return err
 	}
 	return same([]int64{seen.Value()}, []int64{n})
@@ -102,8 +102,8 @@ func word(i int) string {
 // sortWords spills, and has results that are too large to send directly.
 func sortWords(ctx context.Context, s setting) error {
 	const n = 25_000
-	words := iskra.Map(exposed(s.saboteur, iskra.Range(s.app, 0, n, s.partitions)), word)
-	got, err := exposed(s.saboteur, iskra.SortBy(words, func(w string) string { return w })).Collect(ctx)
+	words := iskra.Map(exposed(s.injector, iskra.Range(s.app, 0, n, s.partitions)), word)
+	got, err := exposed(s.injector, iskra.SortBy(words, func(w string) string { return w })).Collect(ctx)
 	if err != nil {
 		return err
 	}
@@ -119,7 +119,7 @@ func sortWords(ctx context.Context, s setting) error {
 func iterate(ctx context.Context, s setting) error {
 	const n, rounds = 4000, 3
 	next := func(i int) int { return (7*i + 1) % n }
-	links := iskra.MapToPair(exposed(s.saboteur, iskra.Range(s.app, 0, n, s.partitions)), func(i int) (int, int) { return i, next(i) })
+	links := iskra.MapToPair(exposed(s.injector, iskra.Range(s.app, 0, n, s.partitions)), func(i int) (int, int) { return i, next(i) })
 	links = iskra.PartitionBy(links, iskra.HashPartitioner[int](s.partitions)).Persist(s.level)
 	values, want := iskra.MapValues(links, func(int) int { return 1 }), slices.Repeat([]int{1}, n)
 	for round := range rounds {
@@ -129,11 +129,11 @@ func iterate(ctx context.Context, s setting) error {
 			after[next(i)] += want[i] + weights[i]
 		}
 		shared := iskra.NewBroadcast(s.app, weights)
-		sent := iskra.MapToPair(exposed(s.saboteur, iskra.Join(links, values)), func(j iskra.Joined[int, int, int]) (int, int) {
+		sent := iskra.MapToPair(exposed(s.injector, iskra.Join(links, values)), func(j iskra.Joined[int, int, int]) (int, int) {
 			return j.Value.Left, j.Value.Right + shared.Value()[j.Key]
 		})
 		values, want = iskra.ReduceByKey(sent, add, iskra.Partitions(s.partitions)).Persist(s.level), after
-		if err := sameByKey(ctx, exposed(s.saboteur, values), want); err != nil {
+		if err := sameByKey(ctx, exposed(s.injector, values), want); err != nil {
 			return err
 		}
 	}
@@ -142,7 +142,7 @@ func iterate(ctx context.Context, s setting) error {
 
 // scatter gives other partitions whenever it is recomputed, so every loss calls for a rollback.
 func scatter(s setting, r iskra.RDD[int]) iskra.RDD[int] {
-	keyed := iskra.KeyBy(exposed(s.saboteur, r), func(int) int { return rand.Int() })
+	keyed := iskra.KeyBy(exposed(s.injector, r), func(int) int { return rand.Int() })
 	return iskra.Values(iskra.PartitionBy(keyed, iskra.HashPartitioner[int](s.partitions)))
 }
 
@@ -160,7 +160,7 @@ func randomKeys(ctx context.Context, s setting) error {
 	const n = 10_000
 	ids := scatter(s, scatter(s, iskra.Range(s.app, 0, n, s.partitions)).Persist(s.level))
 	for range 2 {
-		got, err := exposed(s.saboteur, ids).Collect(ctx)
+		got, err := exposed(s.injector, ids).Collect(ctx)
 		if err == nil {
 			err = eachOnce(got, n)
 		}
@@ -175,7 +175,7 @@ func randomKeys(ctx context.Context, s setting) error {
 func files(ctx context.Context, s setting) error {
 	const n = 10_000
 	out := filepath.Join(s.dir, "out")
-	err := textio.Write(ctx, iskra.Map(exposed(s.saboteur, scatter(s, iskra.Range(s.app, 0, n, s.partitions))), strconv.Itoa), out)
+	err := textio.Write(ctx, iskra.Map(exposed(s.injector, scatter(s, iskra.Range(s.app, 0, n, s.partitions))), strconv.Itoa), out)
 	parts, _ := filepath.Glob(filepath.Join(out, "part-*"))
 	if _, missing := os.Stat(filepath.Join(out, "_SUCCESS")); (missing == nil) != (err == nil) || err != nil && len(parts) > 0 {
 		return fmt.Errorf("%w: the job gave %w, the marker %w, and there are %d parts", errWrongAnswer, err, missing, len(parts))
@@ -200,8 +200,8 @@ func files(ctx context.Context, s setting) error {
 // positions uses the places of records in partitions that spill on a small executor, and not on a large one.
 func positions(ctx context.Context, s setting) error {
 	const n = 60_000
-	pairs := iskra.MapToPair(exposed(s.saboteur, iskra.Range(s.app, 0, n, s.partitions)), func(i int) (string, int) { return word(i), i })
-	ids := exposed(s.saboteur, iskra.Values(iskra.ReduceByKey(pairs, add, iskra.Partitions(s.partitions))))
+	pairs := iskra.MapToPair(exposed(s.injector, iskra.Range(s.app, 0, n, s.partitions)), func(i int) (string, int) { return word(i), i })
+	ids := exposed(s.injector, iskra.Values(iskra.ReduceByKey(pairs, add, iskra.Partitions(s.partitions))))
 
 	halves := ids.RandomSplit([]float64{1, 1}, 7)
 	got, err := halves[0].Union(halves[1]).Collect(ctx)
@@ -226,8 +226,8 @@ func positions(ctx context.Context, s setting) error {
 // checkpoints keeps values from a shuffle by random keys, and puts each together with that shuffle again.
 func checkpoints(ctx context.Context, s setting) error {
 	const n = 10_000
-	keyed := iskra.KeyBy(exposed(s.saboteur, iskra.Range(s.app, 0, n, s.partitions)), func(int) int { return rand.Int() })
-	placed := exposed(s.saboteur, iskra.PartitionBy(keyed, iskra.HashPartitioner[int](s.partitions)))
+	keyed := iskra.KeyBy(exposed(s.injector, iskra.Range(s.app, 0, n, s.partitions)), func(int) int { return rand.Int() })
+	placed := exposed(s.injector, iskra.PartitionBy(keyed, iskra.HashPartitioner[int](s.partitions)))
 	saved := iskra.MapValues(placed, func(id int) int { return id }).Checkpoint()
 	left := func(j iskra.Joined[int, int, int]) int { return j.Value.Left }
 	for _, r := range []iskra.RDD[int]{

@@ -1,3 +1,3 @@
 // Package e2e holds the tests that need a whole application: the public API, a driver, and
-// executors that are real processes. Those named by number are the fault scenarios.
+// executors that are real processes.
 package e2e
