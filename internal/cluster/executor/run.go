@@ -130,7 +130,8 @@ func (e *Executor) describeFailure(end *protocol.TaskEnd, err error) {
 	// The search of the chain calls methods of the user's errors, which must not end the process.
 	defer func() {
 		if recover() != nil {
-			end.Outcome, end.Failure = protocol.EncodeOutcome(stage.Failed), protocol.EncodeFailure("", err, "", room)
+			end.Outcome = protocol.EncodeOutcome(stage.Failed)
+			end.Failure = protocol.EncodeFailure("", err, "", room)
 		}
 	}()
 
@@ -157,5 +158,6 @@ func (e *Executor) describeFailure(end *protocol.TaskEnd, err error) {
 	if _, full := errors.AsType[*disk.FullError](err); full && outcome == stage.Failed {
 		outcome = stage.DiskFull
 	}
-	end.Outcome, end.Failure = protocol.EncodeOutcome(outcome), protocol.EncodeFailure(op, err, stack, room)
+	end.Outcome = protocol.EncodeOutcome(outcome)
+	end.Failure = protocol.EncodeFailure(op, err, stack, room)
 }

@@ -29,7 +29,8 @@ func EncodeFailure(op string, err error, stack string, room int) *Failure {
 		cause := &Cause{Type: fmt.Sprintf("%T", p.err), TextHash: hashing.String(textOf(p.err))}
 		if !p.shipped {
 			if b, err := closure.Marshal(p.err); err == nil && len(b) <= room {
-				cause.Shipped, p.shipped = b, true
+				cause.Shipped = b
+				p.shipped = true
 				room -= len(b)
 			}
 		}

@@ -141,7 +141,8 @@ func (in *inbox) next() *Call {
 		return nil
 	}
 	c := in.queue[0]
-	in.queue[0], in.queue = nil, in.queue[1:]
+	in.queue[0] = nil
+	in.queue = in.queue[1:]
 	in.bytes -= c.size + callOverhead
 	return c
 }

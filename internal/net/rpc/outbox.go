@@ -10,7 +10,8 @@ const batchBytes = 32 << 10
 
 // An outbox holds what has been sent to one peer and not yet written. Whatever
 // gathers during one write leaves in the next, so batches grow with the load
-// and a lone message never waits for company.
+// and a lone message never waits for others. Unlike a mailbox.Mailbox it is bounded,
+// since a peer may stop reading, and it joins what it holds.
 type outbox struct {
 	limit int
 	wake  chan struct{}
@@ -50,7 +51,8 @@ func (o *outbox) take() []byte {
 		return nil
 	}
 	b := o.batches[0]
-	o.batches[0], o.batches = nil, o.batches[1:]
+	o.batches[0] = nil
+	o.batches = o.batches[1:]
 	o.bytes -= len(b)
 	return b
 }

@@ -120,7 +120,8 @@ func (p *Peer) end(cause error) {
 		p.linger.Stop()
 	}
 	asks, err := p.asks, p.err
-	p.ended, p.asks = true, nil
+	p.ended = true
+	p.asks = nil
 	p.mu.Unlock()
 
 	close(p.done)

@@ -20,7 +20,8 @@ func encode(pk packet, limit int) ([]byte, error) {
 	text := pk.text[:min(len(pk.text), limit/2)]
 	body := len(text)
 	if pk.message != nil {
-		head.Type, body = string(proto.MessageName(pk.message)), proto.Size(pk.message)
+		head.Type = string(proto.MessageName(pk.message))
+		body = proto.Size(pk.message)
 	}
 	size := proto.Size(head) + protowire.SizeTag(bodyField) + protowire.SizeBytes(body)
 	total := protowire.SizeTag(envelopesField) + protowire.SizeBytes(size)

@@ -73,6 +73,9 @@ func (b *Bus) Close() {
 }
 
 // Subscription is one reader's place on a [Bus]. Its handler must not call its methods.
+//
+// Its queue is not a mailbox.Mailbox: it drops events when the reader is behind, and shares the
+// bus's lock so that all readers see one order.
 type Subscription struct {
 	bus     *Bus
 	backlog int

@@ -86,7 +86,8 @@ func (m *Manager) Step(now sched.Time, l Load) (release []sched.RemoveExecutor) 
 	target = max(target, alive, m.cfg.Min)
 
 	if l.Waiting == 0 || target >= need {
-		m.raiseAt, m.step = sched.Never, 1
+		m.raiseAt = sched.Never
+		m.step = 1
 	} else {
 		if m.raiseAt == sched.Never {
 			m.raiseAt = now + m.cfg.Backlog
@@ -94,7 +95,8 @@ func (m *Manager) Step(now sched.Time, l Load) (release []sched.RemoveExecutor) 
 		// With no executor at all, the backlog cannot clear by itself.
 		if now >= m.raiseAt || target == 0 {
 			target = min(target+m.step, need)
-			m.raiseAt, m.step = now+m.cfg.SustainedBacklog, 2*m.step
+			m.raiseAt = now + m.cfg.SustainedBacklog
+			m.step = 2 * m.step
 		}
 	}
 	if target != m.target {

@@ -79,7 +79,8 @@ func (w *world) makeAction() *action {
 	all := w.rand.Perm(a.rdd.Partitions)
 	switch {
 	case len(a.rdd.Shuffles) > 0 && w.chance(0.1):
-		a.mapOnly, a.parts = a.rdd.Shuffles[0], [][]int{nil}
+		a.mapOnly = a.rdd.Shuffles[0]
+		a.parts = [][]int{nil}
 	// Here offsets depend on all partitions, and not just on the earlier ones that a series has read.
 	case len(all) > 1 && !slices.ContainsFunc(a.rdd.upstream(), (*RDD).hasOffsets) && w.chance(0.25):
 		a.request.Series = &stage.Series{}

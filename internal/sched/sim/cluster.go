@@ -57,7 +57,8 @@ func blockOrder(a, b ident.Block) int {
 
 func (w *world) startCluster() {
 	w.hosts = []string{"h0", "h1", "h2"}[:1+w.rand.IntN(3)]
-	w.target, w.files = w.cfg.Allocation.Initial, map[ident.Task][]file{}
+	w.target = w.cfg.Allocation.Initial
+	w.files = map[ident.Task][]file{}
 	if w.chance(0.4) {
 		w.services = map[string]string{}
 		for _, h := range w.hosts {

@@ -91,7 +91,8 @@ func (w *world) derived(a *action, succeeded bool) {
 	k := a.derives.Kept
 	if succeeded {
 		w.tally["values kept"]++
-		k.Basis, w.kept[a.basis] = a.basis, a.results
+		k.Basis = a.basis
+		w.kept[a.basis] = a.results
 	}
 	waiting := k.waiting
 	k.waiting = nil

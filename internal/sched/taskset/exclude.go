@@ -171,7 +171,8 @@ func (s *Scheduler) reviewSet(set *Set, x *Expired) {
 	index, stuck := s.unschedulable(set)
 	if !stuck {
 		if set.exclusions != nil {
-			set.exclusions.stuck, set.exclusions.replaced = sched.Never, false
+			set.exclusions.stuck = sched.Never
+			set.exclusions.replaced = false
 		}
 		return
 	}

@@ -100,7 +100,8 @@ func (s *Scheduler) RemoveExecutor(id ident.Executor, planned bool) []*Attempt {
 	var lost []*Attempt
 	alone := e.busy == 1
 	for a := e.first; a != nil; a = a.next {
-		a.suspected, a.alone = !planned && !a.stopped, alone
+		a.suspected = !planned && !a.stopped
+		a.alone = alone
 		lost = append(lost, a)
 	}
 	for _, a := range lost {

@@ -83,7 +83,8 @@ func (set *Set) expireFullDisks() {
 	if f.wake == 0 || now < f.wake {
 		return
 	}
-	f.wake, set.queues.refused = 0, [tiers]int{}
+	f.wake = 0
+	set.queues.refused = [tiers]int{}
 	for _, d := range f.on {
 		if d.until > now {
 			f.wakeBy(d.until)

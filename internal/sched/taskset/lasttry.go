@@ -41,7 +41,8 @@ func (set *Set) prolongLastTries() {
 
 func (set *Set) expireLastTries() {
 	if until := set.lastTries.until; until != 0 && set.s.now >= until {
-		set.lastTries.until, set.queues.refused = 0, [tiers]int{}
+		set.lastTries.until = 0
+		set.queues.refused = [tiers]int{}
 	}
 }
 

@@ -157,7 +157,8 @@ func (set *Set) match() (*executor, int, tier) {
 	set.expireLastTries()
 	set.expireFullDisks()
 	if qs.generation != o.generation {
-		qs.generation, qs.refused = o.generation, [tiers]int{}
+		qs.generation = o.generation
+		qs.refused = [tiers]int{}
 	}
 	for t := range tiers {
 		if !set.offersFrom(t) {
@@ -265,7 +266,8 @@ func (set *Set) opens(t tier) sched.Time {
 // noteRefusals starts the clock of each set that left a slot free, and sets the timer.
 func (s *Scheduler) noteRefusals() {
 	clear(s.declined)
-	s.declined, s.timers.locality = s.declined[:0], sched.Never
+	s.declined = s.declined[:0]
+	s.timers.locality = sched.Never
 	if s.offers.open == 0 {
 		return
 	}

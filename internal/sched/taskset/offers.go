@@ -26,7 +26,8 @@ func (o *offers) withdraw(e *executor) {
 	if e.offer == notOffered {
 		return
 	}
-	o.log[e.offer], e.offer = nil, notOffered
+	o.log[e.offer] = nil
+	e.offer = notOffered
 	o.open--
 	for o.head < len(o.log) && o.log[o.head] == nil {
 		o.head++
@@ -37,7 +38,8 @@ func (o *offers) compact() {
 	n := 0
 	for _, e := range o.log[o.head:] {
 		if e != nil {
-			o.log[n], e.offer = e, n
+			o.log[n] = e
+			e.offer = n
 			n++
 		}
 	}

@@ -110,7 +110,8 @@ func slowHost(s Stage) *Finding {
 	place := func(t Task) string { return t.Host }
 	noun := "Host"
 	if !slices.ContainsFunc(s.Tasks, func(t Task) bool { return t.Host != s.Tasks[0].Host }) {
-		place, noun = func(t Task) string { return string(t.Executor) }, "Executor"
+		place = func(t Task) string { return string(t.Executor) }
+		noun = "Executor"
 	}
 	groups := map[string][]Task{}
 	for _, t := range s.Tasks {

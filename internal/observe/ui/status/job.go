@@ -77,7 +77,8 @@ func (s *Store) endJob(now time.Time, e event.JobEnd) {
 func (s *Store) forgetJobs() {
 	for len(s.endedJobs) > 1 && (len(s.jobs) > s.limits.Jobs || len(s.stages) > s.limits.Stages) {
 		j := s.endedJobs[0]
-		s.endedJobs[0], s.endedJobs = nil, s.endedJobs[1:]
+		s.endedJobs[0] = nil
+		s.endedJobs = s.endedJobs[1:]
 		delete(s.jobs, j.id)
 		for _, st := range j.stages {
 			st.jobs--
