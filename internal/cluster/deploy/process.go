@@ -56,7 +56,7 @@ func Launch(c Command) (*Process, error) {
 		return nil, err
 	}
 	defer far.Close()
-	stderr := &tail{next: c.Stderr}
+	stderr := newStderrRecorder(c.Stderr)
 	cmd := &exec.Cmd{Path: c.Path, Args: c.Args, Env: c.Env, Dir: c.Dir, Stdout: c.Stdout, Stderr: stderr, WaitDelay: outputGrace}
 	fd, err := prepare(cmd, far)
 	if err == nil {

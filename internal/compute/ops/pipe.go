@@ -13,6 +13,7 @@ import (
 	"time"
 
 	"github.com/iskra-go/iskra/internal/base/human"
+	"github.com/iskra-go/iskra/internal/base/logtail"
 	"github.com/iskra-go/iskra/internal/compute/pipeline"
 	"github.com/iskra-go/iskra/internal/encoding/record"
 )
@@ -28,7 +29,8 @@ type Pipe struct{ Argv []string }
 func (p Pipe) Compute(c *pipeline.Call, out record.Sink) error {
 	ctx, kill := context.WithCancel(c.Ctx)
 	defer kill()
-	cmd, stderr := exec.CommandContext(ctx, p.Argv[0], p.Argv[1:]...), new(tail)
+	cmd := exec.CommandContext(ctx, p.Argv[0], p.Argv[1:]...)
+	stderr := logtail.New(2 << 10)
 	cmd.Stderr, cmd.WaitDelay = io.MultiWriter(stderr, os.Stderr), time.Second
 	stdin, stdout := pipeline.Must(cmd.StdinPipe()), pipeline.Must(cmd.StdoutPipe())
 	if err := cmd.Start(); err != nil {
@@ -48,7 +50,7 @@ func (p Pipe) Compute(c *pipeline.Call, out record.Sink) error {
 	exit := cmd.Wait()
 	movers.Wait()
 	if err == nil && exit != nil {
-		return fmt.Errorf("%s: %w; its standard error ends with: %s", p.Argv[0], exit, strings.TrimSpace(string(*stderr)))
+		return fmt.Errorf("%s: %w; its standard error ends with: %s", p.Argv[0], exit, strings.TrimSpace(string(stderr.Bytes())))
 	}
 	return err
 }
@@ -147,14 +149,4 @@ func readLine(r *bufio.Reader, longest int) (string, error) {
 	}
 	return "", fmt.Errorf("the command printed a line of more than %s, "+
 		"and the limit is %s or half of the executor's memory; have it print shorter lines", human.Bytes(int64(longest)), human.Bytes(maxPipeLine))
-}
-
-// tail keeps the end of what is written to it.
-type tail []byte
-
-func (t *tail) Write(b []byte) (int, error) {
-	const kept = 2 << 10
-	*t = append(*t, b...)
-	*t = (*t)[max(len(*t)-kept, 0):]
-	return len(b), nil
 }
