@@ -15,6 +15,9 @@ import (
 // MinExecutorMemory is the least executor.memory that leaves room for any work.
 const MinExecutorMemory = 16 << 20
 
+// KubernetesSlowStart is the time that a pod gets for a start that is under way, such as the pull of a large image.
+const KubernetesSlowStart = 10 * time.Minute
+
 const envPrefix = "ISKRA_"
 
 // EnvName returns the environment variable that sets key.
@@ -127,17 +130,14 @@ func (c *Config) derive() {
 
 // deriveKubernetesTimeouts leaves time for an autoscaler to add a node.
 func (c *Config) deriveKubernetesTimeouts() {
-	const (
-		provisioning = 15 * time.Minute // after which the Cluster Autoscaler itself gives a node up
-		imagePull    = 10 * time.Minute
-	)
+	const provisioning = 15 * time.Minute // after which the Cluster Autoscaler itself gives a node up
 	if c.IsSet("kubernetes.pending-timeout") {
 		c.KubernetesNodeTimeout = cmp.Or(c.KubernetesNodeTimeout, c.KubernetesPendingTimeout)
 	}
 	c.KubernetesNodeTimeout = cmp.Or(c.KubernetesNodeTimeout, provisioning)
 	// The pods' provider knows why there is no executor, so the scheduler must not give up before it.
 	if c.Master.Kind == Kubernetes && !c.IsSet("scheduler.no-executors-timeout") {
-		c.NoExecutorsTimeout = max(c.KubernetesNodeTimeout, c.KubernetesPendingTimeout) + imagePull
+		c.NoExecutorsTimeout = max(c.KubernetesNodeTimeout, c.KubernetesPendingTimeout) + KubernetesSlowStart
 	}
 }
 

@@ -10,8 +10,8 @@ import (
 	"os"
 	"path/filepath"
 	"strings"
-	"time"
 
+	"github.com/iskra-go/iskra/internal/base/conf"
 	"github.com/iskra-go/iskra/internal/base/ident"
 	"github.com/iskra-go/iskra/internal/net/secure"
 	"github.com/iskra-go/iskra/internal/net/transfer"
@@ -26,8 +26,6 @@ const (
 	copySize = 64 << 10
 	// maxServing bounds the requests that hold a server's buffers and descriptors.
 	maxServing = 64
-	// serviceTimeout is how long a worker waits for a client that has stopped reading.
-	serviceTimeout = 20 * time.Second
 )
 
 // cost is what a frame takes of a request's allowance.
@@ -80,7 +78,8 @@ func Serve(l net.Listener, dirs Dirs) *transfer.Server {
 	s := newServer(newOutputs(disk.OS{}, maxCacheBytes/2, 0), dirs)
 	h := s.handlers()
 	h[transfer.OpShuffleRemove] = s.serveRemove
-	return transfer.Serve(l, serviceTimeout, h)
+	// It serves many applications and has the settings of none, so it waits the default time for a client that has stopped reading.
+	return transfer.Serve(l, conf.Default().TransferTimeout, h)
 }
 
 // server sends frames as they are stored. It is the reader that verifies them.

@@ -11,6 +11,8 @@ import (
 	corev1 "k8s.io/api/core/v1"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+
+	"github.com/iskra-go/iskra/internal/base/conf"
 )
 
 // An obstacle keeps a pod from being made or from starting.
@@ -131,9 +133,7 @@ func hindrance(pod *corev1.Pod, events []corev1.Event) *obstacle {
 const (
 	// eventsInterval is how often the events of a pod that is slow to start are read.
 	eventsInterval = 5 * time.Second
-	// slowStart bounds a start that is under way, such as the pull of a large image.
-	slowStart = 10 * time.Minute
-	// worthMentioning is when such a start is first reported.
+	// worthMentioning is when a start that is under way, such as the pull of a large image, is first reported.
 	worthMentioning = 15 * time.Second
 )
 
@@ -180,7 +180,7 @@ func (s *stall) note(o *obstacle, timeout time.Duration) (report, expired bool) 
 	report = !s.reported && (!o.isProgress() || lasted >= worthMentioning)
 	s.reported = s.reported || report
 	if o.isProgress() {
-		timeout = max(timeout, slowStart)
+		timeout = max(timeout, conf.KubernetesSlowStart)
 	}
 	return report, o.outlook == permanent || lasted >= timeout
 }

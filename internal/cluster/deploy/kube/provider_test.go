@@ -12,6 +12,7 @@ import (
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
+	"github.com/iskra-go/iskra/internal/base/conf"
 	"github.com/iskra-go/iskra/internal/base/ident"
 	"github.com/iskra-go/iskra/internal/cluster/deploy"
 	"github.com/iskra-go/iskra/internal/cluster/deploy/kube/link"
@@ -192,8 +193,8 @@ func TestObstaclesAreReportedAtOnceAndFailInTime(t *testing.T) {
 		"unschedulable":    {nil, unschedulable, settings.NodeTimeout, []string{"Insufficient cpu; lower executor.memory"}},
 		"autoscaler":       {event("Normal", "TriggeredScaleUp"), unschedulable, settings.NodeTimeout, []string{"Insufficient cpu"}},
 		"volume":           {event("Warning", "FailedMount"), waiting("ContainerCreating", ""), settings.PendingTimeout, []string{"FailedMount"}},
-		"slow pull":        {event("Normal", "Pulling"), waiting("ContainerCreating", ""), slowStart, []string{"Pulling"}},
-		"harmless warning": {event("Warning", "MissingClusterDNS"), waiting("ContainerCreating", ""), slowStart, []string{"has not started"}},
+		"slow pull":        {event("Normal", "Pulling"), waiting("ContainerCreating", ""), conf.KubernetesSlowStart, []string{"Pulling"}},
+		"harmless warning": {event("Warning", "MissingClusterDNS"), waiting("ContainerCreating", ""), conf.KubernetesSlowStart, []string{"has not started"}},
 		"quota":            {refuse("exceeded quota: small"), nil, settings.PendingTimeout, []string{"exceeded quota: small", "ResourceQuota"}},
 		"permissions":      {refuse(`User "x" cannot create resource`), nil, 0, []string{"cannot create resource", "iskra kubernetes setup --namespace jobs"}},
 	} {
