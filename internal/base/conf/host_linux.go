@@ -1,13 +1,9 @@
 package conf
 
 import (
-	"io/fs"
-	"os"
-	"path"
-	"slices"
-	"strconv"
-	"strings"
 	"syscall"
+
+	"github.com/KimMachineGun/automemlimit/memlimit"
 )
 
 func hostMemory() int64 {
@@ -15,32 +11,15 @@ func hostMemory() int64 {
 	if syscall.Sysinfo(&info) != nil {
 		return 0
 	}
-	return cgroupLimit(os.DirFS("/"), int64(info.Totalram)*int64(info.Unit))
+	return cgroupLimit(int64(info.Totalram) * int64(info.Unit))
 }
 
 // cgroupLimit lowers limit to the least that this process's cgroup or any ancestor sets.
-func cgroupLimit(root fs.FS, limit int64) int64 {
-	groups, _ := fs.ReadFile(root, "proc/self/cgroup") // without it there is no cgroup to obey
-	for line := range strings.Lines(string(groups)) {
-		fields := strings.SplitN(strings.TrimSpace(line), ":", 3)
-		if len(fields) != 3 {
-			continue
-		}
-		mount, file := "sys/fs/cgroup", "memory.max"
-		if slices.Contains(strings.Split(fields[1], ","), "memory") {
-			mount, file = "sys/fs/cgroup/memory", "memory.limit_in_bytes"
-		} else if fields[1] != "" {
-			continue
-		}
-		for group := path.Join("/", fields[2]); ; group = path.Dir(group) {
-			b, _ := fs.ReadFile(root, path.Join(mount, group, file))
-			if n, err := strconv.ParseInt(strings.TrimSpace(string(b)), 10, 64); err == nil && n > 0 {
-				limit = min(limit, n)
-			}
-			if group == "/" {
-				break
-			}
-		}
+// It only reads: it is the library's root package, which we do not import, that sets GOMEMLIMIT.
+func cgroupLimit(limit int64) int64 {
+	cgroup, err := memlimit.FromCgroup()
+	if err != nil || cgroup == 0 { // no cgroup, or no limit
+		return limit
 	}
-	return limit
+	return int64(min(uint64(limit), cgroup))
 }

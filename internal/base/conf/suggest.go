@@ -3,6 +3,8 @@ package conf
 import (
 	"fmt"
 	"strings"
+
+	"github.com/hbollon/go-edlib"
 )
 
 func unknownKey(key string) error {
@@ -38,37 +40,16 @@ func squash(s string) string {
 	}, strings.ToLower(s))
 }
 
+// nearest returns the key that the fewest edits lead to. A swap of neighbours counts as one edit,
+// as it does not in plain Levenshtein distance, so that ISKRA_MASTRE is caught.
 func nearest(letters string) (key string, edits int) {
 	const longest = 100 // bounds the work; no key comes near it
 	letters = letters[:min(len(letters), longest)]
 	edits = longest + 1
 	for _, k := range Keys() {
-		if d := distance(letters, squash(k)); d < edits {
+		if d := edlib.OSADamerauLevenshteinDistance(letters, squash(k)); d < edits {
 			key, edits = k, d
 		}
 	}
 	return key, edits
-}
-
-// distance counts the insertions, deletions, substitutions and swaps of neighbours that turn a into b.
-func distance(a, b string) int {
-	older, last, row := make([]int, len(b)+1), make([]int, len(b)+1), make([]int, len(b)+1)
-	for j := range last {
-		last[j] = j
-	}
-	for i := 1; i <= len(a); i++ {
-		row[0] = i
-		for j := 1; j <= len(b); j++ {
-			substitute := last[j-1]
-			if a[i-1] != b[j-1] {
-				substitute++
-			}
-			row[j] = min(substitute, last[j]+1, row[j-1]+1)
-			if i > 1 && j > 1 && a[i-1] == b[j-2] && a[i-2] == b[j-1] {
-				row[j] = min(row[j], older[j-2]+1)
-			}
-		}
-		older, last, row = last, row, older
-	}
-	return last[len(b)]
 }

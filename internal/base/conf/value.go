@@ -156,6 +156,10 @@ const sizeUnits = "kmgtp"
 
 // ParseSize reads a size such as 512MiB, 1.5g or 4096. As in Spark, every unit
 // is a power of 1024, however it is spelt.
+//
+// No library reads what the settings accept. To dustin/go-humanize, 4g and 4GB are 4,000,000,000
+// bytes. docker/go-units has our units, but refuses Kubernetes' 2Gi, accepts 1e3, and overflows
+// without an error on 99999999p.
 func ParseSize(s string) (int64, error) {
 	digits := strings.ToLower(strings.TrimSpace(s))
 	digits = strings.TrimSuffix(digits, "b")
@@ -174,6 +178,7 @@ func ParseSize(s string) (int64, error) {
 }
 
 // FormatSize writes n bytes in the largest unit that it fills, to two decimals at most.
+// docker/go-units would print four figures, 1.333GiB where messages and iskra status have 1.33GiB.
 func FormatSize(n int64) string {
 	f, unit := float64(n), "B"
 	for i := 0; f >= 1024 && i < len(sizeUnits); i++ {

@@ -4,9 +4,10 @@ package scratch
 
 import (
 	"io/fs"
-	"os"
+
+	"github.com/gofrs/flock"
 )
 
-func tryLock(string) *os.File { return nil }
+func tryLock(string) *flock.Flock { return nil }
 
 func owned(fs.FileInfo) bool { return false }

@@ -6,19 +6,20 @@ import (
 	"io/fs"
 	"os"
 	"syscall"
+
+	"github.com/gofrs/flock"
 )
 
 // tryLock returns nil if the directory is locked already or cannot be.
-func tryLock(dir string) *os.File {
-	f, err := os.Open(dir)
-	if err != nil {
+//
+// Applications of different releases sweep the same parent, so the kind of lock must
+// not change: it is flock(2) on the directory itself.
+func tryLock(dir string) *flock.Flock {
+	lock := flock.New(dir, flock.SetFlag(os.O_RDONLY)) // by default it would create a file
+	if locked, _ := lock.TryLock(); !locked {
 		return nil
 	}
-	if syscall.Flock(int(f.Fd()), syscall.LOCK_EX|syscall.LOCK_NB) != nil {
-		f.Close()
-		return nil
-	}
-	return f
+	return lock
 }
 
 func owned(info fs.FileInfo) bool {

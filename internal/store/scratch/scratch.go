@@ -13,6 +13,8 @@ import (
 	"path/filepath"
 	"strings"
 	"time"
+
+	"github.com/gofrs/flock"
 )
 
 // youth protects a directory between its making and its locking.
@@ -21,7 +23,7 @@ const youth = time.Minute
 // Dir is a private directory that lasts until Remove.
 type Dir struct {
 	Path string
-	lock *os.File
+	lock *flock.Flock // nil if the directory cannot be locked
 }
 
 // prefix names the host, because a lock on a shared file system may not be seen from another.

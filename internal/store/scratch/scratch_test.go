@@ -3,8 +3,10 @@
 package scratch
 
 import (
+	"errors"
 	"os"
 	"path/filepath"
+	"syscall"
 	"testing"
 	"time"
 )
@@ -43,6 +45,23 @@ func TestSweepRemovesOnlyWhatWasAbandoned(t *testing.T) {
 		if _, err := os.Stat(path); (err == nil) != want {
 			t.Errorf("%s: kept = %v, want %v", path, err == nil, want)
 		}
+	}
+}
+
+// Every release locks the directory with flock(2), which a lock of another kind would not exclude.
+func TestTheLockExcludesOtherReleases(t *testing.T) {
+	d, err := New(t.TempDir())
+	if err != nil {
+		t.Fatal(err)
+	}
+	defer d.lock.Close()
+	other, err := os.Open(d.Path)
+	if err != nil {
+		t.Fatal(err)
+	}
+	defer other.Close()
+	if err := syscall.Flock(int(other.Fd()), syscall.LOCK_EX|syscall.LOCK_NB); !errors.Is(err, syscall.EWOULDBLOCK) {
+		t.Errorf("flock of a directory in use = %v, want EWOULDBLOCK", err)
 	}
 }
 

@@ -7,13 +7,15 @@ import (
 	"fmt"
 	"os"
 	"path/filepath"
+
+	"github.com/gofrs/flock"
 )
 
 // Dir is a directory that no other process is using.
 type Dir struct {
 	// Path is absolute.
 	Path string
-	lock *os.File
+	lock *flock.Flock
 }
 
 var errLocked = errors.New("another master or worker is using it")
@@ -35,15 +37,18 @@ func open(path string) (*Dir, error) {
 	if err := os.MkdirAll(path, 0o700); err != nil {
 		return nil, err
 	}
-	f, err := os.OpenFile(filepath.Join(path, "lock"), os.O_CREATE|os.O_RDWR, 0o600)
+	// Masters and workers of different releases must exclude each other, so the kind of lock is part of
+	// the directory's format: flock(2) on this file, or on Windows LockFileEx on its first byte.
+	// NFS grants an exclusive lock only on a file that is open for writing.
+	lock := flock.New(filepath.Join(path, "lock"), flock.SetFlag(os.O_CREATE|os.O_RDWR), flock.SetPermissions(0o600))
+	locked, err := lock.TryLock()
 	if err != nil {
 		return nil, err
 	}
-	if err := lock(f); err != nil {
-		f.Close()
-		return nil, err
+	if !locked {
+		return nil, errLocked
 	}
-	return &Dir{Path: path, lock: f}, nil
+	return &Dir{Path: path, lock: lock}, nil
 }
 
 // Join returns a path inside the directory.
@@ -54,7 +59,7 @@ func (d *Dir) Join(elem ...string) string {
 // Close lets another process have the directory.
 func (d *Dir) Close() error { return d.lock.Close() }
 
-// WriteFile replaces a file at a stroke. Only its owner can read it.
+// WriteFile replaces a file atomically. Only its owner can read it.
 func WriteFile(path string, data []byte) error {
 	next := path + ".new"
 	f, err := os.OpenFile(next, os.O_CREATE|os.O_TRUNC|os.O_WRONLY, 0o600)
