@@ -79,7 +79,8 @@ func draw(results []result) {
 	}
 	for _, r := range results {
 		m, times := position(&masters, r.Master), 1/r.Ratio.Job
-		y, length := top+rowHeight*position(&workloads, r.Workload)+(bar+1)*m, max(width*math.Log10(times)/decades, 0)
+		y := top + rowHeight*position(&workloads, r.Workload) + (bar+1)*m
+		length := max(width*math.Log10(times)/decades, 0)
 		fmt.Printf(`<rect x="%d" y="%d" width="%.0f" height="%d" fill="%s"/><text x="%.0f" y="%d" font-size="11">%.1f</text>`+"\n",
 			left, y, length, bar, colours[m%len(colours)], left+length+4, y+bar-1, times)
 	}

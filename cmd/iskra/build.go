@@ -73,9 +73,13 @@ func build(ctx context.Context, target, platform, dir string, travels bool, diag
 	cmd := exec.CommandContext(ctx, "go", "build", "-o", dir+string(filepath.Separator), "--", target)
 	// From inside a package's directory, the go command finds its module wherever we are.
 	if info, err := os.Stat(target); err == nil {
-		if cmd.Dir, cmd.Args[len(cmd.Args)-1] = target, "."; !info.IsDir() {
-			cmd.Dir, cmd.Args[len(cmd.Args)-1] = filepath.Dir(target), filepath.Base(target)
+		cmd.Dir = target
+		pkg := "."
+		if !info.IsDir() {
+			cmd.Dir = filepath.Dir(target)
+			pkg = filepath.Base(target)
 		}
+		cmd.Args[len(cmd.Args)-1] = pkg
 	}
 	goos, goarch, _ := strings.Cut(platform, "/")
 	cmd.Env = append(cmd.Environ(), "GOOS="+goos, "GOARCH="+goarch)

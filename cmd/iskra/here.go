@@ -17,7 +17,8 @@ func runHere(ctx context.Context, s submission, detach bool, out output) error {
 	if detach {
 		return runDetached(cmd, s.name, out)
 	}
-	cmd.Stdin, cmd.Stdout, cmd.Stderr, cmd.WaitDelay = os.Stdin, out.stdout, out.stderr, time.Second
+	cmd.Stdin, cmd.Stdout, cmd.Stderr = os.Stdin, out.stdout, out.stderr
+	cmd.WaitDelay = time.Second
 	if err := cmd.Start(); err != nil {
 		return err
 	}
@@ -72,7 +73,8 @@ func runDetached(cmd *exec.Cmd, name string, out output) error {
 		return err
 	}
 	defer log.Close()
-	cmd.Stdout, cmd.Stderr, cmd.SysProcAttr = log, log, detached()
+	cmd.Stdout, cmd.Stderr = log, log
+	cmd.SysProcAttr = detached()
 	if err := cmd.Start(); err != nil {
 		os.RemoveAll(dir)
 		return err

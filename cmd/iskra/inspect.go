@@ -55,7 +55,8 @@ are several executors, each line begins with the executor's number.`,
 		Args:              needID(2),
 		ValidArgsFunction: cobra.NoFileCompletions,
 		RunE: func(cmd *cobra.Command, args []string) error {
-			if q.id = args[0]; len(args) == 2 {
+			q.id = args[0]
+			if len(args) == 2 {
 				q.executor = args[1]
 			}
 			return flags.with(func(c cluster) error { return c.logs(cmd.Context(), q, outputOf(cmd)) })

@@ -155,7 +155,8 @@ func TestSubmitOnALocalMaster(t *testing.T) {
 	waiting := s.start("submit", self(), "--", "as-program", "wait")
 	waiting.await("waiting")
 	waiting.signal(syscall.SIGINT)
-	if waiting.await("cancelled"); waiting.wait() != 42 {
+	waiting.await("cancelled")
+	if waiting.wait() != 42 {
 		t.Error("Ctrl-C lost the program's status")
 	}
 
@@ -199,7 +200,8 @@ func TestAClusterFromTheCommandLine(t *testing.T) {
 	attached := s.start("submit", "--deploy-mode", "cluster", self(), "--", "as-program", "wait")
 	attached.await("waiting")
 	attached.signal(syscall.SIGINT)
-	if attached.await("cancelled"); attached.wait() != 42 {
+	attached.await("cancelled")
+	if attached.wait() != 42 {
 		t.Error("Ctrl-C lost the driver's status")
 	}
 
@@ -214,7 +216,8 @@ func TestAClusterFromTheCommandLine(t *testing.T) {
 	if _, stderr, status := s.run("kill", id); status != 0 {
 		t.Errorf("kill says %q", stderr)
 	}
-	if logs.await("cancelled"); logs.wait() != 0 {
+	logs.await("cancelled")
+	if logs.wait() != 0 {
 		t.Error("logs failed")
 	}
 	if stdout, _, _ := s.run("status", id); !strings.Contains(stdout, "killed") || !strings.Contains(stdout, "exit status 42") {
@@ -222,7 +225,8 @@ func TestAClusterFromTheCommandLine(t *testing.T) {
 	}
 
 	for _, server := range []running{worker, master} {
-		if server.signal(syscall.SIGTERM); server.wait() != 0 {
+		server.signal(syscall.SIGTERM)
+		if server.wait() != 0 {
 			t.Errorf("%s failed to stop cleanly", server.cmd.Args[2])
 		}
 	}

@@ -50,7 +50,9 @@ func runMaster(cmd *cobra.Command, o master.Options, secretFile string, pages pa
 	if err != nil {
 		return err
 	}
-	o.Listen, o.Secret, o.Logger = cmp.Or(o.Listen, ":"+conf.DefaultMasterPort), secret, serverLogger(cmd)
+	o.Listen = cmp.Or(o.Listen, ":"+conf.DefaultMasterPort)
+	o.Secret = secret
+	o.Logger = serverLogger(cmd)
 	m, err := master.Start(o)
 	if err != nil {
 		return err

@@ -26,7 +26,8 @@ func (p pageFlags) serve(cmd *cobra.Command, flag string, o web.Options) (stop f
 	if p.address == "" {
 		return func() {}, nil
 	}
-	o.Address, o.TokenFile, o.Logger = p.address, p.tokenFile, serverLogger(cmd)
+	o.Address, o.TokenFile = p.address, p.tokenFile
+	o.Logger = serverLogger(cmd)
 	s, err := web.Listen(o)
 	if err != nil {
 		return nil, fmt.Errorf("%s: %w", flag, err)

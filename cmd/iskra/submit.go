@@ -97,7 +97,8 @@ func (f *submitFlags) deployMode(master conf.Master) (string, error) {
 	if master.Kind == conf.Kubernetes || f.detach && !master.IsLocal() {
 		mode = clusterMode
 	}
-	switch mode = cmp.Or(f.mode, mode); {
+	mode = cmp.Or(f.mode, mode)
+	switch {
 	case mode != clientMode && mode != clusterMode:
 		return "", fmt.Errorf("--deploy-mode: %q is not a mode; write client or cluster", mode)
 	case mode == clusterMode && master.IsLocal():
@@ -125,7 +126,8 @@ func (f *submitFlags) submit(cmd *cobra.Command, target string, args []string) e
 	var on cluster
 	var platforms []string
 	if !c.Master.IsLocal() {
-		f.master, f.secretFile = c.Master.String(), c.SecretFile
+		f.master = c.Master.String()
+		f.secretFile = c.SecretFile
 		if on, err = f.open(); err != nil {
 			return err
 		}

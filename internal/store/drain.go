@@ -74,7 +74,8 @@ func (d *Driver) Drain(ctx context.Context, leaving ...ident.Executor) ([]mapout
 			return cache.Adopt(ctx, d.client, transfer.Executor(heir), o.Block, o.Holder)
 		})
 	}
-	if copying.Wait(); len(failed) > 0 {
+	copying.Wait()
+	if len(failed) > 0 {
 		return moved, fmt.Errorf("%d of %d map outputs and cached blocks were not handed over: %w", len(failed), total, failed[0])
 	}
 	return moved, nil

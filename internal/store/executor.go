@@ -71,11 +71,14 @@ func NewExecutor(o ExecutorOptions) (*Executor, error) {
 	var outputs mapout.Driver
 	var blocks cache.Driver
 	if d := o.Driver; d != nil {
-		outputs, blocks, e.client, e.Broadcasts = d.Outputs, d.Blocks, d.client, d.Broadcasts
+		outputs, blocks = d.Outputs, d.Blocks
+		e.client, e.Broadcasts = d.client, d.Broadcasts
 		e.Broadcasts.CountAgainst(e.Memory)
 	} else {
 		remote := remoteDriver(o.Ask)
-		outputs, blocks, e.client, e.Location.Host = remote, remote, o.Network.client(o.Conf), o.Network.Host
+		outputs, blocks = remote, remote
+		e.client = o.Network.client(o.Conf)
+		e.Location.Host = o.Network.Host
 		e.Broadcasts = broadcast.NewManager(broadcast.Options{Self: e.Location, Driver: remote, Client: e.client, Memory: e.Memory, FS: fs})
 	}
 	e.Outputs = mapout.NewTracker(outputs, e.Broadcasts)

@@ -77,7 +77,8 @@ func (d *Driver) answerFetch(ctx context.Context, req *pb.FetchTable) ([]byte, e
 	reply, err := d.Outputs.Fetch(ctx, ident.Shuffle(req.GetShuffle()), req.GetHaveVersion())
 	t := &pb.Table{Version: reply.Version, Table: reply.Table}
 	if missing, ok := errors.AsType[*mapout.MissingError](err); ok {
-		t.MissingMap, err = new(int64(missing.Map)), nil
+		t.MissingMap = new(int64(missing.Map))
+		err = nil
 	}
 	if b := reply.Broadcast; b != nil {
 		t.Broadcast = &pb.BroadcastRef{Id: int64(b.ID), Size: b.Size, Inline: b.Inline, PieceSize: b.PieceSize, Sums: b.Sums}

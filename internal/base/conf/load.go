@@ -55,7 +55,8 @@ func Load(explicit map[string]string, environ []string) (*Config, error) {
 		variable, origin := EnvName(s.key), ""
 		v, given := explicit[s.key]
 		if !given && env[variable] != "" {
-			v, given, origin = env[variable], true, " (from "+variable+")"
+			v, given = env[variable], true
+			origin = " (from " + variable + ")"
 		}
 		delete(env, variable)
 		switch {
@@ -101,7 +102,8 @@ func (c *Config) derive() {
 	c.SecretFile = cmp.Or(c.SecretFile, DefaultSecretFile())
 	c.HeartbeatInterval = cmp.Or(c.HeartbeatInterval, c.ExecutorTimeout/10)
 	if c.Master.Kind == Kubernetes { // which offers nothing: a pod has to say what it wants
-		c.ExecutorCores, c.ExecutorMemory = cmp.Or(c.ExecutorCores, 1), cmp.Or(c.ExecutorMemory, 1<<30)
+		c.ExecutorCores = cmp.Or(c.ExecutorCores, 1)
+		c.ExecutorMemory = cmp.Or(c.ExecutorMemory, 1<<30)
 		if !c.DynamicAllocation {
 			c.ExecutorInstances = cmp.Or(c.ExecutorInstances, 2)
 		}

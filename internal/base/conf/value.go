@@ -166,7 +166,8 @@ func ParseSize(s string) (int64, error) {
 	scale := 1.0
 	if bare := strings.TrimSuffix(digits, "i"); bare != "" {
 		if unit := strings.IndexByte(sizeUnits, bare[len(bare)-1]); unit >= 0 {
-			digits, scale = bare[:len(bare)-1], math.Pow(1024, float64(unit+1))
+			digits = bare[:len(bare)-1]
+			scale = math.Pow(1024, float64(unit+1))
 		}
 	}
 	digits = strings.TrimSpace(digits)
@@ -182,7 +183,8 @@ func ParseSize(s string) (int64, error) {
 func FormatSize(n int64) string {
 	f, unit := float64(n), "B"
 	for i := 0; f >= 1024 && i < len(sizeUnits); i++ {
-		f, unit = f/1024, strings.ToUpper(sizeUnits[i:i+1])+"iB"
+		f /= 1024
+		unit = strings.ToUpper(sizeUnits[i:i+1]) + "iB"
 	}
 	return strconv.FormatFloat(math.Round(f*100)/100, 'f', -1, 64) + unit
 }

@@ -8,7 +8,8 @@ import (
 
 func deep(levels int) ID {
 	var room [1 << 10]ID
-	if room[levels%len(room)] = Current(); levels > 0 {
+	room[levels%len(room)] = Current()
+	if levels > 0 {
 		return deep(levels - 1)
 	}
 	return room[0]

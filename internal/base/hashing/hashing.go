@@ -61,7 +61,8 @@ func Pack(s string) Short {
 	var lo, hi uint64
 	switch {
 	case n >= 8:
-		lo, hi = load64(b), load64(b[n-8:])>>(8*(16-n))
+		lo = load64(b)
+		hi = load64(b[n-8:]) >> (8 * (16 - n))
 	case n >= 4:
 		lo = load32(b) | load32(b[n-4:])<<(8*(n-4)&63)
 	case n > 0:

@@ -13,7 +13,8 @@ import (
 // A library would change what messages and pages say: for our "4 GiB" and "1,023 B",
 // dustin/go-humanize gives "4.0 GiB" and "1023 B", and docker/go-units "4GiB" and "1023B".
 func Bytes(n int64) string {
-	v, units := float64(n), []string{"B", "KiB", "MiB", "GiB", "TiB", "PiB"}
+	v := float64(n)
+	units := []string{"B", "KiB", "MiB", "GiB", "TiB", "PiB"}
 	for v >= 1024 && len(units) > 1 {
 		v, units = v/1024, units[1:]
 	}

@@ -52,7 +52,8 @@ func resolve(pcs []uintptr) Site {
 	for frames, more := runtime.CallersFrames(pcs), true; more; {
 		var f runtime.Frame
 		f, more = frames.Next()
-		s.File, s.Line = path.Base(f.File), f.Line
+		s.File = path.Base(f.File)
+		s.Line = f.Line
 		if !inEngine(f) {
 			break
 		}

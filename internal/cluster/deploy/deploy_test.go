@@ -57,7 +57,8 @@ func launch(t *testing.T, c Command) *Process {
 
 func TestF57TheKeyGoesByPipeAndArgumentsStayData(t *testing.T) {
 	var out bytes.Buffer
-	c, key := child(&out, "describe", "$(touch x); `y` | ../z"), secure.NewKey()
+	c := child(&out, "describe", "$(touch x); `y` | ../z")
+	key := secure.NewKey()
 	c.Bootstrap, c.Env = &Bootstrap{Executor: "7", Key: key}, []string{"A=b"}
 	exit := launch(t, c).Wait()
 	if want := fmt.Sprintf("7 %s <nil> [\"$(touch x); `y` | ../z\"]", key.ID()); exit.Code != 0 || !strings.HasPrefix(out.String(), want) {

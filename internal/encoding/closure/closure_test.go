@@ -138,10 +138,12 @@ func TestAliasingIsPreserved(t *testing.T) {
 		if !reflect.DeepEqual(got, want) {
 			t.Fatalf("got %v, want %v", got, want)
 		}
-		if scribble(got); reflect.DeepEqual(got, want) && len(want.Cells) > 0 {
+		scribble(got)
+		if reflect.DeepEqual(got, want) && len(want.Cells) > 0 {
 			t.Fatalf("the copy shares memory with the original")
 		}
-		if scribble(want); !reflect.DeepEqual(got, want) {
+		scribble(want)
+		if !reflect.DeepEqual(got, want) {
 			t.Fatalf("after the same writes: got %v, want %v", got, want)
 		}
 	})
@@ -180,7 +182,8 @@ func TestCapacity(t *testing.T) {
 
 func TestSharedMemoryIsWrittenOnce(t *testing.T) {
 	const n = 5000
-	words, numbers, long := make([]string, n), make([]int, n), strings.Repeat("x", n)
+	words, numbers := make([]string, n), make([]int, n)
+	long := strings.Repeat("x", n)
 	var v struct {
 		suffixes, prefixes [][]string
 		windows            [][]int
@@ -212,7 +215,8 @@ func list(n int, last chan int) *node {
 func TestMillionNodeList(t *testing.T) {
 	want := 1_000_000
 	for n := trip(t, list(want, nil)); n != nil; n = n.next {
-		if want--; n.value != want {
+		want--
+		if n.value != want {
 			t.Fatalf("node %d holds %d", want, n.value)
 		}
 	}
@@ -228,7 +232,8 @@ func TestCycles(t *testing.T) {
 		t.Error("the slice no longer holds itself")
 	}
 	got := trip(t, m)
-	if got["new"] = 1; len(got["self"].(map[string]any)) != 2 {
+	got["new"] = 1
+	if len(got["self"].(map[string]any)) != 2 {
 		t.Error("the map no longer holds itself")
 	}
 }
@@ -276,8 +281,11 @@ func TestLibraryValues(t *testing.T) {
 		}
 	}
 	render(executed.Execute)()
-	huge, third := new(big.Int).Lsh(big.NewInt(3), 200), big.NewRat(1, 3)
-	old, pcg, chacha := oldrand.New(oldrand.NewSource(1)), rand.New(rand.NewPCG(1, 2)), rand.New(rand.NewChaCha8([32]byte{1}))
+	huge := new(big.Int).Lsh(big.NewInt(3), 200)
+	third := big.NewRat(1, 3)
+	old := oldrand.New(oldrand.NewSource(1))
+	pcg := rand.New(rand.NewPCG(1, 2))
+	chacha := rand.New(rand.NewChaCha8([32]byte{1}))
 	zipf := rand.NewZipf(pcg, 1.5, 1, 1000)
 	cond := sync.NewCond(new(sync.RWMutex))
 	cond.Broadcast()
@@ -353,7 +361,8 @@ func TestPlainViewsOfOneArray(t *testing.T) {
 		bytes   []byte
 	}
 	got := trip(t, both{numbers[1:], unsafe.Slice((*byte)(unsafe.Pointer(&numbers[0])), 8)})
-	if clear(got.bytes); !slices.Equal(got.numbers, []uint32{0, 3}) {
+	clear(got.bytes)
+	if !slices.Equal(got.numbers, []uint32{0, 3}) {
 		t.Errorf("got %v", got.numbers)
 	}
 }

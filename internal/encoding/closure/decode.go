@@ -53,14 +53,16 @@ func decode(s sections, want reflect.Type, resolve Resolver) (unsafe.Pointer, er
 	if s.regions > len(d.few) {
 		d.targets = make([]target, s.regions)
 	}
-	if d.allocate(); d.err != nil {
+	d.allocate()
+	if d.err != nil {
 		return nil, d.err
 	}
 	if got := d.targets[0].plan.typ; got != want {
 		return nil, fmt.Errorf("cannot read a shipped %v as a %v", got, want)
 	}
 	for d.in = s.contents; d.in != "" && d.err == nil; {
-		t, from, to := d.targets[d.uint()], d.uint(), d.uint()
+		t := d.targets[d.uint()]
+		from, to := d.uint(), d.uint()
 		for i := from; i < to; i++ {
 			d.walk(t.plan.ops, unsafe.Add(t.at, uintptr(i)*t.plan.size))
 		}

@@ -166,7 +166,8 @@ func (e *encoder) refer(r region, slot uintptr) {
 }
 
 func (e *encoder) add(r region, slot uintptr) {
-	r.parent, r.slot = int32(e.current), slot
+	r.parent = int32(e.current)
+	r.slot = slot
 	e.regions = append(e.regions, r)
 }
 
@@ -251,7 +252,8 @@ func (e *encoder) trim(r *region) {
 		return
 	}
 	start, size := uintptr(r.at), r.plan.size
-	key, own := arrayEnd{start + uintptr(r.n)*size, r.plan}, interval{start, start + uintptr(r.to)*size}
+	key := arrayEnd{start + uintptr(r.n)*size, r.plan}
+	own := interval{start, start + uintptr(r.to)*size}
 	if done, ok := e.written[key]; ok && done.from <= own.to && own.from <= done.to {
 		if done.from <= own.from {
 			r.from = min(r.to, int((done.to-start)/size))
@@ -277,8 +279,10 @@ func (e *encoder) hashMap(pl *plan, p unsafe.Pointer, slot uintptr) {
 		return
 	}
 	m := valueAt(pl.typ, p)
-	n, key, value := m.Len(), planOf(pl.typ.Key()), planOf(pl.typ.Elem())
-	keys, values := reflect.SliceAt(key.typ, key.allocate(n), n), reflect.SliceAt(value.typ, value.allocate(n), n)
+	n := m.Len()
+	key, value := planOf(pl.typ.Key()), planOf(pl.typ.Elem())
+	keys := reflect.SliceAt(key.typ, key.allocate(n), n)
+	values := reflect.SliceAt(value.typ, value.allocate(n), n)
 	for i, entry := 0, m.MapRange(); i < n && entry.Next(); i++ {
 		keys.Index(i).SetIterKey(entry)
 		values.Index(i).SetIterValue(entry)
@@ -316,7 +320,8 @@ func (e *encoder) dynamic(kind opKind, w *words, slot uintptr) {
 		descriptor = (*words)(w[0])[1]
 	}
 	t := typeOf(descriptor)
-	if e.contents = e.appendType(e.contents, t, slot); t == nil {
+	e.contents = e.appendType(e.contents, t, slot)
+	if t == nil {
 		return
 	}
 	if kind == opInterface {

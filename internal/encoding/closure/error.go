@@ -60,7 +60,8 @@ func (e *encoder) path(slot uintptr) []string {
 	for i := e.current; ; i, slot = int(e.regions[i].parent), e.regions[i].slot {
 		own := e.steps(i, slot)
 		slices.Reverse(own)
-		if steps = append(steps, own...); i == 0 {
+		steps = append(steps, own...)
+		if i == 0 {
 			slices.Reverse(steps)
 			return steps
 		}

@@ -121,7 +121,8 @@ func (e *encoder) object(overlapping []extent, end uintptr) {
 // plainBytes writes what a plain region holds beyond the address copied, and returns how far copying has now come.
 func (e *encoder) plainBytes(x extent, object, copied uintptr) uintptr {
 	r := e.regions[x.region]
-	from, to := max(x.start, copied), x.start+uintptr(r.to)*r.plan.size
+	from := max(x.start, copied)
+	to := x.start + uintptr(r.to)*r.plan.size
 	if !r.plan.plain || from >= to {
 		return copied
 	}

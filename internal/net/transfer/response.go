@@ -50,7 +50,8 @@ func (r *Response) Read(p []byte) (int, error) {
 		}
 	}
 	n, err := r.in.Read(p[:min(len(p), r.left)])
-	if r.left -= n; err != nil {
+	r.left -= n
+	if err != nil {
 		r.left, r.err = 0, r.explain(err)
 		return n, r.err
 	}

@@ -138,7 +138,8 @@ func (c *Call) Write(p []byte) (int, error) {
 	for rest := p; len(rest) > 0 && c.err == nil; {
 		// Small writes share a TLS record. The bulk of a large one is not copied.
 		n := min(len(rest), gatherSize-len(*c.pending))
-		*c.pending, rest = append(*c.pending, rest[:n]...), rest[n:]
+		*c.pending = append(*c.pending, rest[:n]...)
+		rest = rest[n:]
 		if len(rest) > 0 {
 			n = min(len(rest), maxChunk) / gatherSize * gatherSize
 			c.send(c.seal(n))

@@ -90,7 +90,8 @@ func TestEightExecutorsAtOnce(t *testing.T) {
 
 func TestLargeValueIsServedFromDisk(t *testing.T) {
 	c := New(t, "executor.memory=16MiB", "broadcast.piece-size=1MiB")
-	a, b, want := c.Add("a"), c.Add("b"), Noise(1, 3<<20)
+	a, b := c.Add("a"), c.Add("b")
+	want := Noise(1, 3<<20)
 	ref := put(t, c, want)
 	expect(t, a.Broadcasts, ref, want)
 	if len(a.Files("*")) != 1 || a.Disk.Descriptors() > 0 {
@@ -137,7 +138,8 @@ func TestF47HoldersGoneOrLying(t *testing.T) {
 	a, client := c.Add("a"), c.Client()
 	var asking sync.WaitGroup
 	a.Tap.Inject(func(in *Traffic) error {
-		if request := in.Request[6:]; in.Offset == 0 && in.Addr != liar.Addr().String() {
+		request := in.Request[6:]
+		if in.Offset == 0 && in.Addr != liar.Addr().String() {
 			asking.Go(func() {
 				r := wire.NewReader(request)
 				_, piece := r.Int(), r.Int()
@@ -225,7 +227,8 @@ func TestValuesThatFitAreNotRefusedForLoadingTogether(t *testing.T) {
 
 func TestAValueWithinAnotherDoesNotWaitForIt(t *testing.T) {
 	c := New(t, "executor.memory=16MiB")
-	a, outer, inner := c.Add("a"), put(t, c, Noise(1, 5<<20)), put(t, c, Noise(2, 5<<20))
+	a := c.Add("a")
+	outer, inner := put(t, c, Noise(1, 5<<20)), put(t, c, Noise(2, 5<<20))
 	_, err := a.Broadcasts.Value(t.Context(), outer, func(l *broadcast.Loading) (any, error) { return a.Broadcasts.Value(l.Ctx, inner, nil) })
 	if !errors.Is(err, broadcast.ErrTooLarge) {
 		t.Errorf("got %v", err)
@@ -234,7 +237,8 @@ func TestAValueWithinAnotherDoesNotWaitForIt(t *testing.T) {
 
 func TestF38HugeBroadcast(t *testing.T) {
 	c := New(t, fmt.Sprintf("executor.memory=%dMiB", 4*HugeSize()>>20))
-	a, b, want := c.Add("a"), c.Add("b"), Noise(1, int(HugeSize()))
+	a, b := c.Add("a"), c.Add("b")
+	want := Noise(1, int(HugeSize()))
 	ref, base := put(t, c, want), LiveHeap()
 	for _, e := range []*Executor{a, b} {
 		same, err := e.Broadcasts.Value(t.Context(), ref, func(l *broadcast.Loading) (any, error) {

@@ -124,7 +124,8 @@ func (m *Manager) retain(v *value, data []byte) {
 	live := m.values[v.ref.ID] == v
 	fits := live && m.raw+v.ref.Size <= m.memory.Budget()/rawShare
 	if fits {
-		m.raw, v.raw = m.raw+v.ref.Size, v.ref.Size
+		v.raw = v.ref.Size
+		m.raw += v.raw
 	}
 	m.mu.Unlock()
 	if fits || !live {

@@ -76,7 +76,8 @@ func closed(c <-chan struct{}) bool {
 // pin sets what a value counts against the memory, until it is dropped.
 func (m *Manager) pin(v *value, encoded, decoded int64) error {
 	m.mu.Lock()
-	mem, more := m.memory, encoded+decoded-v.pinned
+	mem := m.memory
+	more := encoded + decoded - v.pinned
 	v.encoded, v.decodedSize = encoded, decoded
 	fits := mem == nil || more <= 0 || m.makeRoom(v, more)
 	if mem == nil || m.values[v.ref.ID] != v {

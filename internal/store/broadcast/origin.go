@@ -136,7 +136,8 @@ func (m *Manager) Claim(_ context.Context, asker ident.Executor, id ident.Broadc
 	// Only earlier claimants are offered, so that no two wait for each other.
 	earlier := slices.Index(holders, asker)
 	if earlier < 0 {
-		earlier, holders = len(holders), append(holders, asker)
+		earlier = len(holders)
+		holders = append(holders, asker)
 	}
 	s.holders[piece] = holders
 	for i, first := 0, rand.IntN(max(earlier, 1)); i < min(earlier, maxPeers); i++ {

@@ -21,7 +21,8 @@ func (m *Manager) Handlers() transfer.Handlers {
 
 func (m *Manager) servePiece(ctx context.Context, c *transfer.Call) error {
 	in := wire.NewReader(c.Body)
-	id, piece := ident.Broadcast(in.Int()), in.Index(math.MaxInt32)
+	id := ident.Broadcast(in.Int())
+	piece := in.Index(math.MaxInt32)
 	if err := in.Close(); err != nil {
 		return err
 	}

@@ -110,7 +110,8 @@ func (f *fence) add(r Removal) {
 	if len(f.recent) == 2*fenceDepth {
 		f.recent = slices.Delete(f.recent, 0, fenceDepth)
 	}
-	f.seq, f.recent = r.Seq, append(f.recent, r)
+	f.seq = r.Seq
+	f.recent = append(f.recent, r)
 }
 
 // crossed reports whether id may have been removed after removal number seen.

@@ -81,7 +81,8 @@ func drain(t testing.TB, r *cache.Reader) (form string, err error) {
 		if err != nil {
 			return form, err
 		}
-		if form = "frames"; c != nil {
+		form = "frames"
+		if c != nil {
 			form = "values"
 			frame, _ = c.Encode(nil)
 		}
@@ -167,7 +168,8 @@ func TestLevels(t *testing.T) {
 
 func TestLeastRecentlyUsedGoesFirst(t *testing.T) {
 	c := New(t, small)
-	a, id := c.Add("a"), func(rdd ident.RDD) ident.Block { return ident.Block{RDD: rdd} }
+	a := c.Add("a")
+	id := func(rdd ident.RDD) ident.Block { return ident.Block{RDD: rdd} }
 	put(t, a, id(1), either, 1, 20)
 	put(t, a, id(2), either, 2, 20)
 	put(t, a, id(3), inMemory, 3, 20)
@@ -494,7 +496,8 @@ func TestConcurrentUse(t *testing.T) {
 		running.Go(func() {
 			rnd := rand.New(rand.NewPCG(seed, 0))
 			for range 150 {
-				e, id := executors[rnd.IntN(2)], ident.Block{RDD: ident.RDD(1 + rnd.IntN(4)), Partition: rnd.IntN(2)}
+				e := executors[rnd.IntN(2)]
+				id := ident.Block{RDD: ident.RDD(1 + rnd.IntN(4)), Partition: rnd.IntN(2)}
 				switch n := rnd.IntN(12); {
 				case n < 4:
 					put(t, e, id, cache.Level{Memory: n > 0, Disk: n < 3, Replicas: n}, ident.Digest(rnd.IntN(2)), rnd.IntN(25))

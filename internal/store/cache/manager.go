@@ -144,7 +144,8 @@ func (m *Manager) install(e *entry) {
 
 // drop forgets an entry without telling the driver.
 func (m *Manager) drop(e *entry) {
-	if delete(m.blocks[e.id.RDD], e.id.Partition); len(m.blocks[e.id.RDD]) == 0 {
+	delete(m.blocks[e.id.RDD], e.id.Partition)
+	if len(m.blocks[e.id.RDD]) == 0 {
 		delete(m.blocks, e.id.RDD)
 	}
 	m.unlist(e)
@@ -167,7 +168,8 @@ func (m *Manager) unlist(e *entry) {
 }
 
 func (m *Manager) unref(c *content) {
-	if c.refs--; c.refs > 0 {
+	c.refs--
+	if c.refs > 0 {
 		return
 	}
 	m.opts.Memory.ReleaseCache(c.memory)

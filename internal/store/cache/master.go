@@ -79,7 +79,8 @@ func (m *Master) set(id ident.Block, copies []Copy) {
 	partitions := m.blocks[id.RDD]
 	switch {
 	case len(copies) == 0:
-		if delete(partitions, id.Partition); len(partitions) == 0 {
+		delete(partitions, id.Partition)
+		if len(partitions) == 0 {
 			delete(m.blocks, id.RDD)
 		}
 	case partitions == nil:

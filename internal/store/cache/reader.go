@@ -113,7 +113,8 @@ func (m *Manager) openLocal(id ident.Block) (*local, header) {
 		m.lru.MoveToBack(e.lru)
 	}
 	e.content.refs++
-	l, h := &local{m: m, entry: e, content: e.content, parts: e.content.parts}, e.header
+	l := &local{m: m, entry: e, content: e.content, parts: e.content.parts}
+	h := e.header
 	h.seen = m.fence.seq
 	m.mu.Unlock()
 

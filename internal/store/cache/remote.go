@@ -85,7 +85,8 @@ func (r *remote) persist(try func() error) error {
 		if err == nil || errors.Is(err, io.EOF) {
 			return err
 		}
-		if r.close(); refused || resumes == maxResumes || r.ctx.Err() != nil {
+		r.close()
+		if refused || resumes == maxResumes || r.ctx.Err() != nil {
 			return err
 		}
 	}
@@ -170,7 +171,8 @@ func (m *Manager) serveRead(_ context.Context, c *transfer.Call) error {
 			return err
 		}
 		var p part
-		switch p, err = src.next(false); {
+		p, err = src.next(false)
+		switch {
 		case errors.Is(err, io.EOF):
 			_, err = out.End()
 			return err

@@ -82,7 +82,8 @@ func (w *Writer) add(p part, size int64) error {
 
 // inMemory reserves room for a part, if the block is to stay in memory.
 func (w *Writer) inMemory(size int64) bool {
-	if size += partOverhead; w.memory == 0 {
+	size += partOverhead
+	if w.memory == 0 {
 		size += blockOverhead
 	}
 	if !w.level.Memory || w.file != nil || w.memory+size > w.m.opts.Memory.Budget() || !w.m.reserve(w.id.RDD, size) {

@@ -43,7 +43,8 @@ type rig struct {
 func newRig(t *testing.T, minBroadcast int) *rig {
 	r := &rig{broadcasts: broadcast.NewOrigin("", 4), onReply: func() {}, onRead: func() {}, onRemove: func() {}}
 	t.Cleanup(r.broadcasts.Close)
-	r.Master, r.tracker = NewMaster(hooked{r}, 2, minBroadcast), NewTracker(hooked{r}, hooked{r})
+	r.Master = NewMaster(hooked{r}, 2, minBroadcast)
+	r.tracker = NewTracker(hooked{r}, hooked{r})
 	r.Register(1, 1, 1)
 	r.place(t, 1, "A")
 	return r
@@ -192,7 +193,8 @@ func TestSmallTableRidesOnALaunch(t *testing.T) {
 		t.Fatal("no table")
 	}
 	r.place(t, 2, "C")
-	if r.expect(t, 3, "A"); r.requests.Load() != 0 {
+	r.expect(t, 3, "A")
+	if r.requests.Load() != 0 {
 		t.Error("the driver was asked all the same")
 	}
 	r.expect(t, 4, "C")
@@ -206,7 +208,8 @@ func TestSmallTableRidesOnALaunch(t *testing.T) {
 func TestF31SizesInEveryForm(t *testing.T) {
 	rapid.Check(t, func(t *rapid.T) {
 		rnd := rand.New(rand.NewPCG(rapid.Uint64().Draw(t, "seed"), 0))
-		reducers, maps := rapid.SampledFrom([]int{1, 8, 100, 2000, 2001, 4096}).Draw(t, "reducers"), rapid.IntRange(0, 4).Draw(t, "maps")
+		reducers := rapid.SampledFrom([]int{1, 8, 100, 2000, 2001, 4096}).Draw(t, "reducers")
+		maps := rapid.IntRange(0, 4).Draw(t, "maps")
 		master := NewMaster(nil, 1, 1<<30)
 		master.Register(1, maps, reducers)
 		sizes, averaged := make([][]int64, maps), make([]bool, maps)
@@ -216,7 +219,8 @@ func TestF31SizesInEveryForm(t *testing.T) {
 			var blocks []Block
 			for r := range reducers {
 				if rnd.Float64() < density {
-					if sizes[m][r] = 1 + rnd.Int64N(100); r%1000 == 7 {
+					sizes[m][r] = 1 + rnd.Int64N(100)
+					if r%1000 == 7 {
 						sizes[m][r] = 1 << 33
 					}
 					blocks = append(blocks, Block{r, sizes[m][r]})
@@ -274,7 +278,9 @@ func TestWideShuffleFitsInTheDriver(t *testing.T) {
 		runtime.ReadMemStats(&m)
 		return int64(m.HeapAlloc)
 	}
-	origin, model, base := broadcast.NewOrigin("", 4<<20), status(0, 1, reducers, blocks...), heap()
+	origin := broadcast.NewOrigin("", 4<<20)
+	model := status(0, 1, reducers, blocks...)
+	base := heap()
 	defer origin.Close()
 	master := NewMaster(origin, 1, 512<<10)
 	master.Register(1, maps, reducers)

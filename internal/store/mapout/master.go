@@ -204,7 +204,8 @@ func (m *Master) Small(id ident.Shuffle, limit int) (table []byte, ok bool) {
 	}
 	if s.current == nil {
 		e := m.begin(s)
-		e.reply.Table, e.finished = encodeTable(s.reducers, s.outputs), true
+		e.reply.Table = encodeTable(s.reducers, s.outputs)
+		e.finished = true
 		close(e.done)
 	}
 	if !s.current.finished {

@@ -150,7 +150,8 @@ func (t *Table) Sources(reduce, first, end int) []Source {
 		lo, hi = within(sparse, first, end)
 		sparse, codes = sparse[lo:hi], codes[lo:hi]
 	}
-	out, size := make([]Source, 0, len(dense)+len(sparse)), codeSizes()
+	out := make([]Source, 0, len(dense)+len(sparse))
+	size := codeSizes()
 	for len(dense)+len(sparse) > 0 {
 		var m int32
 		var c byte
@@ -158,7 +159,8 @@ func (t *Table) Sources(reduce, first, end int) []Source {
 			m, dense = dense[0], dense[1:]
 			c = t.maps[m].sizes.at(reduce)
 		} else {
-			m, c, sparse, codes = sparse[0], codes[0], sparse[1:], codes[1:]
+			m, c = sparse[0], codes[0]
+			sparse, codes = sparse[1:], codes[1:]
 		}
 		if c != 0 {
 			row := &t.maps[m]

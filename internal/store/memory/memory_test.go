@@ -65,7 +65,8 @@ func TestTuning(t *testing.T) {
 		{256, 8, 0, 800, 232},
 		{16, 4, 0, 400, 96},
 	} {
-		percent, limit := gcPercent(tc.total<<20, tc.live<<20), softLimit(tc.total<<20, tc.live<<20, tc.pinned<<20)
+		percent := gcPercent(tc.total<<20, tc.live<<20)
+		limit := softLimit(tc.total<<20, tc.live<<20, tc.pinned<<20)
 		if percent != tc.percent || limit>>20 != tc.limit {
 			t.Errorf("%+v: got %d%% and %d MiB", tc, percent, limit>>20)
 		}

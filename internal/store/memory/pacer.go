@@ -41,7 +41,8 @@ func pace(total int64) (stop func()) {
 	pacer.Lock()
 	defer pacer.Unlock()
 	if pacer.total == 0 {
-		pacer.setsPercent, pacer.setsLimit = os.Getenv("GOGC") == "", os.Getenv("GOMEMLIMIT") == ""
+		pacer.setsPercent = os.Getenv("GOGC") == ""
+		pacer.setsLimit = os.Getenv("GOMEMLIMIT") == ""
 		pacer.limit = debug.SetMemoryLimit(-1)
 		if pacer.setsPercent {
 			pacer.percent = debug.SetGCPercent(100)
@@ -53,7 +54,8 @@ func pace(total int64) (stop func()) {
 	return func() {
 		pacer.Lock()
 		defer pacer.Unlock()
-		if pacer.total -= total; pacer.total > 0 {
+		pacer.total -= total
+		if pacer.total > 0 {
 			return
 		}
 		pacer.round++

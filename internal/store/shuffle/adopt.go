@@ -63,7 +63,9 @@ func (r reporting) Write(p []byte) (int, error) {
 
 func (s *server) serveFile(_ context.Context, c *transfer.Call) error {
 	in := wire.NewReader(c.Body)
-	executor, id, suffix := ident.Executor(in.Text()), readOutputID(in), suffixes[in.Index(len(suffixes))]
+	executor := ident.Executor(in.Text())
+	id := readOutputID(in)
+	suffix := suffixes[in.Index(len(suffixes))]
 	if err := in.Close(); err != nil {
 		return err
 	}

@@ -53,7 +53,9 @@ func (q *fetch) run() error {
 			return nil
 		}
 		if len(q.got) > before || failures == 0 {
-			failures, refusals, since, pause = 0, 0, time.Now(), firstPause
+			failures, refusals = 0, 0
+			since = time.Now()
+			pause = firstPause
 		}
 		failures++
 		block := f.blocks[q.blocks[q.done]]
@@ -63,7 +65,8 @@ func (q *fetch) run() error {
 			return f.r.failure(block, true, err)
 		case answered || errors.Is(err, frames.ErrDamaged):
 			// Damage in transit does not strike the same frame twice. Damage on disk does.
-			if refusals++; refusals > min(f.limits.retries, 1) {
+			refusals++
+			if refusals > min(f.limits.retries, 1) {
 				return f.r.failure(block, false, err)
 			}
 			continue
@@ -98,7 +101,8 @@ func (q *fetch) try() error {
 	tags := make([]mapout.Tag, len(wanted))
 	for i, block := range wanted {
 		b := q.f.blocks[block]
-		req.outputs[i], tags[i] = r.outputOf(b), b.Tag
+		req.outputs[i] = r.outputOf(b)
+		tags[i] = b.Tag
 	}
 	return r.s.client.Do(q.f.ctx, q.peer, transfer.OpShuffleBlocks, req.encode(), func(in io.Reader) error {
 		return q.receive(in, req.reduce, tags)
@@ -127,8 +131,11 @@ func (q *fetch) receive(in io.Reader, reduce int, tags []mapout.Tag) error {
 		}
 		q.got = append(q.got, fetched{e, stored})
 		q.allowance -= e.cost()
-		if q.position++; e.last() {
-			q.done, q.position, tags = q.done+1, 0, tags[1:]
+		q.position++
+		if e.last() {
+			q.done++
+			q.position = 0
+			tags = tags[1:]
 		}
 	}
 	return nil

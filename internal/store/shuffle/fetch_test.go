@@ -23,7 +23,8 @@ import (
 func TestF34BitFlipsInTransit(t *testing.T) {
 	for _, compress := range []bool{false, true} {
 		c := New(t, fmt.Sprint("shuffle.compress=", compress))
-		a, b, j := c.Add("a"), c.Add("b"), newJob(t, c, 2, 1)
+		a, b := c.Add("a"), c.Add("b")
+		j := newJob(t, c, 2, 1)
 		stored := j.write(a, 0, piece{0, text(1, 300)}, piece{0, Noise(2, 10)}).Bytes + j.write(a, 1, piece{0, Noise(3, 10)}).Bytes
 		// The reply's chunk header is under TLS alone; the rest is three entries and their frames.
 		for offset := int64(5); offset < 5+3*28+stored; offset += 1 + offset/64*4 {
@@ -42,7 +43,8 @@ func TestF34BitFlipsInTransit(t *testing.T) {
 func TestF35ReplyEndsEarly(t *testing.T) {
 	for _, framesSent := range []int{0, 1} {
 		c := New(t, "shuffle.compress=false")
-		a, b, j := c.Add("a"), c.Add("b"), newJob(t, c, 1, 1)
+		a, b := c.Add("a"), c.Add("b")
+		j := newJob(t, c, 1, 1)
 		status := j.write(a, 0, piece{0, Noise(1, 50)}, piece{0, Noise(2, 50)})
 		index, err := os.ReadFile(a.Files("*.index")[0])
 		Must(t, err)
@@ -61,7 +63,8 @@ func TestF35ReplyEndsEarly(t *testing.T) {
 
 func TestF35RetriesDeliverEachFrameOnce(t *testing.T) {
 	c := New(t, "shuffle.retries=1", "shuffle.retry-wait=1ms")
-	a, b, j := c.Add("a"), c.Add("b"), newJob(t, c, 10, 1)
+	a, b := c.Add("a"), c.Add("b")
+	j := newJob(t, c, 10, 1)
 	for m := range uint64(10) {
 		j.write(a, int(m), piece{0, Noise(m, 1000)}, piece{0, Noise(m+100, 1000)}, piece{0, Noise(m+200, 1000)})
 	}
@@ -128,7 +131,8 @@ func TestF37LimitsHoldForASlowReducer(t *testing.T) {
 		}
 		mu.Lock()
 		defer mu.Unlock()
-		read, consumed = min(read+1, len(mapOf)-1), m.ShuffleRemoteBytes
+		read = min(read+1, len(mapOf)-1)
+		consumed = m.ShuffleRemoteBytes
 	}))
 	if mostOpen > maxRequests || mostBlocks > maxBlocks || mostAhead > maxBytes+frameSize {
 		t.Errorf("in flight: %d requests, %d blocks of one host, %d bytes", mostOpen, mostBlocks, mostAhead)
@@ -140,7 +144,8 @@ func TestF37LimitsHoldForASlowReducer(t *testing.T) {
 
 func TestF37FrameAboveTheLimitGoesAlone(t *testing.T) {
 	c := New(t, "shuffle.max-bytes-in-flight=10000")
-	a, b, j := c.Add("a"), c.Add("b"), newJob(t, c, 3, 1)
+	a, b := c.Add("a"), c.Add("b")
+	j := newJob(t, c, 3, 1)
 	for m := range 3 {
 		j.write(a, m, piece{0, Noise(uint64(m), 100_000)})
 	}
@@ -157,7 +162,8 @@ func TestF37FrameAboveTheLimitGoesAlone(t *testing.T) {
 
 func TestF37EarlyEndReleasesLateReplies(t *testing.T) {
 	c := New(t)
-	a, b, j := c.Add("a"), c.Add("b"), newJob(t, c, 2, 1)
+	a, b := c.Add("a"), c.Add("b")
+	j := newJob(t, c, 2, 1)
 	j.write(b, 0, piece{0, Noise(0, 10)})
 	j.write(a, 1, piece{0, Noise(1, 10)})
 	stalled, released := make(chan struct{}), make(chan struct{})
@@ -201,7 +207,8 @@ func TestF38HugeShuffleBlock(t *testing.T) {
 				if len(got) != len(frame) || binary.LittleEndian.Uint64(got) != next {
 					return fmt.Errorf("frame %d is wrong", next)
 				}
-				if next++; next%(count/4) == 0 && LiveHeap()-base > 24<<20 {
+				next++
+				if next%(count/4) == 0 && LiveHeap()-base > 24<<20 {
 					return fmt.Errorf("the heap grew by %d bytes", LiveHeap()-base)
 				}
 				return nil
@@ -215,7 +222,8 @@ func TestF38HugeShuffleBlock(t *testing.T) {
 
 func TestF53FetchFromAFrozenExecutorIsAbandoned(t *testing.T) {
 	c := New(t, "network.transfer-timeout=1h", "shuffle.retry-wait=1h")
-	a, b, j := c.Add("a"), c.Add("b"), newJob(t, c, 1, 1)
+	a, b := c.Add("a"), c.Add("b")
+	j := newJob(t, c, 1, 1)
 	status := j.write(a, 0, piece{0, Noise(1, 100)})
 	thaw := make(chan struct{})
 	defer close(thaw)
@@ -226,7 +234,8 @@ func TestF53FetchFromAFrozenExecutorIsAbandoned(t *testing.T) {
 	})
 	for range 2 {
 		err := j.readAll(b)
-		if wantFailure(t, err, status, true); !errors.Is(err, transfer.ErrAbandoned) {
+		wantFailure(t, err, status, true)
+		if !errors.Is(err, transfer.ErrAbandoned) {
 			t.Errorf("got %v", err)
 		}
 	}
@@ -234,7 +243,8 @@ func TestF53FetchFromAFrozenExecutorIsAbandoned(t *testing.T) {
 
 func TestDeadSourceIsUnreachable(t *testing.T) {
 	c := New(t, "shuffle.retry-wait=1ms")
-	a, b, j := c.Add("a"), c.Add("b"), newJob(t, c, 1, 1)
+	a, b := c.Add("a"), c.Add("b")
+	j := newJob(t, c, 1, 1)
 	status := j.write(a, 0, piece{0, Noise(1, 100)})
 	Must(t, j.readAll(b))
 	a.Stop()
@@ -243,7 +253,8 @@ func TestDeadSourceIsUnreachable(t *testing.T) {
 
 func TestCancellationIsNoFetchFailure(t *testing.T) {
 	c := New(t)
-	a, b, j := c.Add("a"), c.Add("b"), newJob(t, c, 1, 1)
+	a, b := c.Add("a"), c.Add("b")
+	j := newJob(t, c, 1, 1)
 	j.write(a, 0, piece{0, Noise(1, 100)})
 	ctx, cancel := context.WithCancel(t.Context())
 	b.Tap.Inject(func(in *Traffic) error { cancel(); <-in.Closed; return syscall.ECONNRESET })
@@ -279,7 +290,8 @@ func TestServiceOutlivesItsExecutor(t *testing.T) {
 
 func TestReaderFollowsADrainedOutput(t *testing.T) {
 	c := New(t, "shuffle.max-bytes-in-flight=10000")
-	a, b, j := c.Add("a"), c.Add("b"), newJob(t, c, 3, 1)
+	a, b := c.Add("a"), c.Add("b")
+	j := newJob(t, c, 3, 1)
 	c.Add("c")
 	for m := range 3 {
 		var pieces []piece
@@ -290,7 +302,8 @@ func TestReaderFollowsADrainedOutput(t *testing.T) {
 	}
 	read := 0
 	Must(t, j.read(t.Context(), b, shuffle.Request{}, func() {
-		if read++; read != 5 {
+		read++
+		if read != 5 {
 			return
 		}
 		moved, err := c.Drain(t.Context(), "a")

@@ -184,7 +184,8 @@ func (f *fetcher) finish(s *source, allowance int64, req *fetch, err error) {
 		f.bytes += got.cost()
 	}
 	s.queue = append(s.queue, req.got...)
-	s.received, s.position, s.need = s.received+req.done, req.position, req.need
+	s.received += req.done
+	s.position, s.need = req.position, req.need
 	if f.err == nil {
 		f.err = err
 	}

@@ -106,7 +106,8 @@ func (s *Service) Read(ctx context.Context, req Request, f func(frame []byte) er
 			continue
 		}
 		failure, ok := errors.AsType[*FetchError](err)
-		if moves++; !ok || !failure.Unreachable || moves > maxMoves || !r.follow(ctx, failure) {
+		moves++
+		if !ok || !failure.Unreachable || moves > maxMoves || !r.follow(ctx, failure) {
 			return err
 		}
 	}

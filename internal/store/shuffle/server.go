@@ -129,7 +129,8 @@ func (s *server) sendBlocks(c *transfer.Call, dir string, req blocksRequest) err
 			}
 			return err
 		}
-		if req.position = 0; req.allowance < 0 {
+		req.position = 0
+		if req.allowance < 0 {
 			break
 		}
 		// Small blocks are gathered, and a slow disk can take long to yield enough of them for a send.
@@ -179,7 +180,8 @@ func RemoveAt(ctx context.Context, client *transfer.Client, at ident.Location, i
 
 func (s *server) serveRemove(_ context.Context, c *transfer.Call) error {
 	in := wire.NewReader(c.Body)
-	executor, id := ident.Executor(in.Text()), ident.Shuffle(in.Int())
+	executor := ident.Executor(in.Text())
+	id := ident.Shuffle(in.Int())
 	if err := in.Close(); err != nil {
 		return err
 	}

@@ -74,7 +74,8 @@ func (j *job) read(ctx context.Context, e *Executor, r shuffle.Request, each fun
 		if len(kept) == len(want) || !bytes.Equal(frame, want[len(kept)]) {
 			j.t.Fatalf("frame %d of partition %d is not what was written", len(kept), r.Reduce)
 		}
-		if kept = append(kept, frame); each != nil {
+		kept = append(kept, frame)
+		if each != nil {
 			each()
 		}
 		return nil
@@ -142,7 +143,8 @@ func TestAnyShapeComesBackInOrder(t *testing.T) {
 
 func TestLargeIndex(t *testing.T) {
 	c := New(t)
-	a, b, j := c.Add("a"), c.Add("b"), newJob(t, c, 1, 300)
+	a, b := c.Add("a"), c.Add("b")
+	j := newJob(t, c, 1, 300)
 	var pieces []piece
 	for i := range 6000 {
 		pieces = append(pieces, piece{i * i % 601 % 300 * (i % 2), Noise(uint64(i), 9)})
@@ -183,7 +185,8 @@ func TestSameHostButAnotherContainer(t *testing.T) {
 
 func TestCompressesOnlyWhereItPays(t *testing.T) {
 	c := New(t)
-	a, _, j := c.Add("a"), c.Add("b"), newJob(t, c, 2, 1)
+	a, _ := c.Add("a"), c.Add("b")
+	j := newJob(t, c, 2, 1)
 	if n := j.write(a, 0, piece{0, text(1, 50_000)}).Bytes; n > 5000 {
 		t.Errorf("with two hosts, text was stored as %d bytes", n)
 	}
@@ -195,7 +198,8 @@ func TestCompressesOnlyWhereItPays(t *testing.T) {
 
 func TestWideShuffleOpensEachFileOnce(t *testing.T) {
 	c := New(t)
-	a, b, j := c.Add("a"), c.Add("b"), newJob(t, c, 50, 40)
+	a, b := c.Add("a"), c.Add("b")
+	j := newJob(t, c, 50, 40)
 	for m := range 50 {
 		var pieces []piece
 		for r := range 40 {
@@ -228,7 +232,8 @@ func TestCacheOfDescriptorsIsBounded(t *testing.T) {
 
 func TestF31TenRecordsIn2001Partitions(t *testing.T) {
 	c := New(t)
-	a, b, j := c.Add("a"), c.Add("b"), newJob(t, c, 2, 2001)
+	a, b := c.Add("a"), c.Add("b")
+	j := newJob(t, c, 2, 2001)
 	var pieces []piece
 	for i := range 10 {
 		pieces = append(pieces, piece{i * 222, []byte{byte(i)}})
@@ -268,7 +273,8 @@ func TestF33TwoAttemptsOnOneExecutor(t *testing.T) {
 func TestF34BitFlipsOnDisk(t *testing.T) {
 	for _, compress := range []bool{false, true} {
 		c := New(t, fmt.Sprint("shuffle.compress=", compress))
-		a, b, j := c.Add("a"), c.Add("b"), newJob(t, c, 1, 2)
+		a, b := c.Add("a"), c.Add("b")
+		j := newJob(t, c, 1, 2)
 		status := j.write(a, 0, piece{1, text(1, 260)}, piece{0, text(2, 260)}, piece{1, Noise(3, 9)})
 		for _, path := range a.Files("*") {
 			sound, err := os.ReadFile(path)
@@ -306,7 +312,8 @@ func TestF35CutOrMisplacedOnDisk(t *testing.T) {
 	} {
 		t.Run(name, func(t *testing.T) {
 			c := New(t)
-			a, b, j := c.Add("a"), c.Add("b"), newJob(t, c, 1, 1)
+			a, b := c.Add("a"), c.Add("b")
+			j := newJob(t, c, 1, 1)
 			j.write(a, 0, piece{0, Noise(8, 100)}, piece{0, Noise(9, 100)})
 			status := j.write(a, 0, piece{0, Noise(1, 100)}, piece{0, Noise(2, 100)})
 			damage(t, a.Files("*-2.data"), a.Files("*-2.index"), a.Files("*-1.*"))
@@ -320,7 +327,8 @@ func TestF35CutOrMisplacedOnDisk(t *testing.T) {
 func failNth(d *Disk, n int) (struck *bool) {
 	struck = new(bool)
 	d.Inject(func(string, string) error {
-		if n--; n == -1 {
+		n--
+		if n == -1 {
 			*struck = true
 			return syscall.ENOSPC
 		}

@@ -89,7 +89,8 @@ func (w *Writer) Append(reduce int, frame []byte) error {
 			w.saved = map[int]int64{}
 		}
 		w.saved[reduce] += int64(len(frame) - len(w.packed))
-		frame, offset = w.packed, offset|flagCompressed
+		frame = w.packed
+		offset |= flagCompressed
 	}
 	w.entries = append(w.entries, entry{frameKey(reduce, 0), offset, uint32(len(frame)), frames.Hash(frame)})
 	w.size += int64(len(frame))
@@ -102,7 +103,8 @@ func (w *Writer) Append(reduce int, frame []byte) error {
 		}
 		n := writeSize - len(w.pending)
 		w.write(append(w.pending, frame[:n]...))
-		w.pending, frame = w.pending[:0], frame[n:]
+		w.pending = w.pending[:0]
+		frame = frame[n:]
 	}
 	w.pending = append(w.pending, frame...)
 	return w.err
@@ -161,11 +163,13 @@ func (w *Writer) Commit(d ident.Digest) (*mapout.Status, error) {
 	if w.err != nil {
 		return nil, w.err
 	}
-	if w.write(w.pending); w.data != nil {
+	w.write(w.pending)
+	if w.data != nil {
 		w.fail(w.data.Close())
 		w.data = nil
 	}
-	if index := w.create(indexSuffix); w.err == nil {
+	index := w.create(indexSuffix)
+	if w.err == nil {
 		w.writeIndex(index)
 		w.fail(index.Close())
 	}
@@ -192,10 +196,13 @@ func (w *Writer) writeIndex(index io.Writer) {
 	var size int64
 	for i, e := range w.entries {
 		last := i+1 == len(w.entries) || w.entries[i+1].key != e.key
-		e.key, position, size = e.key|position, position+1, size+int64(e.length)
+		e.key |= position
+		position++
+		size += int64(e.length)
 		if last {
 			w.blocks = append(w.blocks, mapout.Block{Reduce: e.reduce(), Size: size + w.saved[e.reduce()]})
-			e.offset, position, size = e.offset|flagLast, 0, 0
+			e.offset |= flagLast
+			position, size = 0, 0
 		}
 		e.sum ^= seal(w.tag, e.key, e.offset&flagMask)
 		if b = e.append(b); len(b)+entrySize > writeSize {
@@ -222,5 +229,6 @@ func (w *Writer) Abort() {
 		*b = writerBuffers{b.pending[:0], b.packed, b.entries[:0], b.blocks[:0]}
 		writerPool.Put(b)
 	}
-	w.writerBuffers, w.err = nil, cmp.Or(w.err, errFinished)
+	w.writerBuffers = nil
+	w.err = cmp.Or(w.err, errFinished)
 }

@@ -46,14 +46,16 @@ func statusOf(pod *corev1.Pod) PodStatus {
 			s.Ended = state.Terminated.FinishedAt.Time
 		}
 		if end.code != 0 {
-			s.State, s.Reason = "failed", end.String()
+			s.State = "failed"
+			s.Reason = end.String()
 		}
 	case pod.DeletionTimestamp != nil:
 		s.State = "stopping"
 	case state.Running != nil:
 		s.State = "running"
 	default:
-		s.State, s.Reason = "pending", hindrance(pod, nil).Error()
+		s.State = "pending"
+		s.Reason = hindrance(pod, nil).Error()
 	}
 	return s
 }

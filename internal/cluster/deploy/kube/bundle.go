@@ -2,6 +2,7 @@ package kube
 
 import (
 	"bufio"
+	"cmp"
 	"crypto/sha256"
 	"encoding/hex"
 	"encoding/json"
@@ -54,7 +55,9 @@ func readLine[T any](r *bufio.Reader) (*T, error) {
 		if err != nil {
 			return nil, err
 		}
-		if line, more = append(line, part...), isPrefix; len(line) > maxHeader {
+		line = append(line, part...)
+		more = isPrefix
+		if len(line) > maxHeader {
 			return nil, fmt.Errorf("a message is longer than %d bytes", maxHeader)
 		}
 	}
@@ -78,9 +81,7 @@ func (p program) save(r io.Reader, path string) error {
 		return err
 	}
 	got, err := describeProgram(io.TeeReader(io.LimitReader(r, p.Size), f), nil)
-	if closeErr := f.Close(); err == nil {
-		err = closeErr
-	}
+	err = cmp.Or(err, f.Close())
 	switch {
 	case err != nil:
 		return err

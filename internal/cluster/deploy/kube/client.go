@@ -71,7 +71,8 @@ func Connect(t Target, warnings io.Writer) (*Cluster, error) {
 	rules := clientcmd.NewDefaultClientConfigLoadingRules()
 	rules.ExplicitPath = t.Kubeconfig
 	overrides := &clientcmd.ConfigOverrides{CurrentContext: t.Context}
-	overrides.Context.Namespace, overrides.ClusterInfo.Server = t.Namespace, t.Server
+	overrides.Context.Namespace = t.Namespace
+	overrides.ClusterInfo.Server = t.Server
 	if t.Server != "" && !strings.Contains(t.Server, "://") {
 		overrides.ClusterInfo.Server = "https://" + t.Server
 	}
@@ -102,7 +103,8 @@ func newCluster(config *rest.Config, namespace string, warnings io.Writer) (*Clu
 	scheme := newScheme()
 	config.APIPath, config.GroupVersion = "/api", &corev1.SchemeGroupVersion
 	config.NegotiatedSerializer = serializer.NewCodecFactory(scheme).WithoutConversion()
-	config.UserAgent, config.QPS, config.Burst = "iskra", 50, 100
+	config.UserAgent = "iskra"
+	config.QPS, config.Burst = 50, 100
 	config.WarningHandler = rest.NewWarningWriter(warnings, rest.WarningWriterOptions{Deduplicate: true})
 	client, err := rest.RESTClientFor(config)
 	if err != nil {

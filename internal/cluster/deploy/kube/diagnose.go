@@ -75,7 +75,9 @@ func (c *Cluster) refusal(err error) *obstacle {
 	case apierrors.IsUnauthorized(err):
 		o.outlook, o.fix = mayClear, "renew the credentials in your kubeconfig"
 	case has("failed to refresh token"), has("id-token"): // the OIDC plugin's errors have no type
-		o.outlook, o.reason, o.fix = mayClear, string(metav1.StatusReasonUnauthorized), "renew the credentials in your kubeconfig by logging in again"
+		o.outlook = mayClear
+		o.reason = string(metav1.StatusReasonUnauthorized)
+		o.fix = "renew the credentials in your kubeconfig by logging in again"
 	case apierrors.IsNotFound(err) && has("namespaces "):
 		o.fix = fmt.Sprintf("create it with kubectl create namespace %s, or choose another with --namespace", c.namespace)
 	default:
@@ -215,7 +217,9 @@ func endingOf(pod *corev1.Pod, gone bool) *ending {
 	e := &ending{code: 1, disrupted: gone || isDisrupted(pod) || pod.Status.Reason == evicted}
 	switch t := containerState(pod).Terminated; {
 	case t != nil:
-		e.code, e.exited, e.reason, e.message = int(t.ExitCode), true, t.Reason, t.Message
+		e.code = int(t.ExitCode)
+		e.exited = true
+		e.reason, e.message = t.Reason, t.Message
 	case gone:
 		e.reason = "Deleted"
 	case pod.Status.Phase == corev1.PodFailed:

@@ -40,13 +40,15 @@ func RunExecutor(ctx context.Context, addr, hash string, id ident.Executor, stdo
 		return 0, err
 	}
 	defer os.RemoveAll(dir)
-	host, path := os.Getenv(podIPVariable), filepath.Join(dir, "program")
+	host := os.Getenv(podIPVariable)
+	path := filepath.Join(dir, "program")
 	answer, err := fetch(ctx, addr, key, depotRequest{id, hash, host}, path)
 	if err != nil {
 		return 0, err
 	}
 	b := answer.Bootstrap
-	b.Executor, b.Key, b.Host, b.Listen = id, key, host, net.JoinHostPort(host, "0")
+	b.Executor, b.Key, b.Host = id, key, host
+	b.Listen = net.JoinHostPort(host, "0")
 	b.Dir = filepath.Join(dir, "scratch")
 	if err := os.Mkdir(b.Dir, 0o700); err != nil {
 		return 0, err

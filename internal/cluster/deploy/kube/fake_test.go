@@ -170,7 +170,8 @@ func (f *fakeCluster) wantPods(want ...string) {
 	for _, p := range f.allPods() {
 		got = append(got, p.Name)
 	}
-	if slices.Sort(got); !slices.Equal(got, want) {
+	slices.Sort(got)
+	if !slices.Equal(got, want) {
 		f.t.Fatalf("the pods are %v, want %v", got, want)
 	}
 }
@@ -180,7 +181,8 @@ func (f *fakeCluster) logs(ctx context.Context, _ string, o *corev1.PodLogOption
 }
 
 func (f *fakeCluster) attach(ctx context.Context, _ *corev1.Pod, stdin io.Reader, stderr io.Writer) error {
-	if f.uploaded, _ = io.ReadAll(stdin); f.cutUpload {
+	f.uploaded, _ = io.ReadAll(stdin)
+	if f.cutUpload {
 		return nil
 	}
 	b, err := readLine[bundle](bufio.NewReader(bytes.NewReader(f.uploaded)))

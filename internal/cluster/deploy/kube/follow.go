@@ -125,7 +125,8 @@ func (f *follower) stream(ctx context.Context, stdout, stderr io.Writer) error {
 		case end != nil, apierrors.IsForbidden(err):
 			return fmt.Errorf("cannot read the output of pod %s: %w", pod.Name, f.cluster.refusal(err))
 		default:
-			if failures++; failures == 5 {
+			failures++
+			if failures == 5 {
 				warner(out.stderr)("cannot read the output of pod %s, and still trying: %v", pod.Name, err)
 			}
 		}

@@ -23,7 +23,8 @@ var archLabels = []string{corev1.LabelArchStable, "beta.kubernetes.io/arch"}
 // node affinity. So it has to be one that both templates allow. Among those the API server's own comes first,
 // as the best guess at the nodes', which few users may list.
 func (c *Cluster) Platform(ctx context.Context, t Templates) (string, error) {
-	driver, executor := t.driver.Spec.NodeSelector[corev1.LabelArchStable], t.executor.Spec.NodeSelector[corev1.LabelArchStable]
+	driver := t.driver.Spec.NodeSelector[corev1.LabelArchStable]
+	executor := t.executor.Spec.NodeSelector[corev1.LabelArchStable]
 	if driver != "" && executor != "" && driver != executor {
 		return "", fmt.Errorf("the pod templates select %s for the driver and %s for executors, but they run one binary; select one architecture", driver, executor)
 	}

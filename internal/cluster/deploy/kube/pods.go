@@ -83,9 +83,13 @@ func basePod(template *corev1.Pod, role, app, image, arch string) *corev1.Pod {
 		spec.Containers = []corev1.Container{{}}
 	}
 	c := &spec.Containers[0]
-	c.Name, c.Image, c.Args, c.TTY = cmp.Or(c.Name, "iskra"), image, []string{"kubernetes", role}, false
+	c.Name = cmp.Or(c.Name, "iskra")
+	c.Image = image
+	c.Args = []string{"kubernetes", role}
+	c.TTY = false
 	c.VolumeMounts = append(c.VolumeMounts, corev1.VolumeMount{Name: scratchVolume, MountPath: scratchDir})
-	c.TerminationMessagePath, c.TerminationMessagePolicy = corev1.TerminationMessagePathDefault, corev1.TerminationMessageFallbackToLogsOnError
+	c.TerminationMessagePath = corev1.TerminationMessagePathDefault
+	c.TerminationMessagePolicy = corev1.TerminationMessageFallbackToLogsOnError
 	setFromField(c, podIPVariable, "status.podIP")
 	if !slices.ContainsFunc(c.Env, func(v corev1.EnvVar) bool { return v.Name == "TMPDIR" }) {
 		c.Env = append(c.Env, corev1.EnvVar{Name: "TMPDIR", Value: scratchDir}) // the image may have no /tmp
@@ -163,7 +167,8 @@ func newExecutorPods(b *bundle, owner metav1.OwnerReference, secret, depot strin
 		limit = request
 	}
 	pod := basePod(b.Template, "executor", owner.Name, b.Image, b.Arch)
-	pod.Labels[keyLabel], pod.OwnerReferences = secret, []metav1.OwnerReference{owner}
+	pod.Labels[keyLabel] = secret
+	pod.OwnerReferences = []metav1.OwnerReference{owner}
 	spec := &pod.Spec
 	spec.AutomountServiceAccountToken = cmp.Or(spec.AutomountServiceAccountToken, new(false))
 	spec.TerminationGracePeriodSeconds = cmp.Or(spec.TerminationGracePeriodSeconds, new(int64(math.Ceil(e.DrainTimeout.Seconds()))+5))

@@ -172,7 +172,8 @@ func (p *provider) run(ctx context.Context) {
 }
 
 func (p *provider) observe(ctx context.Context, ch change) {
-	if p.watchErr = ch.err; ch.err != nil {
+	p.watchErr = ch.err
+	if ch.err != nil {
 		return
 	}
 	listed := map[string]bool{}
@@ -248,7 +249,8 @@ func (p *provider) ended(ctx context.Context, e *executorPod, end *ending) {
 	if innocent {
 		return
 	}
-	if p.crashes++; p.crashes >= p.settings.MaxFailures && p.running() == 0 {
+	p.crashes++
+	if p.crashes >= p.settings.MaxFailures && p.running() == 0 {
 		p.fail(fmt.Errorf("%d executors in a row ended (executor.max-failures); the last was %s", p.crashes, report))
 	}
 	if e.starting() {
@@ -382,7 +384,8 @@ func (p *provider) obstacle(ctx context.Context) (*obstacle, string) {
 	var subject string
 	if i := slices.IndexFunc(p.executors, (*executorPod).starting); i >= 0 {
 		pod := p.executors[i].pod
-		waiting, subject = p.examiner.examine(ctx, p.cluster, pod), fmt.Sprintf("executor pod %s has not started", pod.Name)
+		waiting = p.examiner.examine(ctx, p.cluster, pod)
+		subject = fmt.Sprintf("executor pod %s has not started", pod.Name)
 	}
 	if p.createErr == nil || waiting != nil && !waiting.isProgress() {
 		return waiting, subject

@@ -203,7 +203,8 @@ func TestObstaclesAreReportedAtOnceAndFailInTime(t *testing.T) {
 				if c.before != nil {
 					c.before(p)
 				}
-				if p.request(1); c.status != nil {
+				p.request(1)
+				if c.status != nil {
 					p.update("app-exec-1", c.status)
 				}
 				if c.lasts > 0 {
@@ -229,7 +230,8 @@ func TestQuotaThatAllowsSomeExecutorsIsOnlyAWarning(t *testing.T) {
 			t.Errorf("warned %q, want one line", warned)
 		}
 		p.fail("create pods", nil)
-		if p.after(2 * retryPause); len(p.allPods()) != 2 {
+		p.after(2 * retryPause)
+		if len(p.allPods()) != 2 {
 			t.Error("the second pod was not made once it could be")
 		}
 	})

@@ -27,7 +27,8 @@ func ReadTemplates(c *conf.Config) (t Templates, err error) {
 		return t, err
 	}
 	t.executor, err = readTemplate("kubernetes.pod-template", c.KubernetesTemplate)
-	if t.driver = t.executor; err == nil && c.KubernetesDriverTemplate != "" {
+	t.driver = t.executor
+	if err == nil && c.KubernetesDriverTemplate != "" {
 		t.driver, err = readTemplate("kubernetes.driver-pod-template", c.KubernetesDriverTemplate)
 	}
 	return t, err
@@ -106,7 +107,8 @@ func (c *Cluster) createDriver(ctx context.Context, pod *corev1.Pod, timeout tim
 		case apierrors.IsAlreadyExists(err): // an earlier try whose answer was lost
 			return pod, nil
 		case guessed && isMissingAccount(err):
-			guessed, pod.Spec.ServiceAccountName = false, ""
+			guessed = false
+			pod.Spec.ServiceAccountName = ""
 			continue
 		}
 		o := c.refusal(err)
@@ -196,7 +198,8 @@ type awaited struct {
 }
 
 func (a *awaited) Write(p []byte) (int, error) {
-	if a.recent += string(p); strings.Contains(a.recent, a.text) {
+	a.recent += string(p)
+	if strings.Contains(a.recent, a.text) {
 		a.seen.Store(true)
 		a.then()
 	}

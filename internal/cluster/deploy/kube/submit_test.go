@@ -43,7 +43,8 @@ func TestSubmitSendsTheProgram(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
 		f := newFakeCluster(t)
 		id, _, err := f.submit(t.Context(), running)
-		if f.wantPods(id); err != nil || f.allPods()[0].Spec.ServiceAccountName != DefaultAccount {
+		f.wantPods(id)
+		if err != nil || f.allPods()[0].Spec.ServiceAccountName != DefaultAccount {
 			t.Fatalf("made %v, %v", f.allPods(), err)
 		}
 		path := filepath.Join(t.TempDir(), "program")
@@ -162,7 +163,8 @@ func TestFollowResumesAndSeparatesTheStreams(t *testing.T) {
 		// Each connection starts over, and breaks a little further on.
 		sent := 0
 		f.log = func(context.Context, *corev1.PodLogOptions) io.Reader {
-			if sent += 13; sent < log.Len() {
+			sent += 13
+			if sent < log.Len() {
 				return io.MultiReader(bytes.NewReader(log.Bytes()[:sent]), iotest.ErrReader(io.ErrUnexpectedEOF))
 			}
 			f.update(id, terminated(3, "Error", ""))

@@ -59,7 +59,8 @@ func TestApplicationFromHelloToClose(t *testing.T) {
 	f := newFakeCluster(t)
 	s := supervise(t, f)
 	created, _ := f.tracker.Watch(podsResource, namespace)
-	key, events := secure.NewKey(), make(chan deploy.Event, 10)
+	key := secure.NewKey()
+	events := make(chan deploy.Event, 10)
 	p, err := link.Dial(deploy.Application{ID: "id", Conf: load(t, nil), Key: key, Driver: "127.0.0.1:7", Notify: func(e deploy.Event) { events <- e }})
 	if err != nil {
 		t.Fatal(err)
@@ -74,7 +75,8 @@ func TestApplicationFromHelloToClose(t *testing.T) {
 	if strings.Contains(pod.String(), key.Reveal()) {
 		t.Error("the key is in the pod")
 	}
-	addr, path := pod.Spec.Containers[0].Args[2], filepath.Join(t.TempDir(), "program")
+	addr := pod.Spec.Containers[0].Args[2]
+	path := filepath.Join(t.TempDir(), "program")
 	if _, err := callDepot(t.Context(), addr, secure.NewKey(), depotRequest{"1", s.bundle.Hash, ""}, path); !errors.Is(err, secure.ErrWrongKey) {
 		t.Errorf("another key gave %v", err)
 	}

@@ -91,7 +91,8 @@ func (c *Cluster) replenish() {
 	}
 	for ; !c.closed && alive < c.wanted; alive++ {
 		c.started++
-		id, ch := ident.Executor(strconv.Itoa(c.started)), new(child)
+		id := ident.Executor(strconv.Itoa(c.started))
+		ch := new(child)
 		c.children[id] = ch
 		c.app.Notify(deploy.Launched{Executor: id, Host: Loopback, Cores: c.app.Conf.Master.Cores})
 		c.running.Go(func() { c.supervise(id, ch) })
@@ -135,7 +136,8 @@ func (c *Cluster) run(id ident.Executor, ch *child, dir string) (deploy.Exit, er
 		return deploy.Exit{}, err
 	}
 	c.mu.Lock()
-	if ch.process = process; ch.killed {
+	ch.process = process
+	if ch.killed {
 		process.Kill()
 	}
 	c.mu.Unlock()
@@ -161,7 +163,8 @@ func (c *Cluster) Kill(id ident.Executor) {
 }
 
 func (ch *child) kill() {
-	if ch.killed = true; ch.process != nil {
+	ch.killed = true
+	if ch.process != nil {
 		ch.process.Kill()
 	}
 }

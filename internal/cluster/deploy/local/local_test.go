@@ -25,7 +25,8 @@ func TestLinesAreLabelledHoweverTheyArrive(t *testing.T) {
 		l := &labeller{label: "> ", out: &out}
 		_, _ = l.Write([]byte(text[:cut]))
 		_, _ = l.Write([]byte(text[cut:]))
-		if l.flush(); out.String() != want {
+		l.flush()
+		if out.String() != want {
 			t.Errorf("cut at %d: got %q", cut, out.String())
 		}
 	}

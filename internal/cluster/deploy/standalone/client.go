@@ -190,7 +190,9 @@ func (c *Client) upload(ctx context.Context, binary *os.File, platform string, a
 	buf := make([]byte, protocol.ChunkSize)
 	for chunk := new(protocol.Chunk); !chunk.Last; chunk.Offset += int64(len(chunk.Data)) {
 		n, err := binary.ReadAt(buf, chunk.Offset)
-		if chunk.Data, chunk.Last = buf[:n], errors.Is(err, io.EOF); err != nil && !chunk.Last {
+		chunk.Data = buf[:n]
+		chunk.Last = errors.Is(err, io.EOF)
+		if err != nil && !chunk.Last {
 			return nil, err
 		}
 		if _, err := ask[proto.Message](ctx, c, protocol.ProgramsEndpoint, &protocol.PutProgram{Hash: hash, Chunk: chunk}); err != nil {

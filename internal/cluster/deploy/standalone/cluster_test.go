@@ -64,7 +64,8 @@ func TestIPv6AndAnAdvertisedHost(t *testing.T) {
 		t.Errorf("the workers are at %s and %s", a.Status().Address, b.Status().Address)
 	}
 	app := c.mustStart()
-	if app.newJob().runOn(2); app.seen().remoteBytes == 0 {
+	app.newJob().runOn(2)
+	if app.seen().remoteBytes == 0 {
 		t.Error("no block crossed a socket")
 	}
 }
@@ -73,7 +74,8 @@ func TestTwoApplicationsShareAndOneShrinksToZero(t *testing.T) {
 	c := newCluster(t, master.Options{})
 	c.addWorker(2)
 	c.addWorker(1)
-	steady, varying := c.mustStart("executor.instances", "1", "executor.cores", "1"), c.mustStart(elastic...)
+	steady := c.mustStart("executor.instances", "1", "executor.cores", "1")
+	varying := c.mustStart(elastic...)
 	held := steady.newJob()
 	finish := held.beginHeld(mapping, 1)
 
@@ -254,7 +256,8 @@ func TestAWorkerWaitsForItsMasterAndItsSecret(t *testing.T) {
 	c.startMaster()
 	eventually(t, "the worker joins", func() bool { return w.Status().Registered })
 
-	o.Dir, o.Master.SecretFile = t.TempDir(), c.secretFile+".absent"
+	o.Dir = t.TempDir()
+	o.Master.SecretFile = c.secretFile + ".absent"
 	if _, err := worker.Start(t.Context(), o); err == nil || !strings.Contains(err.Error(), "copy the master's secret file") {
 		t.Errorf("with a master and no secret, Start gives %v", err)
 	}

@@ -51,9 +51,11 @@ func init() {
 
 // addFullWorker returns the worker's directory.
 func (c *cluster) addFullWorker() string {
-	dir, before := c.t.TempDir(), len(c.master.Status().Workers)
+	dir := c.t.TempDir()
+	before := len(c.master.Status().Workers)
 	process := exec.CommandContext(c.t.Context(), ownPath(), c.master.Addr(), c.secretFile)
-	process.Env, process.Stderr = append(os.Environ(), fullWorkerVariable+"="+dir), c.t.Output()
+	process.Env = append(os.Environ(), fullWorkerVariable+"="+dir)
+	process.Stderr = c.t.Output()
 	_, err := process.StdinPipe()
 	check(c.t, err)
 	check(c.t, process.Start())
@@ -96,7 +98,8 @@ func TestFullDiskDoesNotFailTheJob(t *testing.T) {
 			c := newCluster(t, master.Options{})
 			var full []string
 			for i := range 3 {
-				if w := c.addWorker(test.cores); i < test.full {
+				w := c.addWorker(test.cores)
+				if i < test.full {
 					full = append(full, w.options.Dir+string(filepath.Separator))
 				}
 			}

@@ -267,7 +267,8 @@ func TestF60DemandIsCappedAndRecovers(t *testing.T) {
 	c.addWorker(4)
 	app := c.mustStart(append(slices.Clone(elastic), "dynamic-allocation.max-executors", "3")...)
 	for range 2 {
-		j, before := app.newJob(), len(c.statusOf(app).Processes)
+		j := app.newJob()
+		before := len(c.statusOf(app).Processes)
 		finish := j.beginHeld(mapping, 3)
 		if launched := len(c.statusOf(app).Processes) - before; launched != 3 {
 			t.Errorf("%d executors were launched for %d tasks; want the maximum of 3", launched, mapTasks)

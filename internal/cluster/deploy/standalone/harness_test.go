@@ -76,8 +76,11 @@ func newCluster(t *testing.T, o master.Options) *cluster {
 	var err error
 	o.Secret, _, err = secure.ReadOrCreateSecret(c.secretFile)
 	check(t, err)
-	o.Listen, o.Dir, o.Logger = cmp.Or(o.Listen, "127.0.0.1:0"), t.TempDir(), testLogger(t, "master")
-	o.Timeout, o.Grace = cmp.Or(o.Timeout, patience), cmp.Or(o.Grace, patience)
+	o.Listen = cmp.Or(o.Listen, "127.0.0.1:0")
+	o.Dir = t.TempDir()
+	o.Logger = testLogger(t, "master")
+	o.Timeout = cmp.Or(o.Timeout, patience)
+	o.Grace = cmp.Or(o.Grace, patience)
 	c.options = o
 	c.startMaster()
 	t.Cleanup(func() { c.master.Close() })
@@ -155,7 +158,8 @@ func (c *cluster) startWorker(o worker.Options) node {
 func (c *cluster) launchWorker(o worker.Options) node {
 	c.t.Helper()
 	log := new(transcript)
-	o.Master, o.Memory = c.target(), cmp.Or(o.Memory, int64(o.Cores)<<28)
+	o.Master = c.target()
+	o.Memory = cmp.Or(o.Memory, int64(o.Cores)<<28)
 	o.Logger = slog.New(slog.NewTextHandler(io.MultiWriter(log, c.t.Output()), nil)).With("in", "worker")
 	w, err := worker.Start(c.t.Context(), o)
 	check(c.t, err)

@@ -135,7 +135,9 @@ func applicationStatus(a *protocol.Application) ApplicationStatus {
 		process := ProcessStatus{ID: p.GetId(), Worker: p.GetWorker(), State: ProcessStarting, Cores: int(p.GetCores()), Memory: p.GetMemory()}
 		switch {
 		case p.GetExit() != nil:
-			process.State, process.Exit, process.Code = ProcessExited, p.GetExit().GetStatus(), int(p.GetExit().GetCode())
+			process.State = ProcessExited
+			process.Exit = p.GetExit().GetStatus()
+			process.Code = int(p.GetExit().GetCode())
 		case p.GetStopping():
 			process.State = ProcessStopping
 		case p.GetRegistered() || app.Driver:

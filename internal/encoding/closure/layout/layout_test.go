@@ -104,7 +104,8 @@ func assemble(instructions []instruction) (text []byte) {
 
 func TestProof(t *testing.T) {
 	for arch, d := range dialects {
-		newA, newB := []instruction{d.loadType(typeA), d.call(allocator)}, []instruction{d.loadType(typeB), d.call(allocator)}
+		newA := []instruction{d.loadType(typeA), d.call(allocator)}
+		newB := []instruction{d.loadType(typeB), d.call(allocator)}
 		store := []instruction{d.loadCode, d.storeFirst, d.ret}
 		then := func(i ...instruction) []instruction { return i }
 		for _, c := range []struct {
@@ -202,7 +203,8 @@ func TestEveryAllocatedClosureIsProved(t *testing.T) {
 		}
 		t.Errorf("no proof for a closure in %s at %#x", runtime.FuncForPC(pc).Name(), pc)
 	})
-	if t.Logf("%d closures in %d bytes of text", sites, len(p.text)); sites < 100 {
+	t.Logf("%d closures in %d bytes of text", sites, len(p.text))
+	if sites < 100 {
 		t.Error("too few were found")
 	}
 }
@@ -210,7 +212,8 @@ func TestEveryAllocatedClosureIsProved(t *testing.T) {
 func allocates(p *program, pc, typ uintptr) bool {
 	s := state{program: p, stack: map[int64]value{}}
 	for i, ok := 0, true; ok && i < 8; i++ {
-		if pc, ok = p.machine.step(&s, pc, p.text[pc-p.start:]); s.registers[p.machine.argument(0)] == (value{object, typ}) {
+		pc, ok = p.machine.step(&s, pc, p.text[pc-p.start:])
+		if s.registers[p.machine.argument(0)] == (value{object, typ}) {
 			return true
 		}
 	}

@@ -16,7 +16,8 @@ func (amd64) addressLoads(start uintptr, text []byte, f func(pc, target uintptr)
 	const length, opcode = 7, 0x8d
 	for i := 0; i+length <= len(text); i++ {
 		skip := bytes.IndexByte(text[i+1:], opcode)
-		if i += skip; skip < 0 || i+length > len(text) {
+		i += skip
+		if skip < 0 || i+length > len(text) {
 			return
 		}
 		if text[i]&0xfb == 0x48 && text[i+2]&0xc7 == 0x05 {

@@ -95,6 +95,8 @@ func (r *FileReader) MoveTo(m Mark) {
 		r.ahead = bufio.NewReaderSize(nil, 2<<10)
 	}
 	r.ahead.Reset(r.section)
-	r.r, r.position, r.started = r.ahead, m.Position, false
+	r.r = r.ahead
+	r.position = m.Position
+	r.started = false
 	_, r.err = r.section.Seek(m.Offset, io.SeekStart)
 }

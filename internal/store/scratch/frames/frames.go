@@ -74,7 +74,8 @@ func (w *Writer) Append(frame []byte) error {
 	}
 	w.header(uint64(len(frame)), Hash(frame))
 	if len(frame) < gatherSize {
-		w.buf, frame = append(w.buf, frame...), nil
+		w.buf = append(w.buf, frame...)
+		frame = nil
 		if len(w.buf) < gatherSize {
 			return nil
 		}
@@ -144,13 +145,15 @@ func (r *Reader) Next(keep bool) ([]byte, error) {
 		return nil, r.err
 	}
 	var b []byte
-	if n := int(length) + headerSize; keep {
+	n := int(length) + headerSize
+	if keep {
 		b = make([]byte, n)
 	} else {
 		r.buf = slices.Grow(r.buf[:0], n)
 		b = r.buf[:n]
 	}
-	if r.read(b); r.err == nil && Hash(b[:length])^seal != sum {
+	r.read(b)
+	if r.err == nil && Hash(b[:length])^seal != sum {
 		r.err = fmt.Errorf("%w: frame %d fails its checksum", ErrDamaged, r.position)
 	}
 	if r.err != nil {

@@ -57,7 +57,8 @@ func TestETLFromS3ToS3(t *testing.T) {
 	}
 	got := map[string]int{}
 	for name, content := range filetest.Tree(t, dir+"/visits") {
-		if day, _, _ := strings.Cut(name, "/"); strings.HasSuffix(name, ".parquet") {
+		day, _, _ := strings.Cut(name, "/")
+		if strings.HasSuffix(name, ".parquet") {
 			for _, v := range filetest.Must(parquet.Read[visit](strings.NewReader(content), int64(len(content)))) {
 				got[fmt.Sprintf("%s %s %s %s", day, v.Login, v.Country, v.Path)]++
 			}

@@ -119,7 +119,8 @@ func (n *namespace) command(stdin string, argv ...string) string {
 	n.Helper()
 	var stderr bytes.Buffer
 	cmd := exec.Command(argv[0], argv[1:]...)
-	cmd.Stdin, cmd.Stderr = strings.NewReader(stdin), &stderr
+	cmd.Stdin = strings.NewReader(stdin)
+	cmd.Stderr = &stderr
 	out, err := cmd.Output()
 	if err != nil {
 		n.Fatalf("%v: %v\n%s", argv, err, &stderr)

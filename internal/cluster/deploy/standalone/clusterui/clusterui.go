@@ -28,8 +28,10 @@ func masterMetrics(p *prom.Page, s standalone.Status) {
 	for _, w := range s.Workers {
 		workers[w.State]++
 		if w.State != standalone.WorkerAway {
-			cores, coresUsed = cores+float64(w.Cores), coresUsed+float64(w.CoresUsed)
-			memory, memoryUsed = memory+float64(w.Memory), memoryUsed+float64(w.MemoryUsed)
+			cores += float64(w.Cores)
+			coresUsed += float64(w.CoresUsed)
+			memory += float64(w.Memory)
+			memoryUsed += float64(w.MemoryUsed)
 		}
 	}
 	for _, a := range s.Applications {

@@ -67,12 +67,15 @@ func (c *cluster) demand(app string, d *protocol.Demand) {
 	a := c.application(app)
 	a.Notices = slices.DeleteFunc(a.Notices, func(n *protocol.Notice) bool { return n.Number <= d.GetAcknowledged() })
 	if a.Wanted != d.GetWanted() {
-		a.Wanted, c.changed = d.GetWanted(), true
+		a.Wanted = d.GetWanted()
+		c.changed = true
 	}
 	// One that has exited counts too: it may have been killed by its first task before this arrived.
 	for _, id := range d.GetRegistered() {
 		if p := processOf(a, id); p != nil && !p.Registered {
-			p.Registered, a.Failures, c.changed = true, 0, true
+			p.Registered = true
+			a.Failures = 0
+			c.changed = true
 			delete(a.FailuresOn, p.Worker)
 			c.forgetFullDisk(a, p.Worker)
 		}
@@ -87,7 +90,9 @@ func (c *cluster) demand(app string, d *protocol.Demand) {
 func (c *cluster) notify(a *protocol.Application, n *protocol.Notice) {
 	if isRunning(a) && !a.Submission {
 		a.Noticed++
-		n.Number, a.Notices, c.changed = a.Noticed, append(a.Notices, n), true
+		n.Number = a.Noticed
+		a.Notices = append(a.Notices, n)
+		c.changed = true
 		c.send(driverParty(a.Spec.Id), n)
 	}
 }
@@ -99,7 +104,8 @@ func (c *cluster) warn(a *protocol.Application, text string) {
 // stop orders a process to end. It holds its cores until it has.
 func (c *cluster) stop(a *protocol.Application, p *protocol.Process) {
 	if isLive(p) && !p.Stopping {
-		p.Stopping, c.changed = true, true
+		p.Stopping = true
+		c.changed = true
 		c.send(workerParty(p.Worker), &protocol.Stop{App: a.Spec.Id, Process: p.Id})
 	}
 }
@@ -168,7 +174,9 @@ func (c *cluster) end(a *protocol.Application, phase protocol.Application_Phase,
 		c.notify(a, &protocol.Notice{What: &protocol.Notice_Failed{Failed: endText(a)}})
 	}
 	c.record("%s", endText(a))
-	a.Phase, a.Ended, a.FailuresOn = phase, timestamppb.New(c.now), nil
+	a.Phase = phase
+	a.Ended = timestamppb.New(c.now)
+	a.FailuresOn = nil
 	forgetSecrets(a)
 	c.dismiss(driverParty(a.Spec.Id), endText(a))
 	for _, p := range a.Processes {

@@ -153,7 +153,8 @@ func (c *cluster) heard(who party) {
 // disconnected gives a party a little time, in which a restarted worker keeps its map outputs.
 func (c *cluster) disconnected(who party) {
 	if p := c.present[who]; p != nil {
-		p.connected, p.left = false, min(p.left, c.grace)
+		p.connected = false
+		p.left = min(p.left, c.grace)
 	}
 }
 
@@ -163,7 +164,8 @@ func (c *cluster) tick(elapsed time.Duration) {
 		if p == nil {
 			return ""
 		}
-		switch p.left -= elapsed; {
+		p.left -= elapsed
+		switch {
 		case p.left > 0:
 			return ""
 		case p.connected:
@@ -230,7 +232,8 @@ func (c *cluster) snapshot(app string) (*protocol.State, error) {
 	}
 	for _, w := range s.Workers {
 		if p := c.present[workerParty(w.Id)]; !p.heard.IsZero() {
-			w.Connected, w.Heard = p.connected, timestamppb.New(p.heard)
+			w.Connected = p.connected
+			w.Heard = timestamppb.New(p.heard)
 		}
 	}
 	return s, nil

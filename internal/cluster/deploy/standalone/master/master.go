@@ -90,7 +90,8 @@ func Start(o Options) (_ *Master, err error) {
 	if err != nil {
 		return nil, fmt.Errorf("cannot listen: %w; choose another address with --listen", err)
 	}
-	state.Address, state.Started = m.node.Addr(), timestamppb.Now()
+	state.Address = m.node.Addr()
+	state.Started = timestamppb.Now()
 	m.cluster = newCluster(state, cmp.Or(o.Timeout, DefaultTimeout), cmp.Or(o.Grace, DefaultGrace))
 
 	uploads := &uploads{store: m.programs, open: map[*rpc.Peer]*programs.Writer{}}

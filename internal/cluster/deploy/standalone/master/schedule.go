@@ -49,7 +49,8 @@ func (c *cluster) schedule() {
 	}
 	for _, a := range apps {
 		if reason := c.whyWaiting(a); reason != a.Reason {
-			a.Reason, c.changed = reason, true
+			a.Reason = reason
+			c.changed = true
 			if reason != "" {
 				c.warn(a, "waiting for executors: "+reason)
 			}
@@ -163,7 +164,10 @@ func (c *cluster) checkFit(a *protocol.Application, elapsed time.Duration) {
 	err := c.misfit(a.Spec)
 	if err == nil || a.Launched > 0 {
 		p.unfit = 0
-	} else if p.unfit += elapsed; p.unfit >= c.grace {
+		return
+	}
+	p.unfit += elapsed
+	if p.unfit >= c.grace {
 		c.end(a, protocol.Application_FAILED, err.Error())
 	}
 }

@@ -114,7 +114,8 @@ func (w *Writer) Append(offset int64, data []byte) error {
 	if offset != w.size {
 		return fmt.Errorf("bytes of a binary came for offset %d, not %d", offset, w.size)
 	}
-	if w.size += int64(len(data)); w.size > MaxSize {
+	w.size += int64(len(data))
+	if w.size > MaxSize {
 		return fmt.Errorf("the binary is larger than %d GiB; keep data out of it", MaxSize>>30)
 	}
 	w.sum.Write(data)

@@ -98,7 +98,8 @@ func (w *Worker) handOverAll(ctx context.Context) error {
 		whole := true
 		for _, holder := range w.holders(id) {
 			if err := w.move(ctx, id, keys[id], holder, len(spent)); err != nil {
-				failed, whole = err, false
+				failed = err
+				whole = false
 			} else {
 				spent = append(spent, w.dir.Join("apps", id, holder))
 			}

@@ -77,8 +77,10 @@ func (w *Worker) listen(id identity, route string) (err error) {
 	for _, app := range w.apps {
 		w.port.Admit(app.key)
 	}
-	id.Port, w.bindHost = w.port.Addr().Port, bindHost
-	w.self.Host, w.self.Service = host, net.JoinHostPort(host, strconv.Itoa(id.Port))
+	id.Port = w.port.Addr().Port
+	w.bindHost = bindHost
+	w.self.Host = host
+	w.self.Service = net.JoinHostPort(host, strconv.Itoa(id.Port))
 	data, err := json.Marshal(id)
 	if err != nil {
 		return err

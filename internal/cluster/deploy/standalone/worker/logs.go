@@ -56,7 +56,8 @@ func (l *rotatingLog) Write(p []byte) (int, error) {
 				l.close()
 			}
 		}
-		l.written, rest = l.written+n, rest[n:]
+		l.written += n
+		rest = rest[n:]
 	}
 	return len(p), nil
 }
@@ -69,7 +70,8 @@ func (l *rotatingLog) rotate() {
 	if err != nil {
 		return
 	}
-	l.file, l.starts = f, append(l.starts, l.written)
+	l.file = f
+	l.starts = append(l.starts, l.written)
 	if len(l.starts) > logSegments {
 		os.Remove(segmentPath(l.path, l.starts[0]))
 		l.starts = l.starts[1:]

@@ -108,7 +108,8 @@ func (w *Worker) run(ctx context.Context, p *process, spec *protocol.Spec) (*pro
 	if err != nil {
 		return nil, err
 	}
-	stdout, stderr := newLog(w.logPath(p.processKey, false), w.opts.LogSize), newLog(w.logPath(p.processKey, true), w.opts.LogSize)
+	stdout := newLog(w.logPath(p.processKey, false), w.opts.LogSize)
+	stderr := newLog(w.logPath(p.processKey, true), w.opts.LogSize)
 	defer stdout.close()
 	defer stderr.close()
 	command.Path, command.Stdout, command.Stderr = path, stdout, stderr
@@ -161,7 +162,8 @@ func (w *Worker) leaving() bool {
 
 // command describes a process but for its binary and its output.
 func (w *Worker) command(p *process, spec *protocol.Spec, dir string) (deploy.Command, error) {
-	program, listen := spec.GetProgram(), net.JoinHostPort(w.bindHost, "0")
+	program := spec.GetProgram()
+	listen := net.JoinHostPort(w.bindHost, "0")
 	c := deploy.Command{Args: protocol.Strings(program.GetArgs()), Dir: dir}
 	// Where hosts share a file system, relative paths then mean what they meant to the user.
 	// Naming "." in it proves that it is a directory and that we may enter it.

@@ -99,7 +99,8 @@ var errStopped = errors.New("the worker was stopped")
 // Start serves what the directory holds and begins to look for the master, which need not be up.
 func Start(ctx context.Context, o Options) (*Worker, error) {
 	o.DrainTimeout = cmp.Or(o.DrainTimeout, DefaultDrainTimeout)
-	o.LogSize, o.LogRetention = cmp.Or(o.LogSize, DefaultLogSize), cmp.Or(o.LogRetention, DefaultLogRetention)
+	o.LogSize = cmp.Or(o.LogSize, DefaultLogSize)
+	o.LogRetention = cmp.Or(o.LogRetention, DefaultLogRetention)
 	w := &Worker{
 		opts: o, log: cmp.Or(o.Logger, slog.New(slog.DiscardHandler)), done: make(chan struct{}),
 		apps: map[string]*application{}, processes: map[processKey]*process{},

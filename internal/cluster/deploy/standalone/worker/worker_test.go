@@ -38,7 +38,8 @@ func TestALogKeepsItsEndAtTheRightOffsets(t *testing.T) {
 		if err != nil {
 			t.Fatal(err)
 		}
-		path, keep := filepath.Join(own, "1.stdout"), logSegments*rapid.Int64Range(4, 16).Draw(t, "segment")
+		path := filepath.Join(own, "1.stdout")
+		keep := logSegments * rapid.Int64Range(4, 16).Draw(t, "segment")
 		log := newLog(path, keep)
 		defer log.close()
 		var written []byte
@@ -57,7 +58,8 @@ func TestALogKeepsItsEndAtTheRightOffsets(t *testing.T) {
 			if len(chunk.Data) == 0 {
 				break
 			}
-			offset, kept = chunk.Offset+int64(len(chunk.Data)), kept+int64(len(chunk.Data))
+			offset = chunk.Offset + int64(len(chunk.Data))
+			kept += int64(len(chunk.Data))
 		}
 		if offset != int64(len(written)) || kept > keep || kept < min(offset, keep-keep/logSegments) {
 			t.Fatalf("of %d bytes, %d are kept, ending at %d; the limit is %d", len(written), kept, offset, keep)
