@@ -28,7 +28,7 @@ func (p program) remove() {
 }
 
 // prepare returns target as a binary for one of platforms, and builds it for the first if it is a package.
-func prepare(ctx context.Context, target string, platforms []string, travels bool, diagnostics io.Writer) (program, error) {
+func prepare(ctx context.Context, target string, platforms []string, static bool, diagnostics io.Writer) (program, error) {
 	if info, err := os.Stat(target); err == nil && !info.IsDir() && filepath.Ext(target) != ".go" {
 		return inspect(target, platforms)
 	} else if err != nil && (filepath.IsAbs(target) || strings.HasPrefix(target, ".")) && !strings.Contains(target, "...") {
@@ -39,7 +39,7 @@ func prepare(ctx context.Context, target string, platforms []string, travels boo
 		return program{}, err
 	}
 	p := program{platform: platforms[0], built: dir}
-	if p.path, err = build(ctx, target, p.platform, dir, travels, diagnostics); err != nil {
+	if p.path, err = build(ctx, target, p.platform, dir, static, diagnostics); err != nil {
 		p.remove()
 		return program{}, err
 	}
@@ -69,7 +69,7 @@ func inspect(path string, platforms []string) (program, error) {
 }
 
 // build runs the go command and returns the one binary that it leaves in dir.
-func build(ctx context.Context, target, platform, dir string, travels bool, diagnostics io.Writer) (string, error) {
+func build(ctx context.Context, target, platform, dir string, static bool, diagnostics io.Writer) (string, error) {
 	cmd := exec.CommandContext(ctx, "go", "build", "-o", dir+string(filepath.Separator), "--", target)
 	// From inside a package's directory, the go command finds its module wherever we are.
 	if info, err := os.Stat(target); err == nil {
@@ -84,7 +84,7 @@ func build(ctx context.Context, target, platform, dir string, travels bool, diag
 	goos, goarch, _ := strings.Cut(platform, "/")
 	cmd.Env = append(cmd.Environ(), "GOOS="+goos, "GOARCH="+goarch)
 	// A static binary does not care which C library a worker has.
-	if travels && os.Getenv("CGO_ENABLED") == "" {
+	if static && os.Getenv("CGO_ENABLED") == "" {
 		cmd.Env = append(cmd.Env, "CGO_ENABLED=0")
 	}
 	var said bytes.Buffer

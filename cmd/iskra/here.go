@@ -28,10 +28,10 @@ func runHere(ctx context.Context, s submission, detach bool, out output) error {
 	select {
 	case err = <-exited:
 	case <-ctx.Done():
-		impatient, stop := nextSignal()
+		secondSignal, stop := nextSignal()
 		defer stop()
 		forward := time.After(forwardDelay())
-		for done := impatient.Done(); exited != nil; {
+		for done := secondSignal.Done(); exited != nil; {
 			select {
 			case err = <-exited:
 				exited = nil

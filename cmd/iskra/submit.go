@@ -185,7 +185,7 @@ func runThere(ctx context.Context, on cluster, s submission, detach bool, out ou
 	following, giveUp := context.WithCancelCause(context.WithoutCancel(ctx))
 	defer giveUp(nil)
 	defer context.AfterFunc(ctx, func() {
-		impatient, stop := nextSignal()
+		secondSignal, stop := nextSignal()
 		defer stop()
 		go func() {
 			if err := on.kill(following, id); err != nil {
@@ -193,7 +193,7 @@ func runThere(ctx context.Context, on cluster, s submission, detach bool, out ou
 			}
 		}()
 		select {
-		case <-impatient.Done():
+		case <-secondSignal.Done():
 			giveUp(exitStatus(interrupted))
 		case <-following.Done():
 		}

@@ -86,12 +86,12 @@ func runWorker(cmd *cobra.Command, o worker.Options, url string, pages pageFlags
 	select {
 	case <-w.Done():
 	case <-cmd.Context().Done():
-		impatient, stop := nextSignal()
+		secondSignal, stop := nextSignal()
 		defer stop()
 		w.Drain()
 		select {
 		case <-w.Done():
-		case <-impatient.Done():
+		case <-secondSignal.Done():
 		}
 	}
 	return w.Close()

@@ -16,8 +16,8 @@ import (
 const (
 	// handOvers is how many outputs and blocks are copied at once.
 	handOvers = 4
-	// heirsTried is how many executors may fail to take one.
-	heirsTried = 3
+	// maxTargets is how many executors may fail to take one.
+	maxTargets = 3
 )
 
 // Drain has other executors copy the map outputs and cached blocks of these ones, which are
@@ -25,7 +25,7 @@ const (
 // The caller gives each returned output to Outputs.Move and to the scheduler, even if there is an
 // error too. What was not copied is recomputed if it is needed.
 func (d *Driver) Drain(ctx context.Context, leaving ...ident.Executor) ([]mapout.Output, error) {
-	orphans, staying := d.Blocks.Leave(leaving)
+	lastCopies, staying := d.Blocks.Leave(leaving)
 	var (
 		copying sync.WaitGroup
 		total   int
@@ -34,14 +34,14 @@ func (d *Driver) Drain(ctx context.Context, leaving ...ident.Executor) ([]mapout
 		failed  []error
 	)
 	turns := make(chan struct{}, handOvers)
-	handOver := func(to func(heir ident.Location) error) {
+	handOver := func(to func(target ident.Location) error) {
 		first := total
 		total++
 		turns <- struct{}{}
 		copying.Go(func() {
 			defer func() { <-turns }()
 			err := errors.New("no other executor is running")
-			for i := 0; i < min(len(staying), heirsTried) && err != nil; i++ {
+			for i := 0; i < min(len(staying), maxTargets) && err != nil; i++ {
 				if err = context.Cause(ctx); err == nil {
 					err = to(staying[(first+i)%len(staying)])
 				}
@@ -58,20 +58,20 @@ func (d *Driver) Drain(ctx context.Context, leaving ...ident.Executor) ([]mapout
 			if o.At.Service != "" {
 				continue
 			}
-			handOver(func(heir ident.Location) error {
-				err := shuffle.Adopt(ctx, d.client, heir, o)
+			handOver(func(target ident.Location) error {
+				err := shuffle.Adopt(ctx, d.client, target, o)
 				if err == nil {
 					mu.Lock()
 					defer mu.Unlock()
-					moved = append(moved, mapout.Output{Shuffle: o.Shuffle, Map: o.Map, Attempt: o.Attempt, At: heir})
+					moved = append(moved, mapout.Output{Shuffle: o.Shuffle, Map: o.Map, Attempt: o.Attempt, At: target})
 				}
 				return err
 			})
 		}
 	}
-	for _, o := range orphans {
-		handOver(func(heir ident.Location) error {
-			return cache.Adopt(ctx, d.client, transfer.Executor(heir), o.Block, o.Holder)
+	for _, o := range lastCopies {
+		handOver(func(target ident.Location) error {
+			return cache.Adopt(ctx, d.client, transfer.Executor(target), o.Block, o.Holder)
 		})
 	}
 	copying.Wait()

@@ -46,7 +46,7 @@ type Driver struct {
 	firstHost  string
 	spansHosts bool
 	// services has a queue of deletions for each shuffle service, so that a dead one delays no other.
-	services map[string]*disk.Janitor
+	services map[string]*disk.Queue
 }
 
 type member struct {
@@ -66,7 +66,7 @@ func NewDriver(o DriverOptions) (*Driver, error) {
 		client:     o.Network.client(o.Conf),
 		executors:  make(map[ident.Executor]member),
 		inProcess:  make(map[ident.Executor]*Executor),
-		services:   make(map[string]*disk.Janitor),
+		services:   make(map[string]*disk.Queue),
 	}
 	d.Outputs = mapout.NewMaster(publisher{d}, o.Conf.MapOutputWorkers, int(o.Conf.MapOutputBroadcastAt))
 	d.stopServer = o.Network.serve(d.client.Timeout(), d.Broadcasts.Handlers())
@@ -142,7 +142,7 @@ func (d *Driver) RemoveShuffle(id ident.Shuffle) {
 			continue
 		}
 		if d.services[at.Service] == nil {
-			d.services[at.Service] = new(disk.Janitor)
+			d.services[at.Service] = new(disk.Queue)
 		}
 		d.services[at.Service].Do(func() {
 			if err := shuffle.RemoveAt(context.Background(), d.client, at, id); err != nil {

@@ -45,7 +45,7 @@ func (d *Driver) admitted(id ident.Executor) bool {
 	return ok
 }
 
-// remoteDriver is the driver of mapout, block and broadcast as an executor in another process
+// remoteDriver is the driver of mapout, cache and broadcast as an executor in another process
 // sees it. Each method is followed by the one that answers it.
 type remoteDriver func(ctx context.Context, request []byte) ([]byte, error)
 
@@ -86,9 +86,9 @@ func (d *Driver) answerFetch(ctx context.Context, req *pb.FetchTable) ([]byte, e
 	return marshal(t), err
 }
 
-func (ask remoteDriver) Report(ctx context.Context, news []cache.Report) error {
+func (ask remoteDriver) Report(ctx context.Context, reports []cache.Report) error {
 	req := new(pb.ReportBlocks)
-	for _, r := range news {
+	for _, r := range reports {
 		req.Reports = append(req.Reports, &pb.ReportBlocks_Report{
 			Block: blockTo(r.Block), Executor: string(r.Executor), Digest: uint64(r.Digest), Memory: r.Memory, Disk: r.Disk, Seen: r.Seen,
 		})
@@ -97,12 +97,12 @@ func (ask remoteDriver) Report(ctx context.Context, news []cache.Report) error {
 }
 
 func (d *Driver) answerReport(ctx context.Context, req *pb.ReportBlocks) error {
-	var news []cache.Report
+	var reports []cache.Report
 	for _, r := range req.GetReports() {
 		c := cache.Copy{Block: blockFrom(r.Block), Executor: ident.Executor(r.Executor), Digest: ident.Digest(r.Digest), Memory: r.Memory, Disk: r.Disk}
-		news = append(news, cache.Report{Copy: c, Seen: r.Seen})
+		reports = append(reports, cache.Report{Copy: c, Seen: r.Seen})
 	}
-	return d.Blocks.Report(ctx, news)
+	return d.Blocks.Report(ctx, reports)
 }
 
 func (ask remoteDriver) Locate(ctx context.Context, id ident.Block, spares int) (holders, others []transfer.Peer, err error) {

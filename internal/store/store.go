@@ -1,9 +1,3 @@
-// Package store assembles memory, map outputs, shuffles, blocks and broadcasts into a
-// driver's half and an executor's half, and encodes what the two say to each other.
-//
-// It has no control connection of its own. The driver's notices must reach an executor in order
-// with its launches and kills, or a task could see a block that a rollback has removed. So the
-// caller carries them, and the executors' requests too, as opaque bytes.
 package store
 
 //go:generate protoc -I ../.. --go_out=../.. --go_opt=paths=source_relative internal/store/storagepb/storage.proto
@@ -22,7 +16,7 @@ import (
 
 // Network says how a process takes part in bulk transfers.
 type Network struct {
-	// Listener is a secure.Port's, for transfer.Protocol. Storage closes it.
+	// Listener is a secure.Port's, for transfer.Protocol. The Driver or Executor closes it.
 	Listener net.Listener
 	// Host is the name at which others reach it.
 	Host string

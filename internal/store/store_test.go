@@ -60,10 +60,10 @@ func hasBlock(t *testing.T, e *store.Executor, id ident.Block) bool {
 	return r != nil
 }
 
-func TestF49AllReturnsToBaseline(t *testing.T) {
+func TestAllReturnsToBaseline(t *testing.T) {
 	c := New(t, "shuffle.status-broadcast-size=1", "broadcast.piece-size=3000")
-	a, b, deaf := c.Add("a"), c.Add("b"), c.Add("deaf")
-	c.Deafen(deaf)
+	a, b, delayed := c.Add("a"), c.Add("b"), c.Add("delayed")
+	c.HoldNotices(delayed)
 	use := func(job int, executors ...*Executor) broadcast.Ref {
 		ref, err := c.Broadcasts.Put(payload)
 		Must(t, err)
@@ -81,7 +81,7 @@ func TestF49AllReturnsToBaseline(t *testing.T) {
 	for job := 2; job <= 1001; job++ {
 		executors := []*Executor{a}
 		if job%100 == 0 {
-			executors = append(executors, deaf)
+			executors = append(executors, delayed)
 		}
 		ref := use(job, executors...)
 		c.RemoveShuffle(ident.Shuffle(job))
@@ -122,7 +122,7 @@ func TestDriversOwnTasksReadButDoNotCache(t *testing.T) {
 	}
 }
 
-func TestF53RemovedExecutorIsRefused(t *testing.T) {
+func TestRemovedExecutorIsRefused(t *testing.T) {
 	c := New(t)
 	a, b := c.Add("a"), c.Add("b")
 	c.RemoveExecutor("a")

@@ -1,7 +1,7 @@
 // Package ident names the things that the engine's processes talk about.
 //
 // No identifier is used twice in one application, so a late message can never be
-// mistaken for news of something newer.
+// taken to be about something newer.
 package ident
 
 type (

@@ -70,41 +70,42 @@ func DecodeBootstrap(text []byte) (*Bootstrap, error) {
 	return &line.Bootstrap, nil
 }
 
-// lifelineVariable names the descriptor of a pipe from the launcher. One line
+// parentPipeVariable names the descriptor of a pipe from the launcher. One line
 // comes down it, the bootstrap or an empty one, and it closes when the launcher
 // dies, however it dies. So the key is in neither arguments nor environment, and
 // the program's standard input is left alone.
-const lifelineVariable = "ISKRA_LIFELINE"
+// Launchers and programs are built apart, so the variable's name never changes.
+const parentPipeVariable = "ISKRA_LIFELINE"
 
-type lifeline struct {
+type parentPipe struct {
 	read    chan struct{} // closed once line is set
 	line    []byte
-	cut     chan struct{}
+	closed  chan struct{}
 	watched atomic.Bool
 }
 
-// The lifeline is taken before main runs, so that the program's own children do
+// The pipe is taken before main runs, so that the program's own children do
 // not inherit it, and so that a program stuck before Start dies with its launcher too.
-var inherited = inheritLifeline()
+var inherited = inheritParentPipe()
 
-func inheritLifeline() *lifeline {
-	fd, err := strconv.ParseUint(os.Getenv(lifelineVariable), 10, 64)
+func inheritParentPipe() *parentPipe {
+	fd, err := strconv.ParseUint(os.Getenv(parentPipeVariable), 10, 64)
 	if err != nil {
 		return nil
 	}
-	os.Unsetenv(lifelineVariable)
-	l := &lifeline{read: make(chan struct{}), cut: make(chan struct{})}
-	go l.hold(bufio.NewReader(openInherited(uintptr(fd))))
-	return l
+	os.Unsetenv(parentPipeVariable)
+	p := &parentPipe{read: make(chan struct{}), closed: make(chan struct{})}
+	go p.watch(bufio.NewReader(openInherited(uintptr(fd))))
+	return p
 }
 
-func (l *lifeline) hold(pipe *bufio.Reader) {
+func (p *parentPipe) watch(pipe *bufio.Reader) {
 	// An error of either read means what the end of the pipe means.
-	l.line, _ = pipe.ReadBytes('\n')
-	close(l.read)
+	p.line, _ = pipe.ReadBytes('\n')
+	close(p.read)
 	_, _ = io.Copy(io.Discard, pipe)
-	close(l.cut)
-	if !l.watched.Load() {
+	close(p.closed)
+	if !p.watched.Load() {
 		os.Exit(1)
 	}
 }
@@ -129,5 +130,5 @@ func Orphaned() <-chan struct{} {
 		return nil
 	}
 	inherited.watched.Store(true)
-	return inherited.cut
+	return inherited.closed
 }

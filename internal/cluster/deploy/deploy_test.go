@@ -55,7 +55,7 @@ func launch(t *testing.T, c Command) *Process {
 	return p
 }
 
-func TestF57TheKeyGoesByPipeAndArgumentsStayData(t *testing.T) {
+func TestTheKeyGoesByPipeAndArgumentsStayData(t *testing.T) {
 	var out bytes.Buffer
 	c := child(&out, "describe", "$(touch x); `y` | ../z")
 	key := secure.NewKey()
@@ -64,7 +64,7 @@ func TestF57TheKeyGoesByPipeAndArgumentsStayData(t *testing.T) {
 	if want := fmt.Sprintf("7 %s <nil> [\"$(touch x); `y` | ../z\"]", key.ID()); exit.Code != 0 || !strings.HasPrefix(out.String(), want) {
 		t.Errorf("the child said %q and ended with %+v; want %q", &out, exit, want)
 	}
-	if strings.Contains(out.String(), key.Reveal()) || strings.Contains(out.String(), lifelineVariable) {
+	if strings.Contains(out.String(), key.Reveal()) || strings.Contains(out.String(), parentPipeVariable) {
 		t.Errorf("the child's own children would inherit too much: %s", &out)
 	}
 }

@@ -51,32 +51,32 @@ const outputGrace = 500 * time.Millisecond
 // Launch starts a process in a group of its own, so that Ctrl-C reaches the
 // launcher alone and whatever the process starts ends with it.
 func Launch(c Command) (*Process, error) {
-	far, near, err := os.Pipe()
+	childEnd, parentEnd, err := os.Pipe()
 	if err != nil {
 		return nil, err
 	}
-	defer far.Close()
+	defer childEnd.Close()
 	stderr := newStderrRecorder(c.Stderr)
 	cmd := &exec.Cmd{Path: c.Path, Args: c.Args, Env: c.Env, Dir: c.Dir, Stdout: c.Stdout, Stderr: stderr, WaitDelay: outputGrace}
-	fd, err := prepare(cmd, far)
+	fd, err := prepare(cmd, childEnd)
 	if err == nil {
-		cmd.Env = append(slices.Clip(cmd.Environ()), fmt.Sprintf("%s=%d", lifelineVariable, fd))
+		cmd.Env = append(slices.Clip(cmd.Environ()), fmt.Sprintf("%s=%d", parentPipeVariable, fd))
 		err = cmd.Start()
 	}
 	if err != nil {
-		near.Close()
+		parentEnd.Close()
 		return nil, err
 	}
 	line := []byte("\n")
 	if c.Bootstrap != nil {
 		line = c.Bootstrap.Encode()
 	}
-	_, _ = near.Write(line) // it fits the pipe's buffer, and a child that is already dead is reported below
+	_, _ = parentEnd.Write(line) // it fits the pipe's buffer, and a child that is already dead is reported below
 
 	p := &Process{cmd: cmd, done: make(chan struct{})}
 	go func() {
 		defer close(p.done)
-		defer near.Close()
+		defer parentEnd.Close()
 		err := cmd.Wait()
 		killGroup(cmd.Process)
 		if cmd.ProcessState == nil {

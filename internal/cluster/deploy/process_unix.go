@@ -8,17 +8,17 @@ import (
 	"syscall"
 )
 
-// prepare gives cmd its own group and the lifeline, and returns the lifeline's descriptor in the child.
-func prepare(cmd *exec.Cmd, lifeline *os.File) (uintptr, error) {
+// prepare gives cmd its own group and the pipe from its parent, and returns that pipe's descriptor in the child.
+func prepare(cmd *exec.Cmd, parentPipe *os.File) (uintptr, error) {
 	cmd.SysProcAttr = &syscall.SysProcAttr{Setpgid: true}
-	cmd.ExtraFiles = []*os.File{lifeline}
+	cmd.ExtraFiles = []*os.File{parentPipe}
 	return 3, nil
 }
 
 func openInherited(fd uintptr) *os.File {
 	syscall.CloseOnExec(int(fd))
 	_ = syscall.SetNonblock(int(fd), true) // if it fails, the wait merely costs a thread
-	return os.NewFile(fd, "lifeline")
+	return os.NewFile(fd, "parent pipe")
 }
 
 // killGroup ends what an exited process left running. Most often that is nothing, which is the error.

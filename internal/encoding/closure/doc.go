@@ -10,8 +10,42 @@
 // Package-level variables that a function merely names are not part of it and do
 // not travel. The value must not be written to while it is being copied.
 //
-// A snapshot has four sections. The table allocates every object; the contents
-// fill them in, with pointers written as indexes into the table; the bulk holds
-// long pointer-free runs; the text holds every string. Types and code are offsets
-// in the binary, so only the sender ever needs to discover a closure's layout.
+// # Model
+//
+// A value is a graph of memory, and its type says which words in it are pointers. A func value
+// is the exception, since its type does not say what it captured. It points at a struct that holds
+// a code address and the captured variables, and package layout recovers that struct's type from
+// the machine code. From there a closure is copied like any other struct. Both processes run one
+// binary, so code and types are not copied: they travel as offsets into it (package image), and
+// only the sender ever needs to discover a closure's layout.
+//
+// Invariant: the encoder reads memory only through a type that is known to describe it, and the
+// decoder allocates each object with that type before it fills it in. So the collector sees
+// every pointer of the copy, and no address of the sender's is left in it. Where the type cannot
+// be known, the value is refused. The decoder writes raw memory and does not check its input, so it
+// must see only what this binary's encoder wrote; [Unmarshal] verifies a checksum and the binary's hash.
+//
+// Each type is compiled to a plan of operations on its memory (plan.go), unless it has a rule of its own
+// (special.go, refuse.go). The encoder follows the plans and collects regions of memory (encode.go),
+// and merges those that overlap into objects, which is what keeps aliases (place.go).
+//
+// The result is a snapshot, in four sections (wire.go). The table allocates every object; the
+// contents fill them in, with pointers written as indexes into the table; the bulk holds long
+// pointer-free runs; the text holds every string.
+//
+// # Cost
+//
+// CPU time on a busy two-core AMD EPYC virtual machine, from
+// GOMAXPROCS=1 go test -bench . ./internal/encoding/closure/...
+//
+//	Capturing a small closure, once for each transformation        2.4 µs
+//	Copying it for a task                                          0.4 µs; 0.3 µs if it captures nothing
+//	Encoding and decoding a 200 MiB []float64, as for a broadcast  0.3 s, half of it in the kernel
+//	The one search of 12.5 MB of code, in a 38 MB binary           6.5 ms, with the self-test
+//
+// # Tests
+//
+// How a closure is built depends on the compiler, its flags and the architecture. So
+// .ci/suites/closures runs the program in forms on Linux, with Go 1.26 and 1.27, under go run,
+// go test, -ldflags='-s -w', -cover, external linking, PIE, -race and -N -l, and for arm64 under qemu-user.
 package closure

@@ -11,7 +11,7 @@ import (
 	"time"
 )
 
-// maxHandshakes bounds what strangers can make a Port hold. Beyond it the oldest
+// maxHandshakes bounds what unauthenticated clients can make a Port hold. Beyond it the oldest
 // handshake is dropped, so idle sockets cannot keep the holders of a key out.
 const maxHandshakes = 1024
 
@@ -19,16 +19,16 @@ const maxHandshakes = 1024
 // protocol that the client asked for, and only after the client has proved that
 // it holds one of the Port's keys.
 type Port struct {
-	socket   net.Listener
-	stranger Key // shown for an unknown key, so that the client can name the cause
-	ctx      context.Context
-	cancel   context.CancelFunc
-	running  sync.WaitGroup
+	socket      net.Listener
+	fallbackKey Key // shown for an unknown key, so that the client can name the cause
+	ctx         context.Context
+	cancel      context.CancelFunc
+	running     sync.WaitGroup
 
-	mu        sync.Mutex
-	keys      map[KeyID]Key
-	listeners map[string]*listener
-	shaking   []net.Conn // oldest first
+	mu          sync.Mutex
+	keys        map[KeyID]Key
+	listeners   map[string]*listener
+	handshaking []net.Conn // oldest first
 }
 
 // Listen binds addr and admits the holders of any of keys. Connections wait
@@ -38,7 +38,7 @@ func Listen(addr string, keys ...Key) (*Port, error) {
 	if err != nil {
 		return nil, err
 	}
-	p := &Port{socket: socket, stranger: NewKey(), keys: map[KeyID]Key{}, listeners: map[string]*listener{}}
+	p := &Port{socket: socket, fallbackKey: NewKey(), keys: map[KeyID]Key{}, listeners: map[string]*listener{}}
 	p.ctx, p.cancel = context.WithCancel(context.Background())
 	for _, k := range keys {
 		p.Admit(k)
@@ -101,11 +101,11 @@ func (p *Port) accept() {
 			}
 		}
 		p.mu.Lock()
-		if len(p.shaking) == maxHandshakes {
-			p.shaking[0].Close()
-			p.shaking = p.shaking[1:]
+		if len(p.handshaking) == maxHandshakes {
+			p.handshaking[0].Close()
+			p.handshaking = p.handshaking[1:]
 		}
-		p.shaking = append(p.shaking, raw)
+		p.handshaking = append(p.handshaking, raw)
 		p.mu.Unlock()
 		p.running.Go(func() {
 			if !p.admit(raw) {
@@ -124,7 +124,7 @@ func (p *Port) admit(raw net.Conn) bool {
 	state := conn.ConnectionState()
 
 	p.mu.Lock()
-	p.shaking = slices.DeleteFunc(p.shaking, func(c net.Conn) bool { return c == raw })
+	p.handshaking = slices.DeleteFunc(p.handshaking, func(c net.Conn) bool { return c == raw })
 	l := p.listeners[state.NegotiatedProtocol]
 	p.mu.Unlock()
 	if err != nil || l == nil {
@@ -146,7 +146,7 @@ func (p *Port) configFor(hello *tls.ClientHelloInfo) (*tls.Config, error) {
 	protocols := slices.Collect(maps.Keys(p.listeners))
 	p.mu.Unlock()
 	if !ok {
-		key = p.stranger
+		key = p.fallbackKey
 	}
 	id, err := key.identity()
 	if err != nil {

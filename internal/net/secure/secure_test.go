@@ -117,7 +117,7 @@ func TestOnePortServesSeveralProtocolsAndKeys(t *testing.T) {
 }
 
 // A key's ID is public, so claiming it must get a client nowhere, even one that holds another admitted key.
-func TestF57ClaimingAKeyIsNotHoldingIt(t *testing.T) {
+func TestClaimingAKeyIsNotHoldingIt(t *testing.T) {
 	victim, neighbour := NewKey(), NewKey()
 	port := announce(t, victim, neighbour)
 	theirs, _ := victim.identity()

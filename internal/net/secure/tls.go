@@ -63,7 +63,7 @@ type Conn struct {
 	Key KeyID
 }
 
-// Close closes the socket at once. TLS's own farewell would wait for a peer that
+// Close closes the socket at once. TLS's close_notify would wait for a peer that
 // has stopped reading, and our protocols detect a cut by their framing.
 func (c *Conn) Close() error { return c.NetConn().Close() }
 

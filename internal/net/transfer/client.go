@@ -58,11 +58,12 @@ type Client struct {
 
 	mu    sync.Mutex
 	idle  []*conn // oldest first
-	lives map[Peer]life
+	peers map[Peer]peerState
 	lost  map[ident.Executor]bool
 }
 
-type life struct {
+// A peerState holds the context that ends when a peer is abandoned.
+type peerState struct {
 	ctx context.Context
 	end context.CancelCauseFunc
 }
@@ -80,7 +81,7 @@ var abandoned = func() context.Context {
 
 // NewClient returns a Client with no connections.
 func NewClient(o ClientOptions) *Client {
-	c := &Client{opts: o, lives: make(map[Peer]life), lost: make(map[ident.Executor]bool)}
+	c := &Client{opts: o, peers: make(map[Peer]peerState), lost: make(map[ident.Executor]bool)}
 	c.ctx, c.stop = context.WithCancelCause(context.Background())
 	return c
 }
@@ -111,10 +112,10 @@ func (c *Client) AbandonService(addr string) {
 func (c *Client) abandon(match func(Peer) bool) {
 	c.mu.Lock()
 	defer c.mu.Unlock()
-	for p, l := range c.lives {
+	for p, l := range c.peers {
 		if match(p) {
 			l.end(ErrAbandoned)
-			delete(c.lives, p)
+			delete(c.peers, p)
 		}
 	}
 	c.idle = slices.DeleteFunc(c.idle, func(conn *conn) bool {
@@ -126,17 +127,17 @@ func (c *Client) abandon(match func(Peer) bool) {
 	})
 }
 
-// Life returns a context that ends when the peer is abandoned.
-func (c *Client) Life(p Peer) context.Context {
+// PeerContext returns a context that ends when the peer is abandoned.
+func (c *Client) PeerContext(p Peer) context.Context {
 	c.mu.Lock()
 	defer c.mu.Unlock()
 	if c.lost[p.Executor] {
 		return abandoned
 	}
-	l, ok := c.lives[p]
+	l, ok := c.peers[p]
 	if !ok {
 		l.ctx, l.end = context.WithCancelCause(c.ctx)
-		c.lives[p] = l
+		c.peers[p] = l
 	}
 	return l.ctx
 }
@@ -161,12 +162,12 @@ func (c *Client) Open(ctx context.Context, p Peer, op Op, body []byte) (*Respons
 	request := append(make([]byte, 0, requestHeader+len(body)), version, byte(op))
 	request = append(binary.LittleEndian.AppendUint32(request, uint32(len(body))), body...)
 
-	life := c.Life(p)
-	if life.Err() != nil {
-		return nil, context.Cause(life)
+	peerCtx := c.PeerContext(p)
+	if peerCtx.Err() != nil {
+		return nil, context.Cause(peerCtx)
 	}
 	ctx, cancel := context.WithCancelCause(ctx)
-	unwatch := context.AfterFunc(life, func() { cancel(context.Cause(life)) })
+	unwatch := context.AfterFunc(peerCtx, func() { cancel(context.Cause(peerCtx)) })
 	release := func() { unwatch(); cancel(nil) }
 
 	for conn := c.takeIdle(p); ; conn = nil {

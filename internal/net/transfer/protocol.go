@@ -49,7 +49,7 @@ const (
 )
 
 const (
-	chunkData = iota // may be empty, as a sign of life
+	chunkData = iota // may be empty, as a keep-alive
 	chunkEnd
 	chunkFailed
 	chunkNotFound

@@ -11,7 +11,7 @@ import (
 
 // Queue bounds the calls that are served at once, and admits the rest in order of arrival.
 //
-// A client gives up on a silent server, so a call that waits gets signs of life. It gets them only
+// A client gives up on a silent server, so a call that waits gets keep-alives. It gets them only
 // while the calls ahead of it move, or it would wait for ever behind a disk that has stopped. A call
 // that is held up by its own client counts as moving, since the server's timeout ends that wait.
 type Queue struct {
@@ -35,7 +35,7 @@ func (q *Queue) Serve(ctx context.Context, c *Call, f func() error) error {
 	return f()
 }
 
-// wait leaves the signs of life to another goroutine, since waking for them would lose c its place.
+// wait leaves the keep-alives to another goroutine, since waking for them would lose c its place.
 func (q *Queue) wait(ctx context.Context, c *Call) error {
 	ctx, stop := context.WithCancel(ctx)
 	var signalling sync.WaitGroup
@@ -51,7 +51,7 @@ func (q *Queue) wait(ctx context.Context, c *Call) error {
 
 // signalWhileMoving returns when ctx ends or the client has gone.
 func (q *Queue) signalWhileMoving(ctx context.Context, c *Call) {
-	ticks := time.NewTicker(c.pulse)
+	ticks := time.NewTicker(c.keepAlive)
 	defer ticks.Stop()
 	for c.err == nil {
 		ended := q.ended.Load()

@@ -16,9 +16,9 @@ import (
 const (
 	// idleFactor times the timeout is how long a server keeps a connection that brings no request.
 	idleFactor = 6
-	// maxPulse is the longest time between signs of life. A worker's shuffle service does not know
+	// maxKeepAlive is the longest time between keep-alives. A worker's shuffle service does not know
 	// the timeouts of its clients, which may be far shorter than its own.
-	maxPulse = 250 * time.Millisecond
+	maxKeepAlive = 250 * time.Millisecond
 )
 
 // Handler answers a request by writing to it. ctx ends when the server closes.
@@ -72,7 +72,7 @@ func (s *Server) serve(conn net.Conn) {
 	}
 	sock := &socket{conn, idleFactor * s.timeout, s.timeout}
 	for {
-		call := &Call{Key: secured.Key, conn: sock, pulse: min(s.timeout/4, maxPulse)}
+		call := &Call{Key: secured.Key, conn: sock, keepAlive: min(s.timeout/4, maxKeepAlive)}
 		op, err := call.read()
 		if err != nil {
 			_ = call.end(err) // the connection is of no further use either way
@@ -104,12 +104,12 @@ type Call struct {
 	Key  secure.KeyID
 	Body []byte
 
-	conn     io.ReadWriter
-	pending  *[]byte // room for a chunk's header, then small writes
-	lastSent time.Time
-	pulse    time.Duration
-	queue    *Queue // that admitted it, if any
-	err      error
+	conn      io.ReadWriter
+	pending   *[]byte // room for a chunk's header, then small writes
+	lastSent  time.Time
+	keepAlive time.Duration
+	queue     *Queue // that admitted it, if any
+	err       error
 }
 
 var pendings = sync.Pool{New: func() any { return new(make([]byte, 0, gatherSize)) }}
@@ -179,7 +179,7 @@ func (c *Call) send(b []byte) {
 
 // Alive tells the client, if it has not been told for a while, that the handler is making progress.
 func (c *Call) Alive() error {
-	if time.Since(c.lastSent) >= c.pulse {
+	if time.Since(c.lastSent) >= c.keepAlive {
 		c.signal()
 	}
 	return c.err

@@ -91,7 +91,7 @@ func TestResponsesAndErrorsShareAConnection(t *testing.T) {
 	}
 }
 
-func TestF57Refusals(t *testing.T) {
+func TestBadRequestsAreRefused(t *testing.T) {
 	r := newRig(t, time.Minute, time.Minute, func(context.Context, *Call) error { t.Error("the handler ran"); return nil })
 	for request, want := range map[string]string{"\x02\x05\x00\x00\x00\x00": "version 1", "\x01\x05\xff\xff\xff\x7f": "exceeds the limit"} {
 		conn, err := DialWith(r.key)(t.Context(), r.peer.Addr)

@@ -79,7 +79,7 @@ type Manager struct {
 	ctx     context.Context
 	cancel  context.CancelFunc
 	loading sync.WaitGroup
-	janitor disk.Janitor
+	cleanup disk.Queue
 	served  atomic.Int64
 	files   atomic.Int64
 
@@ -135,7 +135,7 @@ func (m *Manager) Close() {
 	}
 	m.mu.Unlock()
 	m.loading.Wait()
-	m.janitor.Wait()
+	m.cleanup.Wait()
 	if m.origin != nil {
 		m.origin.close()
 	}
@@ -180,7 +180,7 @@ func (m *Manager) Value(ctx context.Context, ref Ref, decode func(*Loading) (any
 // Bytes returns the bytes, straight from the driver, and keeps nothing. It suits a value that
 // only one task needs. The result must not be changed.
 func (m *Manager) Bytes(ctx context.Context, ref Ref) ([]byte, error) {
-	if data, ok, err := m.atHand(ref); ok {
+	if data, ok, err := m.localBytes(ref); ok {
 		return data, err
 	}
 	data := make([]byte, ref.Size)
@@ -190,8 +190,8 @@ func (m *Manager) Bytes(ctx context.Context, ref Ref) ([]byte, error) {
 	return data, nil
 }
 
-// atHand gives the bytes of a value that needs no fetching.
-func (m *Manager) atHand(ref Ref) (data []byte, ok bool, err error) {
+// localBytes gives the bytes of a value that needs no fetching.
+func (m *Manager) localBytes(ref Ref) (data []byte, ok bool, err error) {
 	switch {
 	case len(ref.Sums) == 0:
 		return ref.Inline, true, nil
@@ -207,11 +207,11 @@ func (m *Manager) atHand(ref Ref) (data []byte, ok bool, err error) {
 
 func (m *Manager) load(v *value, decode func(*Loading) (any, error)) {
 	l := &Loading{Ctx: v.ctx, m: m, v: v}
-	data, atHand, err := m.atHand(v.ref)
+	data, localBytes, err := m.localBytes(v.ref)
 	if err == nil {
 		err = m.pin(v, v.ref.Size, v.ref.Decoded)
 	}
-	if err == nil && !atHand {
+	if err == nil && !localBytes {
 		data, err = m.fetch(v)
 	}
 	if err == nil {
@@ -219,7 +219,7 @@ func (m *Manager) load(v *value, decode func(*Loading) (any, error)) {
 		v.decoded, err = safely(decode, l)
 		l.Data = nil
 	}
-	if err == nil && !atHand && !l.KeepsData {
+	if err == nil && !localBytes && !l.KeepsData {
 		m.retain(v, data)
 	}
 	v.err = err
@@ -271,6 +271,6 @@ func (m *Manager) drop(v *value) {
 		m.dropped += v.pinned
 	}
 	if path := v.path; path != "" {
-		m.janitor.Do(func() { _ = m.opts.FS.Remove(path) }) // what is left goes with the directory
+		m.cleanup.Do(func() { _ = m.opts.FS.Remove(path) }) // what is left goes with the directory
 	}
 }

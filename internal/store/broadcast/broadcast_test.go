@@ -112,7 +112,7 @@ func TestLargeValueIsServedFromDisk(t *testing.T) {
 	}
 }
 
-func TestF47HoldersGoneOrLying(t *testing.T) {
+func TestHoldersGoneOrLying(t *testing.T) {
 	c := New(t, "broadcast.piece-size=5000")
 	want := Noise(1, 20_000)
 	ref := put(t, c, want)
@@ -235,7 +235,7 @@ func TestAValueWithinAnotherDoesNotWaitForIt(t *testing.T) {
 	}
 }
 
-func TestF38HugeBroadcast(t *testing.T) {
+func TestHugeBroadcast(t *testing.T) {
 	c := New(t, fmt.Sprintf("executor.memory=%dMiB", 4*HugeSize()>>20))
 	a, b := c.Add("a"), c.Add("b")
 	want := Noise(1, int(HugeSize()))

@@ -207,7 +207,7 @@ func TestWorkEvictsAllButWhatIsBeingRead(t *testing.T) {
 	expect(t, a, other, "frames")
 }
 
-func TestF43DamagedOrDeletedOnDisk(t *testing.T) {
+func TestDamagedOrDeletedOnDisk(t *testing.T) {
 	for name, damage := range map[string]func(path string){
 		"deleted":      func(path string) { Must(t, os.Remove(path)) },
 		"zeros":        func(path string) { Rewrite(t, path, func(b []byte) []byte { clear(b); return b }) },
@@ -256,7 +256,7 @@ func TestAnotherApplicationsFileIsRejected(t *testing.T) {
 	}
 }
 
-func TestF43RetryTakesTheOtherCopy(t *testing.T) {
+func TestRetryTakesTheOtherCopy(t *testing.T) {
 	c := New(t)
 	a, _ := c.Add("a"), c.Add("b")
 	put(t, a, first, cache.Level{Disk: true, Replicas: 2}, 1, 5)
@@ -268,7 +268,7 @@ func TestF43RetryTakesTheOtherCopy(t *testing.T) {
 	expect(t, a, first, "frames")
 }
 
-func TestF44EvictionFailsHalfWay(t *testing.T) {
+func TestEvictionFailsHalfWay(t *testing.T) {
 	c := New(t, small)
 	a := c.Add("a")
 	put(t, a, first, either, 1, 20)
@@ -292,7 +292,7 @@ func TestF44EvictionFailsHalfWay(t *testing.T) {
 	expectEmpty(t, a)
 }
 
-func TestF44AbandonedReadersAndWriters(t *testing.T) {
+func TestAbandonedReadersAndWriters(t *testing.T) {
 	for _, level := range []cache.Level{inMemory, onDisk} {
 		c := New(t)
 		a, b := c.Add("a"), c.Add("b")
@@ -316,7 +316,7 @@ func TestF44AbandonedReadersAndWriters(t *testing.T) {
 	}
 }
 
-func TestF45TwoExecutorsReplicateToEachOther(t *testing.T) {
+func TestTwoExecutorsReplicateToEachOther(t *testing.T) {
 	c := New(t)
 	executors := []*Executor{c.Add("a"), c.Add("b")}
 	for p := range 20 {
@@ -386,17 +386,17 @@ func TestNothingCrossesARemoval(t *testing.T) {
 	expect(t, a, first, "absent")
 
 	// The removal is still on its way to a, which reports a copy, and offers it to an old and a new peer.
-	hear := c.Deafen(a)
+	deliver := c.HoldNotices(a)
 	c.RemoveRDD(1)
 	late := c.Add("late")
 	put(t, a, first, inMemory, 1, 2)
-	for _, heir := range []*Executor{b, late} {
-		if c.Adopt(heir, first, a) == nil {
-			t.Errorf("%s adopted a removed block", heir.Location.Executor)
+	for _, target := range []*Executor{b, late} {
+		if c.Adopt(target, first, a) == nil {
+			t.Errorf("%s adopted a removed block", target.Location.Executor)
 		}
-		expect(t, heir, first, "absent")
+		expect(t, target, first, "absent")
 	}
-	hear()
+	deliver()
 	expect(t, a, first, "absent")
 
 	put(t, late, first, inMemory, 2, 2)
@@ -457,7 +457,7 @@ func TestResults(t *testing.T) {
 	}
 }
 
-func TestF38HugeCachedBlock(t *testing.T) {
+func TestHugeCachedBlock(t *testing.T) {
 	c := New(t, small)
 	a, b := c.Add("a"), c.Add("b")
 	base, frame := LiveHeap(), Noise(1, 256<<10)

@@ -69,13 +69,13 @@ func (m *Manager) demote(e *entry, c *content) {
 	defer m.unref(c)
 	switch {
 	case file == nil:
-		m.lose(e)
+		m.dropAndReport(e)
 	case m.lookup(e.id) != e:
-		m.janitor.Do(file.Remove)
+		m.cleanup.Do(file.Remove)
 	default:
 		m.unref(c)
 		e.content = &content{file: file, refs: 1}
-		m.tell(m.copyOf(e))
+		m.queueReport(m.copyOf(e))
 	}
 }
 

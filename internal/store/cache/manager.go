@@ -34,17 +34,17 @@ type Manager struct {
 	opts     Options
 	ctx      context.Context
 	cancel   context.CancelFunc
-	janitor  disk.Janitor
-	reporter disk.Janitor
+	cleanup  disk.Queue
+	reporter disk.Queue
 	files    atomic.Int64
 
-	mu     sync.Mutex
-	blocks map[ident.RDD]map[int]*entry
-	lru    list.List // of the entries in memory, least recently used first
-	fence  fence
-	copies int64
-	news   *batch // not yet on its way
-	last   *batch
+	mu      sync.Mutex
+	blocks  map[ident.RDD]map[int]*entry
+	lru     list.List // of the entries in memory, least recently used first
+	fence   fence
+	copies  int64
+	pending *batch // not yet on its way
+	last    *batch
 }
 
 // entry is a committed block.
@@ -78,7 +78,7 @@ func (p part) encode(buf *[]byte) (frame []byte, err error) {
 	return *buf, err
 }
 
-// batch is news that goes to the driver in one request.
+// batch is the reports that go to the driver in one request.
 type batch struct {
 	reports []Report
 	sent    chan struct{}
@@ -103,7 +103,7 @@ func (m *Manager) Close() {
 	}
 	m.mu.Unlock()
 	m.reporter.Wait()
-	m.janitor.Wait()
+	m.cleanup.Wait()
 }
 
 // Remove carries out the driver's removal. Files are deleted in the background.
@@ -120,7 +120,7 @@ func (m *Manager) Remove(r Removal) {
 	} else if e := m.lookup(r.Block); e != nil && r.Seq > 0 {
 		m.drop(e)
 	} else if e != nil && e.digest == r.Digest {
-		m.lose(e) // the driver may have heard of the copy again since it wrote
+		m.dropAndReport(e) // the driver may have heard of the copy again since it wrote
 	}
 }
 
@@ -139,7 +139,7 @@ func (m *Manager) install(e *entry) {
 	if e.content.file == nil {
 		e.lru = m.lru.PushBack(e)
 	}
-	m.tell(m.copyOf(e))
+	m.queueReport(m.copyOf(e))
 }
 
 // drop forgets an entry without telling the driver.
@@ -152,11 +152,11 @@ func (m *Manager) drop(e *entry) {
 	m.unref(e.content)
 }
 
-// lose drops an entry, if it is still the block's, and tells the driver.
-func (m *Manager) lose(e *entry) {
+// dropAndReport drops an entry, if it is still the block's, and tells the driver.
+func (m *Manager) dropAndReport(e *entry) {
 	if m.lookup(e.id) == e {
 		m.drop(e)
-		m.tell(Copy{Block: e.id, Executor: m.opts.Self.Executor, Digest: e.digest})
+		m.queueReport(Copy{Block: e.id, Executor: m.opts.Self.Executor, Digest: e.digest})
 	}
 }
 
@@ -174,7 +174,7 @@ func (m *Manager) unref(c *content) {
 	}
 	m.opts.Memory.ReleaseCache(c.memory)
 	if c.file != nil {
-		m.janitor.Do(c.file.Remove)
+		m.cleanup.Do(c.file.Remove)
 	}
 }
 
@@ -186,23 +186,23 @@ func (m *Manager) copyOf(e *entry) Copy {
 	return c
 }
 
-// tell queues news for the driver. One request is under way at a time, which keeps news in order.
-func (m *Manager) tell(c Copy) {
+// queueReport queues a report for the driver. One request is under way at a time, which keeps reports in order.
+func (m *Manager) queueReport(c Copy) {
 	if c.Block.RDD == resultRDD {
 		return
 	}
-	if m.news == nil {
-		m.news = &batch{sent: make(chan struct{})}
-		m.last = m.news
+	if m.pending == nil {
+		m.pending = &batch{sent: make(chan struct{})}
+		m.last = m.pending
 		m.reporter.Do(m.report)
 	}
-	m.news.reports = append(m.news.reports, Report{c, m.fence.seq})
+	m.pending.reports = append(m.pending.reports, Report{c, m.fence.seq})
 }
 
 func (m *Manager) report() {
 	m.mu.Lock()
-	b := m.news
-	m.news = nil
+	b := m.pending
+	m.pending = nil
 	m.mu.Unlock()
 	// A copy that the driver does not know of is recomputed, and one that it wrongly lists is withdrawn.
 	if err := m.opts.Driver.Report(m.ctx, b.reports); err != nil && m.ctx.Err() == nil {
@@ -212,8 +212,8 @@ func (m *Manager) report() {
 	close(b.sent)
 }
 
-// told waits until the driver has had all the news so far.
-func (m *Manager) told(ctx context.Context) error {
+// awaitReports waits until the driver has had all the reports so far.
+func (m *Manager) awaitReports(ctx context.Context) error {
 	m.mu.Lock()
 	b := m.last
 	m.mu.Unlock()

@@ -91,16 +91,18 @@ func (m *Master) set(id ident.Block, copies []Copy) {
 }
 
 // Report implements Driver. The newest digest of a block displaces the copies that have another.
-func (m *Master) Report(_ context.Context, news []Report) error {
+func (m *Master) Report(_ context.Context, reports []Report) error {
 	m.mu.Lock()
 	defer m.mu.Unlock()
-	for _, r := range news {
+	for _, r := range reports {
 		if m.executors[r.Executor] == nil || !r.Gone() && m.fence.crossed(r.Block, r.Seen) {
 			continue
 		}
 		copies := slices.DeleteFunc(m.blocks[r.Block.RDD][r.Block.Partition], func(c Copy) bool {
 			own := c.Executor == r.Executor
-			// A report of loss with another digest is a reader's, and the holder does not know yet.
+			// Two kinds of copy must go without their holder knowing yet, so it is sent a removal. One is
+			// another executor's, whose digest differs from a new copy's. The other is one that a reader
+			// failed on: a reader reports the loss in the holder's name, but with no digest.
 			displaced := c.Digest != r.Digest && own == r.Gone()
 			if displaced {
 				m.executors[c.Executor].send(Removal{Block: c.Block, Digest: c.Digest})
@@ -161,15 +163,15 @@ func shuffled[T any](s []T) []T {
 	return s
 }
 
-// Orphan is a block whose holders are all leaving.
-type Orphan struct {
+// LastCopy is a block whose holders are all leaving.
+type LastCopy struct {
 	Block  ident.Block
 	Holder transfer.Peer
 }
 
 // Leave marks executors as leaving, so that they are given no more copies. It returns their
 // blocks that would be lost, and the executors that are staying.
-func (m *Master) Leave(ids []ident.Executor) (orphans []Orphan, staying []ident.Location) {
+func (m *Master) Leave(ids []ident.Executor) (lastCopies []LastCopy, staying []ident.Location) {
 	m.mu.Lock()
 	defer m.mu.Unlock()
 	for _, id := range ids {
@@ -181,11 +183,11 @@ func (m *Master) Leave(ids []ident.Executor) (orphans []Orphan, staying []ident.
 		for _, copies := range partitions {
 			safe := slices.ContainsFunc(copies, func(c Copy) bool { return !m.executors[c.Executor].leaving })
 			if i := slices.IndexFunc(copies, func(c Copy) bool { return slices.Contains(ids, c.Executor) }); i >= 0 && !safe {
-				orphans = append(orphans, Orphan{copies[i].Block, m.peer(copies[i])})
+				lastCopies = append(lastCopies, LastCopy{copies[i].Block, m.peer(copies[i])})
 			}
 		}
 	}
-	return orphans, m.staying()
+	return lastCopies, m.staying()
 }
 
 // Blocks counts the blocks that have a copy.

@@ -76,7 +76,7 @@ func (r *Reader) Next() (Chunk, []byte, error) {
 		err = context.Cause(r.ctx)
 	default:
 		r.src.withdraw()
-		_ = r.m.told(r.ctx) // so that the retry is not sent here; if cancelled, there is no retry
+		_ = r.m.awaitReports(r.ctx) // so that the retry is not sent here; if cancelled, there is no retry
 		err = &LostError{r.id, r.from, err}
 	}
 	r.src.close()
@@ -145,7 +145,7 @@ func (l *local) next(keep bool) (p part, err error) {
 func (l *local) withdraw() {
 	l.m.mu.Lock()
 	defer l.m.mu.Unlock()
-	l.m.lose(l.entry)
+	l.m.dropAndReport(l.entry)
 }
 
 func (l *local) close() {

@@ -138,7 +138,7 @@ func (r *remote) next(keep bool) (p part, err error) {
 func (r *remote) withdraw() {
 	r.m.mu.Lock()
 	defer r.m.mu.Unlock()
-	r.m.tell(Copy{Block: r.id, Executor: r.at.Executor})
+	r.m.queueReport(Copy{Block: r.id, Executor: r.at.Executor})
 }
 
 func (r *remote) close() {

@@ -11,8 +11,8 @@ import (
 	"github.com/iskra-go/iskra/internal/net/transfer/wire"
 )
 
-// spareHeirs is how many peers may fail before a block makes do with fewer copies.
-const spareHeirs = 2
+// spareTargets is how many peers may fail before a block makes do with fewer copies.
+const spareTargets = 2
 
 // replicate has peers copy a block until there are enough copies. They pull it as any reader
 // would, so two executors that offer each other the same block cannot wait for each other.
@@ -20,10 +20,10 @@ func (m *Manager) replicate(ctx context.Context, id ident.Block, copies int) {
 	if copies < 2 {
 		return
 	}
-	holders, heirs, err := m.opts.Driver.Locate(ctx, id, copies-1+spareHeirs)
+	holders, targets, err := m.opts.Driver.Locate(ctx, id, copies-1+spareTargets)
 	have := len(holders)
-	for ; have > 0 && have < copies && len(heirs) > 0; heirs = heirs[1:] {
-		if failed := Adopt(ctx, m.opts.Client, heirs[0], id, transfer.Executor(m.opts.Self)); failed == nil {
+	for ; have > 0 && have < copies && len(targets) > 0; targets = targets[1:] {
+		if failed := Adopt(ctx, m.opts.Client, targets[0], id, transfer.Executor(m.opts.Self)); failed == nil {
 			have++
 		} else {
 			err = failed
@@ -35,10 +35,10 @@ func (m *Manager) replicate(ctx context.Context, id ident.Block, copies int) {
 	}
 }
 
-// Adopt has heir copy a block from its holder, and tell the driver.
-func Adopt(ctx context.Context, client *transfer.Client, heir transfer.Peer, id ident.Block, holder transfer.Peer) error {
+// Adopt has target copy a block from its holder, and tell the driver.
+func Adopt(ctx context.Context, client *transfer.Client, target transfer.Peer, id ident.Block, holder transfer.Peer) error {
 	body := appendID(wire.AppendBytes(wire.AppendBytes(nil, holder.Executor), holder.Addr), id)
-	return client.Do(ctx, heir, transfer.OpBlockAdopt, body, nil)
+	return client.Do(ctx, target, transfer.OpBlockAdopt, body, nil)
 }
 
 func (m *Manager) serveAdopt(ctx context.Context, c *transfer.Call) error {
@@ -71,7 +71,7 @@ func (m *Manager) serveAdopt(ctx context.Context, c *transfer.Call) error {
 	case *d != src.digest:
 		return errors.New("the peer has computed the block itself, with other records")
 	}
-	return m.told(ctx)
+	return m.awaitReports(ctx)
 }
 
 // digestOf returns nil if there is no copy here.

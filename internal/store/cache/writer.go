@@ -145,7 +145,7 @@ func (w *Writer) Commit(ctx context.Context, d ident.Digest, meta []byte) error 
 	if !kept {
 		return context.Cause(ctx)
 	}
-	if err := w.m.told(ctx); err != nil {
+	if err := w.m.awaitReports(ctx); err != nil {
 		return err
 	}
 	w.m.replicate(ctx, w.id, w.level.Replicas)

@@ -83,7 +83,7 @@ func (h hooked) Value(ctx context.Context, ref broadcast.Ref, decode func(*broad
 	return h.r.broadcasts.Value(ctx, ref, decode)
 }
 
-func TestF28RemovingTheOldBroadcastHangs(t *testing.T) {
+func TestRemovingTheOldBroadcastHangs(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
 		r, hung := newRig(t, 1), make(chan struct{})
 		r.onRemove = func() { <-hung }
@@ -100,7 +100,7 @@ func TestF28RemovingTheOldBroadcastHangs(t *testing.T) {
 	})
 }
 
-func TestF29BroadcastIsWithdrawnBeforeItIsRead(t *testing.T) {
+func TestBroadcastIsWithdrawnBeforeItIsRead(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
 		r := newRig(t, 1)
 		r.onRead = sync.OnceFunc(func() {
@@ -115,7 +115,7 @@ func TestF29BroadcastIsWithdrawnBeforeItIsRead(t *testing.T) {
 	})
 }
 
-func TestF30OneRequestAndNoStaleReply(t *testing.T) {
+func TestOneRequestAndNoStaleReply(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
 		r, delayed := newRig(t, 1<<20), make(chan struct{})
 		r.onReply = func() {
@@ -143,7 +143,7 @@ func TestF30OneRequestAndNoStaleReply(t *testing.T) {
 	})
 }
 
-func TestF32LateNewsOfAForgottenOutput(t *testing.T) {
+func TestLateReportOfAForgottenOutput(t *testing.T) {
 	r := newRig(t, 1<<20)
 	r.Forget(1, []int{0})
 	r.Forget(1, []int{0})
@@ -155,7 +155,7 @@ func TestF32LateNewsOfAForgottenOutput(t *testing.T) {
 	}
 	r.place(t, 2, "A")
 	if r.Move(Output{1, 0, 1, at("B")}) {
-		t.Error("news of the old attempt changed the new one")
+		t.Error("a report of the old attempt changed the new one")
 	}
 	r.expect(t, 1, "A")
 }
@@ -205,7 +205,7 @@ func TestSmallTableRidesOnALaunch(t *testing.T) {
 }
 
 // Emptiness is exact in every form, and a size is never far off unless it has been averaged.
-func TestF31SizesInEveryForm(t *testing.T) {
+func TestSizesInEveryForm(t *testing.T) {
 	rapid.Check(t, func(t *rapid.T) {
 		rnd := rand.New(rand.NewPCG(rapid.Uint64().Draw(t, "seed"), 0))
 		reducers := rapid.SampledFrom([]int{1, 8, 100, 2000, 2001, 4096}).Draw(t, "reducers")

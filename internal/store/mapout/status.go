@@ -3,6 +3,7 @@
 // A map task ends with a [Status]. The driver's [Master] gathers them, and each executor's
 // [Tracker] fetches a shuffle's [Table] once. Sizes are approximate, but a block that holds data
 // is never given as empty, and a table is never served while an output is missing.
+// A small table comes with the task and saves the request, and a large one comes by broadcast.
 //
 // Which outputs count, and when the epoch rises, is the scheduler's decision. It must tell the
 // Master of a change before it launches a task of the new epoch.

@@ -110,7 +110,8 @@ func (t *Table) transpose(worthwhile bool) {
 	if sparse == nil {
 		return
 	}
-	// Counts go two places on, so that filling moves each start into its own place.
+	// This is a counting sort by reducer. The count of r goes in next[r+2], so the running sum leaves the start
+	// of r in next[r+1]. Filling advances that to the start of r+1, and then next[r] is the start of r.
 	next := make([]int, t.reducers+2)
 	for _, m := range sparse {
 		t.maps[m].sizes.each(t.reducers, func(r int, _ byte) { next[r+2]++ })

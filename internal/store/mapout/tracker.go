@@ -25,8 +25,10 @@ type Broadcasts interface {
 
 // Tracker is an executor's cache of tables.
 //
-// A table is marked with the epoch of the task that asked for it, not with the time of its
-// arrival, so a delayed reply can never pass for a newer one.
+// The epoch rises whenever the driver forgets a map output, and each task carries the epoch of its
+// launch. A table from an earlier epoch may name outputs that are gone, so a task is given only
+// one from its own epoch or a later one. A table is marked with the epoch of the task that asked
+// for it, not with the time of its arrival, so a delayed reply can never pass for a newer one.
 type Tracker struct {
 	driver     Driver
 	broadcasts Broadcasts

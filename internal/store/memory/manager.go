@@ -1,11 +1,22 @@
 // Package memory keeps one budget for an executor's work and cache, and paces the collector.
 //
-// Three things draw on it. Pinned bytes, such as a broadcast's, can be neither spilled nor evicted, so they
-// come first, and are refused beyond the [Manager.Capacity]. Tasks divide what those leave into equal
-// shares, and spill to keep to them. The cache gets what is left, and is pushed out by both.
-// Nothing here waits for a task.
+// Go cannot refuse an allocation, and the kernel kills a process that takes too much. So a
+// [Manager] is a ledger: callers declare what they hold, and it tells them when to spill or
+// evict. It allocates nothing for them. The budget is only a part of executor.memory, since a
+// collected heap needs room for garbage and nobody declares what the user's functions hold.
 //
-// The package counts bytes and allocates none for its callers.
+// Three kinds of bytes draw on the budget. The harder a kind is to give back, the earlier it comes:
+//
+//   - Pinned bytes, such as a broadcast's, can be neither spilled nor evicted. They make no garbage,
+//     so they may exceed the budget, and callers refuse them only beyond the [Manager.Capacity].
+//   - Work is the tables and sorters of tasks, which can spill. Each slot has an equal share of what
+//     the pinned bytes leave, whether or not the other slots are busy.
+//   - The cache can be moved to disk or recomputed. It gets what is left, and is evicted for the other two.
+//
+// Invariant: the cache never grows while work, cache and pinned bytes together would exceed the
+// budget, and whoever takes the sum over it calls [Manager.Relieve] to evict. The sum can stay over,
+// by pinned bytes, by what [Task.Force] took and by blocks that are being read. A share does not
+// depend on what other tasks hold, so nothing here waits for a task, and no two can deadlock on memory.
 package memory
 
 import (
@@ -54,6 +65,7 @@ func (m *Manager) Capacity() int64 { return Capacity(m.total) }
 func (m *Manager) share() int64 {
 	free := m.budget
 	if pinned := m.pinned.Load(); pinned > 0 {
+		// A pinned byte needs no room for garbage, so it costs the budget only the budget's part of a byte of the total.
 		free -= int64(float64(pinned) * float64(m.budget) / float64(m.total))
 	}
 	// The last quarter is for the blocks that the tasks are reading, which cannot be evicted.

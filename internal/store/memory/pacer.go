@@ -22,6 +22,11 @@ const (
 )
 
 // pacer tunes the process's collector after each cycle, for the sum of the open Managers.
+//
+// By default Go collects when the heap has doubled. That is too often for a small heap, and too
+// late for one above half of the executor's memory. So the pacer raises GOGC while little is live,
+// and sets a soft limit that forces a cycle before the total is reached. Both are settings of the
+// whole process, which under a local master may hold several Managers and the user's own program.
 var pacer struct {
 	sync.Mutex
 	total  int64
@@ -66,8 +71,10 @@ func pace(total int64) (stop func()) {
 	}
 }
 
+// afterNextCycle retunes the collector when the next cycle ends, and after each one from then on. The runtime
+// has no hook for that, so it makes an object that is garbage at once, whose cleanup runs when a cycle finds it.
 func afterNextCycle(round int) {
-	// The pointer keeps the bait out of the allocator's shared blocks for tiny objects.
+	// The pointer keeps the object out of the allocator's shared blocks for tiny objects, which are freed only as a whole.
 	runtime.AddCleanup(new(struct{ _ *byte }), func(round int) {
 		pacer.Lock()
 		defer pacer.Unlock()

@@ -17,8 +17,8 @@ import (
 	"github.com/gofrs/flock"
 )
 
-// youth protects a directory between its making and its locking.
-const youth = time.Minute
+// minAge protects a directory between its making and its locking.
+const minAge = time.Minute
 
 // Dir is a private directory that lasts until Remove.
 type Dir struct {
@@ -72,7 +72,7 @@ func (d *Dir) Sweep() {
 		}
 		path := filepath.Join(parent.Name(), name)
 		info, err := os.Lstat(path)
-		if err != nil || path == d.Path || !info.IsDir() || !owned(info) || time.Since(info.ModTime()) < youth {
+		if err != nil || path == d.Path || !info.IsDir() || !owned(info) || time.Since(info.ModTime()) < minAge {
 			continue
 		}
 		if lock := tryLock(path); lock != nil {

@@ -13,11 +13,11 @@ import (
 
 var suffixes = [...]string{dataSuffix, indexSuffix}
 
-// Adopt has the executor at heir copy a map output into its own directory. The checksums do not
+// Adopt has the executor at target copy a map output into its own directory. The checksums do not
 // depend on where an output is, so the copy is as well guarded as the original.
-func Adopt(ctx context.Context, client *transfer.Client, heir ident.Location, o mapout.Output) error {
+func Adopt(ctx context.Context, client *transfer.Client, target ident.Location, o mapout.Output) error {
 	body := outputID{o.Shuffle, o.Map, o.Attempt}.append(wire.AppendLocation(nil, o.At))
-	return client.Do(ctx, transfer.Executor(heir), transfer.OpShuffleAdopt, body, nil)
+	return client.Do(ctx, transfer.Executor(target), transfer.OpShuffleAdopt, body, nil)
 }
 
 func (s *Service) serveAdopt(ctx context.Context, c *transfer.Call) error {
@@ -35,7 +35,7 @@ func (s *Service) serveAdopt(ctx context.Context, c *transfer.Call) error {
 			if err != nil {
 				return err
 			}
-			_, err = io.CopyBuffer(reporting{out, c}, file, make([]byte, copySize))
+			_, err = io.CopyBuffer(keepAliveWriter{out, c}, file, make([]byte, copySize))
 			return cmp.Or(err, out.Close())
 		})
 	}
@@ -48,13 +48,13 @@ func (s *Service) serveAdopt(ctx context.Context, c *transfer.Call) error {
 	return err
 }
 
-// reporting keeps the driver waiting for as long as a copy makes progress.
-type reporting struct {
+// keepAliveWriter keeps the driver waiting for as long as a copy makes progress.
+type keepAliveWriter struct {
 	w    io.Writer
 	call *transfer.Call
 }
 
-func (r reporting) Write(p []byte) (int, error) {
+func (r keepAliveWriter) Write(p []byte) (int, error) {
 	if err := r.call.Alive(); err != nil {
 		return 0, err
 	}

@@ -50,7 +50,7 @@ func newCrowd(t *testing.T, maps int, open func(), settings ...string) *crowd {
 }
 
 func TestQueuedFetchOutlastsItsTimeout(t *testing.T) {
-	// The disk is slow until the queued fetch has had more signs of life than fit in its timeout.
+	// The disk is slow until the queued fetch has had more keep-alives than fit in its timeout.
 	const timeout, signs = time.Second, 6
 	var received atomic.Int32
 	slowly := func() {
@@ -70,7 +70,7 @@ func TestQueuedFetchOutlastsItsTimeout(t *testing.T) {
 	Must(t, c.readAll(queued))
 }
 
-// Signs of life must not keep a reducer waiting for a disk that has stopped.
+// Keep-alives must not keep a reducer waiting for a disk that has stopped.
 func TestFetchQueuedAtAStuckServerFails(t *testing.T) {
 	thaw := make(chan struct{})
 	c := newCrowd(t, 1, func() { <-thaw }, "network.transfer-timeout=1s", "shuffle.retries=0")

@@ -43,7 +43,7 @@ type fetch struct {
 
 func (q *fetch) run() error {
 	f := q.f
-	life := f.r.s.client.Life(q.peer)
+	peerCtx := f.r.s.client.PeerContext(q.peer)
 	var failures, refusals int
 	var since time.Time
 	for pause := firstPause; ; pause *= 2 {
@@ -64,7 +64,7 @@ func (q *fetch) run() error {
 		case errors.Is(err, transfer.ErrNotFound):
 			return f.r.failure(block, true, err)
 		case answered || errors.Is(err, frames.ErrDamaged):
-			// Damage in transit does not strike the same frame twice. Damage on disk does.
+			// Damage in transit is unlikely to hit the same frame twice, and damage on disk is sure to. So one retry tells them apart.
 			refusals++
 			if refusals > min(f.limits.retries, 1) {
 				return f.r.failure(block, false, err)
@@ -82,8 +82,8 @@ func (q *fetch) run() error {
 		select {
 		case <-f.ctx.Done():
 			return f.ctx.Err()
-		case <-life.Done():
-			return f.r.failure(block, true, context.Cause(life))
+		case <-peerCtx.Done():
+			return f.r.failure(block, true, context.Cause(peerCtx))
 		case <-time.After(pause):
 		}
 	}

@@ -20,7 +20,7 @@ import (
 	. "github.com/iskra-go/iskra/internal/testing/storagetest"
 )
 
-func TestF34BitFlipsInTransit(t *testing.T) {
+func TestBitFlipsInTransit(t *testing.T) {
 	for _, compress := range []bool{false, true} {
 		c := New(t, fmt.Sprint("shuffle.compress=", compress))
 		a, b := c.Add("a"), c.Add("b")
@@ -40,7 +40,7 @@ func TestF34BitFlipsInTransit(t *testing.T) {
 	}
 }
 
-func TestF35ReplyEndsEarly(t *testing.T) {
+func TestReplyEndsEarly(t *testing.T) {
 	for _, framesSent := range []int{0, 1} {
 		c := New(t, "shuffle.compress=false")
 		a, b := c.Add("a"), c.Add("b")
@@ -61,7 +61,7 @@ func TestF35ReplyEndsEarly(t *testing.T) {
 	}
 }
 
-func TestF35RetriesDeliverEachFrameOnce(t *testing.T) {
+func TestRetriesDeliverEachFrameOnce(t *testing.T) {
 	c := New(t, "shuffle.retries=1", "shuffle.retry-wait=1ms")
 	a, b := c.Add("a"), c.Add("b")
 	j := newJob(t, c, 10, 1)
@@ -80,7 +80,7 @@ func TestF35RetriesDeliverEachFrameOnce(t *testing.T) {
 	}
 }
 
-func TestF37LimitsHoldForASlowReducer(t *testing.T) {
+func TestLimitsHoldForASlowReducer(t *testing.T) {
 	const maxBytes, maxRequests, maxBlocks, frameSize = 200_000, 3, 8, 4000
 	c := New(t, fmt.Sprint("shuffle.max-bytes-in-flight=", maxBytes), fmt.Sprint("shuffle.max-requests-in-flight=", maxRequests),
 		fmt.Sprint("shuffle.max-blocks-per-host=", maxBlocks))
@@ -142,7 +142,7 @@ func TestF37LimitsHoldForASlowReducer(t *testing.T) {
 	}
 }
 
-func TestF37FrameAboveTheLimitGoesAlone(t *testing.T) {
+func TestFrameAboveTheLimitGoesAlone(t *testing.T) {
 	c := New(t, "shuffle.max-bytes-in-flight=10000")
 	a, b := c.Add("a"), c.Add("b")
 	j := newJob(t, c, 3, 1)
@@ -160,7 +160,7 @@ func TestF37FrameAboveTheLimitGoesAlone(t *testing.T) {
 	Must(t, j.read(t.Context(), b, shuffle.Request{}, func() { consumed.Add(100_000) }))
 }
 
-func TestF37EarlyEndReleasesLateReplies(t *testing.T) {
+func TestEarlyEndReleasesLateReplies(t *testing.T) {
 	c := New(t)
 	a, b := c.Add("a"), c.Add("b")
 	j := newJob(t, c, 2, 1)
@@ -185,7 +185,7 @@ func TestF37EarlyEndReleasesLateReplies(t *testing.T) {
 	}
 }
 
-func TestF38HugeShuffleBlock(t *testing.T) {
+func TestHugeShuffleBlock(t *testing.T) {
 	c := New(t)
 	a, b := c.Add("a"), c.Add("b")
 	c.Outputs.Register(1, 1, 2)
@@ -220,7 +220,7 @@ func TestF38HugeShuffleBlock(t *testing.T) {
 	}
 }
 
-func TestF53FetchFromAFrozenExecutorIsAbandoned(t *testing.T) {
+func TestFetchFromAFrozenExecutorIsAbandoned(t *testing.T) {
 	c := New(t, "network.transfer-timeout=1h", "shuffle.retry-wait=1h")
 	a, b := c.Add("a"), c.Add("b")
 	j := newJob(t, c, 1, 1)
@@ -317,5 +317,5 @@ func TestReaderFollowsADrainedOutput(t *testing.T) {
 		c.RemoveExecutor("a")
 	}))
 	c.RemoveShuffle(1)
-	Eventually(t, "the heir has deleted its copies", func() bool { return len(b.Files("*")) == 0 })
+	Eventually(t, "the target has deleted its copies", func() bool { return len(b.Files("*")) == 0 })
 }

@@ -44,7 +44,7 @@ type fetcher struct {
 	ctx     context.Context
 	cancel  context.CancelFunc
 	running sync.WaitGroup
-	news    chan struct{}
+	changed chan struct{}
 
 	mu       sync.Mutex
 	ready    sourceHeap
@@ -114,7 +114,7 @@ func (r *reader) startFetching(ctx context.Context, blocks []mapout.Source) *fet
 	}
 	f.reply = min(max(f.limits.bytes/5, 1), maxReply)
 	f.quota = min(f.reply, (f.limits.bytes-f.reply)/int64(len(f.ready)))
-	f.news = make(chan struct{}, 1)
+	f.changed = make(chan struct{}, 1)
 	f.ctx, f.cancel = context.WithCancel(ctx)
 	f.mu.Lock()
 	defer f.mu.Unlock()
@@ -193,7 +193,7 @@ func (f *fetcher) finish(s *source, allowance int64, req *fetch, err error) {
 	f.unpark(s)
 	f.launch()
 	select {
-	case f.news <- struct{}{}:
+	case f.changed <- struct{}{}:
 	default:
 	}
 }
@@ -216,7 +216,7 @@ func (f *fetcher) take(s *source, i int) (fetched, error) {
 		f.mu.Unlock()
 		start := time.Now()
 		select {
-		case <-f.news:
+		case <-f.changed:
 		case <-f.ctx.Done():
 		}
 		f.r.Metrics.FetchWait += time.Since(start)

@@ -260,8 +260,8 @@ func (c *outputs) evict(k outputKey) {
 	}
 }
 
-// distrust makes the next open of k go to the disk.
-func (c *outputs) distrust(k outputKey) {
+// invalidate makes the next open of k go to the disk.
+func (c *outputs) invalidate(k outputKey) {
 	c.mu.Lock()
 	defer c.mu.Unlock()
 	c.evict(k)

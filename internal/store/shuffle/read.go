@@ -242,7 +242,7 @@ func (r *reader) readLocal(ctx context.Context, b mapout.Source) error {
 	if err == nil || r.stopped != nil || ctx.Err() != nil {
 		return err
 	}
-	r.s.outputs.distrust(k)
+	r.s.outputs.invalidate(k)
 	return r.failure(b, false, err)
 }
 

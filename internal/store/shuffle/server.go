@@ -123,7 +123,7 @@ func (s *server) sendBlocks(c *transfer.Call, dir string, req blocksRequest) err
 	for _, id := range req.outputs {
 		k := outputKey{dir, id}
 		if err := s.sendBlock(c, k, &req, bufs); err != nil {
-			s.outputs.distrust(k)
+			s.outputs.invalidate(k)
 			if dirIsGone(dir, err) {
 				return fmt.Errorf("the directory %s was %w", dir, transfer.ErrNotFound)
 			}

@@ -6,6 +6,15 @@
 // Every frame is checked against its partition, its position and the tag that the driver
 // registered for its output before it is handed on. Output that is missing, damaged or out of reach is a
 // [FetchError], and the scheduler decides what to rerun.
+//
+// The data file, shuffle-SHUFFLE-MAP-ATTEMPT.data, holds frames in the order in which they were made,
+// and the index lists each partition's (index.go), so nothing is merged or written twice. A frame's
+// 64-bit XXH3 checksum also covers its place, whether it is its block's last, and the random
+// [mapout.Tag] of its attempt. So the files of another application, attempt or map fail the check
+// wherever they are read from.
+//
+// One request asks for many small blocks, and a large block comes in replies of at most 4 MiB, or
+// of one frame if that is larger (fetcher.go). Compression is S2, frame by frame.
 package shuffle
 
 import (
@@ -48,7 +57,7 @@ type Service struct {
 	limits    limits
 	hostLocal bool
 	outputs   *outputs
-	janitor   disk.Janitor
+	cleanup   disk.Queue
 	compress  atomic.Bool
 	auto      bool
 	spills    atomic.Int64
@@ -100,7 +109,7 @@ func (s *Service) Remove(id ident.Shuffle) {
 	h := s.held[id]
 	delete(s.held, id)
 	s.mu.Unlock()
-	s.janitor.Do(func() {
+	s.cleanup.Do(func() {
 		s.outputs.forget(id)
 		if h != nil {
 			for _, o := range h.outputs {
@@ -113,7 +122,7 @@ func (s *Service) Remove(id ident.Shuffle) {
 // Close finishes removals and closes cached files. It leaves committed outputs on disk, where a
 // shuffle service may go on serving them.
 func (s *Service) Close() {
-	s.janitor.Wait()
+	s.cleanup.Wait()
 	s.outputs.close()
 }
 

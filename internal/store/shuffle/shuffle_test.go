@@ -230,7 +230,7 @@ func TestCacheOfDescriptorsIsBounded(t *testing.T) {
 	Eventually(t, "the shuffle is gone", func() bool { return a.Disk.Descriptors() == 0 && len(a.Files("*")) == 0 })
 }
 
-func TestF31TenRecordsIn2001Partitions(t *testing.T) {
+func TestTenRecordsIn2001Partitions(t *testing.T) {
 	c := New(t)
 	a, b := c.Add("a"), c.Add("b")
 	j := newJob(t, c, 2, 2001)
@@ -246,7 +246,7 @@ func TestF31TenRecordsIn2001Partitions(t *testing.T) {
 	Must(t, j.readAll(b))
 }
 
-func TestF33TwoAttemptsOnOneExecutor(t *testing.T) {
+func TestTwoAttemptsOnOneExecutor(t *testing.T) {
 	c := New(t)
 	a, j := c.Add("a"), newJob(t, c, 1, 1)
 	loser, err := a.Shuffles.Create(1, 0, 99, 1)
@@ -270,7 +270,7 @@ func TestF33TwoAttemptsOnOneExecutor(t *testing.T) {
 	}
 }
 
-func TestF34BitFlipsOnDisk(t *testing.T) {
+func TestBitFlipsOnDisk(t *testing.T) {
 	for _, compress := range []bool{false, true} {
 		c := New(t, fmt.Sprint("shuffle.compress=", compress))
 		a, b := c.Add("a"), c.Add("b")
@@ -293,7 +293,7 @@ func TestF34BitFlipsOnDisk(t *testing.T) {
 	}
 }
 
-func TestF35CutOrMisplacedOnDisk(t *testing.T) {
+func TestCutOrMisplacedOnDisk(t *testing.T) {
 	cutTo := func(n int) func([]byte) []byte { return func(b []byte) []byte { return b[:n] } }
 	for name, damage := range map[string]func(t *testing.T, data, index, other []string){
 		"empty data":         func(t *testing.T, data, _, _ []string) { Rewrite(t, data[0], cutTo(0)) },
@@ -324,30 +324,30 @@ func TestF35CutOrMisplacedOnDisk(t *testing.T) {
 }
 
 // failNth makes the nth of a disk's next operations fail, and reports whether it came to that.
-func failNth(d *Disk, n int) (struck *bool) {
-	struck = new(bool)
+func failNth(d *Disk, n int) (failed *bool) {
+	failed = new(bool)
 	d.Inject(func(string, string) error {
 		n--
 		if n == -1 {
-			*struck = true
+			*failed = true
 			return syscall.ENOSPC
 		}
 		return nil
 	})
-	return struck
+	return failed
 }
 
-func TestF39WriteErrorInAMapOutput(t *testing.T) {
+func TestWriteErrorInAMapOutput(t *testing.T) {
 	a := New(t).Add("a")
 	for n := 0; ; n++ {
-		struck := failNth(&a.Disk, n)
+		failed := failNth(&a.Disk, n)
 		w, err := a.Shuffles.Create(1, 0, 1, 3)
 		Must(t, err)
 		for i := range 5 {
 			_ = w.Append(i%3, Noise(1, 150_000)) // even a caller that drops errors cannot commit
 		}
 		status, err := w.Commit(0)
-		if !*struck {
+		if !*failed {
 			Must(t, err)
 			return
 		}
@@ -357,7 +357,7 @@ func TestF39WriteErrorInAMapOutput(t *testing.T) {
 	}
 }
 
-func TestF39ErrorInASpill(t *testing.T) {
+func TestErrorInASpill(t *testing.T) {
 	a := New(t).Add("a")
 	want := [][]byte{Noise(1, 10), Noise(2, 70_000), {}, Noise(3, 5)}
 	roundTrip := func() error {
@@ -385,12 +385,12 @@ func TestF39ErrorInASpill(t *testing.T) {
 		}
 	}
 	for n := 0; ; n++ {
-		struck := failNth(&a.Disk, n)
+		failed := failNth(&a.Disk, n)
 		err := roundTrip()
-		if *struck != errors.Is(err, syscall.ENOSPC) || len(a.Files("*")) > 0 {
+		if *failed != errors.Is(err, syscall.ENOSPC) || len(a.Files("*")) > 0 {
 			t.Fatalf("operation %d: error %v, files %v", n, err, a.Files("*"))
 		}
-		if !*struck {
+		if !*failed {
 			Must(t, err)
 			break
 		}

@@ -117,8 +117,8 @@ type Executor struct {
 	Stop func()
 
 	mu      sync.Mutex
-	deaf    bool
-	unheard [][]byte
+	holding bool
+	held    [][]byte
 }
 
 // Add starts an executor on a host of its own name, with one slot, as adjust leaves it.
@@ -149,8 +149,8 @@ func (c *Cluster) Add(name string, adjust ...func(*store.ExecutorOptions)) *Exec
 	c.AddExecutor(e.Location, func(notice []byte) {
 		e.mu.Lock()
 		defer e.mu.Unlock()
-		e.unheard = append(e.unheard, notice)
-		e.hear(c.t)
+		e.held = append(e.held, notice)
+		e.deliver(c.t)
 	})
 	return e
 }
@@ -169,21 +169,21 @@ func WithTransferTimeout(d time.Duration) func(*store.ExecutorOptions) {
 	}
 }
 
-// Deafen holds back the driver's notices to an executor until hear is called.
-func (c *Cluster) Deafen(e *Executor) (hear func()) {
-	set := func(deaf bool) {
+// HoldNotices holds back the driver's notices to an executor until deliver is called.
+func (c *Cluster) HoldNotices(e *Executor) (deliver func()) {
+	set := func(holding bool) {
 		e.mu.Lock()
 		defer e.mu.Unlock()
-		e.deaf = deaf
-		e.hear(c.t)
+		e.holding = holding
+		e.deliver(c.t)
 	}
 	set(true)
 	return func() { set(false) }
 }
 
-func (e *Executor) hear(t testing.TB) {
-	for ; !e.deaf && len(e.unheard) > 0; e.unheard = e.unheard[1:] {
-		if err := e.Apply(e.unheard[0]); err != nil {
+func (e *Executor) deliver(t testing.TB) {
+	for ; !e.holding && len(e.held) > 0; e.held = e.held[1:] {
+		if err := e.Apply(e.held[0]); err != nil {
 			t.Error(err)
 		}
 	}
@@ -214,7 +214,7 @@ func (c *Cluster) Client() *transfer.Client {
 	return client
 }
 
-// Adopt has heir copy a block from holder.
-func (c *Cluster) Adopt(heir *Executor, id ident.Block, holder *Executor) error {
-	return cache.Adopt(c.t.Context(), c.Client(), transfer.Executor(heir.Location), id, transfer.Executor(holder.Location))
+// Adopt has target copy a block from holder.
+func (c *Cluster) Adopt(target *Executor, id ident.Block, holder *Executor) error {
+	return cache.Adopt(c.t.Context(), c.Client(), transfer.Executor(target.Location), id, transfer.Executor(holder.Location))
 }

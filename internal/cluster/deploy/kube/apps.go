@@ -55,7 +55,7 @@ func statusOf(pod *corev1.Pod) PodStatus {
 		s.State = "running"
 	default:
 		s.State = "pending"
-		s.Reason = hindrance(pod, nil).Error()
+		s.Reason = pendingReason(pod, nil).Error()
 	}
 	return s
 }

@@ -32,11 +32,11 @@ const (
 	nodeComing         // an autoscaler has said that it is adding one
 )
 
-// patience is how long obstacles may last: kubernetes.pending-timeout and kubernetes.node-timeout.
-type patience struct{ pending, node time.Duration }
+// startTimeouts is how long obstacles may last: kubernetes.pending-timeout and kubernetes.node-timeout.
+type startTimeouts struct{ pending, node time.Duration }
 
 // with returns the time that o is given. o may be nil.
-func (p patience) with(o *obstacle) time.Duration {
+func (p startTimeouts) with(o *obstacle) time.Duration {
 	if o != nil && (o.outlook == needsNode || o.outlook == nodeComing) {
 		return cmp.Or(p.node, p.pending)
 	}
@@ -93,8 +93,8 @@ func isMissingAccount(err error) bool {
 // blockingEvents are the warnings that stop a pod and do not show in its status. Others, such as MissingClusterDNS, are harmless.
 var blockingEvents = []string{"FailedMount", "FailedAttachVolume", "FailedMapVolume", "FailedCreatePodSandBox"}
 
-// hindrance says why a pod has not started. Its events, if they are given, can tell more than its status.
-func hindrance(pod *corev1.Pod, events []corev1.Event) *obstacle {
+// pendingReason says why a pod has not started. Its events, if they are given, can tell more than its status.
+func pendingReason(pod *corev1.Pod, events []corev1.Event) *obstacle {
 	for _, s := range slices.Concat(pod.Status.InitContainerStatuses, pod.Status.ContainerStatuses) {
 		if w := s.State.Waiting; w != nil {
 			const fixImage = "check --image, that the nodes can reach its registry, and imagePullSecrets in the pod template"
@@ -120,9 +120,9 @@ func hindrance(pod *corev1.Pod, events []corev1.Event) *obstacle {
 	}
 	var last corev1.Event
 	for _, e := range events {
-		telling := e.Type != corev1.EventTypeWarning || slices.Contains(blockingEvents, e.Reason) &&
+		informative := e.Type != corev1.EventTypeWarning || slices.Contains(blockingEvents, e.Reason) &&
 			!strings.Contains(e.Message, "failed to sync") // a busy kubelet's cache, which catches up
-		if telling && !e.LastTimestamp.Before(&last.LastTimestamp) {
+		if informative && !e.LastTimestamp.Before(&last.LastTimestamp) {
 			last = e
 		}
 	}
@@ -135,20 +135,20 @@ func hindrance(pod *corev1.Pod, events []corev1.Event) *obstacle {
 const (
 	// eventsInterval is how often the events of a pod that is slow to start are read.
 	eventsInterval = 5 * time.Second
-	// worthMentioning is when a start that is under way, such as the pull of a large image, is first reported.
-	worthMentioning = 15 * time.Second
+	// slowStartNotice is when a start that is under way, such as the pull of a large image, is first reported.
+	slowStartNotice = 15 * time.Second
 )
 
-// An examiner follows the start of one pod at a time.
-type examiner struct {
+// A startMonitor follows the start of one pod at a time.
+type startMonitor struct {
 	pod    string
 	read   time.Time
 	events []corev1.Event
 }
 
-func (x *examiner) examine(ctx context.Context, c *Cluster, pod *corev1.Pod) *obstacle {
+func (x *startMonitor) check(ctx context.Context, c *Cluster, pod *corev1.Pod) *obstacle {
 	if x.pod != pod.Name {
-		*x = examiner{pod: pod.Name, read: time.Now()}
+		*x = startMonitor{pod: pod.Name, read: time.Now()}
 	}
 	if time.Since(x.read) >= eventsInterval {
 		ctx, cancel := context.WithTimeout(ctx, callTimeout)
@@ -159,7 +159,7 @@ func (x *examiner) examine(ctx context.Context, c *Cluster, pod *corev1.Pod) *ob
 		}
 		x.read = time.Now()
 	}
-	return hindrance(pod, x.events)
+	return pendingReason(pod, x.events)
 }
 
 // A stall times one kind of obstacle, so that it is reported once and not waited on for ever.
@@ -179,7 +179,7 @@ func (s *stall) note(o *obstacle, timeout time.Duration) (report, expired bool) 
 		*s = stall{fix: o.fix, since: time.Now()}
 	}
 	lasted := time.Since(s.since)
-	report = !s.reported && (!o.isProgress() || lasted >= worthMentioning)
+	report = !s.reported && (!o.isProgress() || lasted >= slowStartNotice)
 	s.reported = s.reported || report
 	if o.isProgress() {
 		timeout = max(timeout, conf.KubernetesSlowStart)
@@ -227,7 +227,7 @@ func endingOf(pod *corev1.Pod, gone bool) *ending {
 	default:
 		return nil
 	}
-	if pod.Status.Reason != "" && e.reason != oomKilled { // the kubelet's verdict on the whole pod
+	if pod.Status.Reason != "" && e.reason != oomKilled { // the kubelet's reason for the whole pod
 		e.reason, e.message = pod.Status.Reason, pod.Status.Message
 	}
 	return e

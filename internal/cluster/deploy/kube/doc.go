@@ -10,5 +10,9 @@
 // when it ends, and its Secret whenever no pod is starting. Both also name the driver
 // pod as their owner, so Kubernetes removes them with it.
 //
+// The tests here use a fake API server. Those in rigtest, which .ci/suites/kubernetes runs, use one
+// real node, as a user with just the permissions that docs/kubernetes.md lists. That rig has no
+// autoscaler or cloud identity, and does not build the Dockerfile.
+//
 // Only cmd/iskra may import this package, since it links client-go.
 package kube

@@ -39,7 +39,7 @@ func RunDriver(ctx context.Context, stdin io.Reader, stdout, stderr io.Writer) i
 		return 1
 	}
 	if code == 0 {
-		leaveTally(written.Load())
+		writeLogTotal(written.Load())
 	}
 	return code
 }

@@ -15,9 +15,9 @@ const evicted = "Evicted"
 
 const fixDisk = "raise the pod template's sizeLimit or ephemeral-storage, or make its " + scratchVolume + " volume a larger disk"
 
-// diskVerdicts are the kubelet's words for a pod that is over a limit of its own, or that is the first
+// diskEvictionMessages are the kubelet's words for a pod that is over a limit of its own, or that is the first
 // to go from a node whose disk is full. Only the message tells these from other evictions.
-var diskVerdicts = []string{
+var diskEvictionMessages = []string{
 	"Usage of EmptyDir volume",
 	"ephemeral local storage usage exceeds",
 	"exceeded its local ephemeral storage limit",
@@ -26,7 +26,7 @@ var diskVerdicts = []string{
 }
 
 func isDiskEviction(reason, message string) bool {
-	return reason == evicted && slices.ContainsFunc(diskVerdicts, func(v string) bool { return strings.Contains(message, v) })
+	return reason == evicted && slices.ContainsFunc(diskEvictionMessages, func(v string) bool { return strings.Contains(message, v) })
 }
 
 // diskEviction returns the kubelet's message if it evicted a pod, which has ended, for its disk use.

@@ -20,11 +20,11 @@ import (
 	"github.com/iskra-go/iskra/internal/net/secure"
 )
 
-// fetchPatience is how long a new pod tries to reach the driver pod. Network policies take a moment to reach it.
-const fetchPatience = 20 * time.Second
+// fetchTimeout is how long a new pod tries to reach the driver pod. Network policies take a moment to reach it.
+const fetchTimeout = 20 * time.Second
 
 // RunExecutor is the main function of an executor pod. It fetches the program with
-// this hash from the depot at addr, runs it and returns its exit status.
+// this hash from the driver pod at addr, runs it and returns its exit status.
 // The end of ctx means that the pod is being evicted: the executor runs on until its driver has drained it.
 func RunExecutor(ctx context.Context, addr, hash string, id ident.Executor, stdout, stderr io.Writer) (int, error) {
 	text, err := os.ReadFile(filepath.Join(keyDir, keyFile))
@@ -42,7 +42,7 @@ func RunExecutor(ctx context.Context, addr, hash string, id ident.Executor, stdo
 	defer os.RemoveAll(dir)
 	host := os.Getenv(podIPVariable)
 	path := filepath.Join(dir, "program")
-	answer, err := fetch(ctx, addr, key, depotRequest{id, hash, host}, path)
+	answer, err := fetch(ctx, addr, key, programRequest{id, hash, host}, path)
 	if err != nil {
 		return 0, err
 	}
@@ -72,9 +72,9 @@ func RunExecutor(ctx context.Context, addr, hash string, id ident.Executor, stdo
 	return exit.Code, nil
 }
 
-func fetch(ctx context.Context, addr string, key secure.Key, request depotRequest, path string) (*depotAnswer, error) {
-	for deadline := time.Now().Add(fetchPatience); ; sleep(ctx, time.Second) {
-		answer, err := callDepot(ctx, addr, key, request, path)
+func fetch(ctx context.Context, addr string, key secure.Key, request programRequest, path string) (*programResponse, error) {
+	for deadline := time.Now().Add(fetchTimeout); ; sleep(ctx, time.Second) {
+		answer, err := requestProgram(ctx, addr, key, request, path)
 		var local *fs.PathError
 		switch {
 		case err == nil:

@@ -13,17 +13,17 @@ import (
 )
 
 const (
-	// outagePatience is how long the API server may be out of reach before a command stops following a pod.
-	outagePatience = 5 * time.Minute
-	// lastLines bounds the wait for the rest of a deleted pod's log.
-	lastLines = 5 * time.Second
+	// outageTimeout is how long the API server may be out of reach before a command stops following a pod.
+	outageTimeout = 5 * time.Minute
+	// finalLogTimeout bounds the wait for the rest of a deleted pod's log.
+	finalLogTimeout = 5 * time.Second
 )
 
 // A follower keeps up with the state of one pod.
 type follower struct {
 	cluster *Cluster
 	stop    func()
-	changed chan struct{} // has a value if there is news
+	changed chan struct{} // has a value if the state has changed
 	over    chan struct{} // closed when the pod has ended or cannot be followed
 
 	mu  sync.Mutex
@@ -56,7 +56,7 @@ func (f *follower) observe(ch change, outage *stall) (over bool) {
 	defer f.mu.Unlock()
 	if ch.err != nil {
 		o := f.cluster.refusal(ch.err)
-		if _, over = outage.note(o, outagePatience); over {
+		if _, over = outage.note(o, outageTimeout); over {
 			f.err = fmt.Errorf("cannot watch pod %s: %w", f.pod.Name, o)
 		}
 		return over
@@ -93,9 +93,9 @@ func (f *follower) stream(ctx context.Context, stdout, stderr io.Writer) error {
 		select {
 		case <-f.over:
 			if _, end, _ := f.state(); end == nil || end.disrupted {
-				sleep(ctx, lastLines)
+				sleep(ctx, finalLogTimeout)
 			} else {
-				sleep(ctx, outagePatience)
+				sleep(ctx, outageTimeout)
 			}
 			cancel()
 		case <-ctx.Done():

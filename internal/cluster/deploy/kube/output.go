@@ -47,7 +47,7 @@ type logReader struct {
 	cluster *Cluster
 	pod     *corev1.Pod
 	streams [2]logStream // stdout and stderr
-	copied  int64        // as a tally counts
+	copied  int64        // as logSize counts
 	// newest is the latest time, in Unix nanoseconds, on any line that has arrived. Other goroutines may read it.
 	newest atomic.Int64
 }

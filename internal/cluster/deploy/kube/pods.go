@@ -156,8 +156,8 @@ func driverPod(template *corev1.Pod, app, image, arch string, c *conf.Config) (*
 type executorPods struct{ model *corev1.Pod }
 
 // newExecutorPods describes pods that belong to owner, read their key from the
-// Secret of that name, and fetch the program from the depot at that address.
-func newExecutorPods(b *bundle, owner metav1.OwnerReference, secret, depot string, e link.Executors) (executorPods, error) {
+// Secret of that name, and fetch the program from the program server at that address.
+func newExecutorPods(b *bundle, owner metav1.OwnerReference, secret, server string, e link.Executors) (executorPods, error) {
 	limit := *apiresource.NewQuantity(int64(e.Cores), apiresource.DecimalSI)
 	request, err := parseCPU(cmp.Or(e.CPURequest, limit.String()))
 	if err != nil {
@@ -175,7 +175,7 @@ func newExecutorPods(b *bundle, owner metav1.OwnerReference, secret, depot strin
 	spec.Volumes = append(spec.Volumes, corev1.Volume{Name: keyVolume, VolumeSource: corev1.VolumeSource{Secret: &corev1.SecretVolumeSource{SecretName: secret}}})
 	c := &spec.Containers[0]
 	c.VolumeMounts = append(c.VolumeMounts, corev1.VolumeMount{Name: keyVolume, MountPath: keyDir, ReadOnly: true})
-	c.Args = append(c.Args, depot, b.Hash)
+	c.Args = append(c.Args, server, b.Hash)
 	memory := bytesQuantity(e.Memory + e.Overhead)
 	c.Resources.Requests = merged(c.Resources.Requests, corev1.ResourceList{corev1.ResourceCPU: request, corev1.ResourceMemory: memory})
 	c.Resources.Limits = merged(c.Resources.Limits, corev1.ResourceList{corev1.ResourceCPU: limit, corev1.ResourceMemory: memory})

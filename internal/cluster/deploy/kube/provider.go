@@ -19,8 +19,8 @@ import (
 const (
 	// retryPause is the wait before asking again for a pod that was refused.
 	retryPause = 2 * time.Second
-	// killPatience is how long a killed pod's kubelet has to say how it ended. The node may be dead.
-	killPatience = 10 * time.Second
+	// killTimeout is how long a killed pod's kubelet has to say how it ended. The node may be dead.
+	killTimeout = 10 * time.Second
 	// healthyAge is how long an executor must last to end a run of crashes.
 	healthyAge = time.Minute
 	// goCrash is the exit status of a Go program that panics.
@@ -52,17 +52,17 @@ type provider struct {
 	want      int
 	asked     bool           // whether want has been set
 	executors []*executorPod // oldest first
-	strays    []string       // pods that are no longer wanted and have yet to be deleted
+	toDelete  []string       // pods that are no longer wanted and have yet to be deleted
 	crashes   int
-	// overflows counts the executors that were evicted for their disk use. Nothing resets it: a pod may take
+	// diskEvictions counts the executors that were evicted for their disk use. Nothing resets it: a pod may take
 	// long to fill its disk, and the replacement that recomputes what it held fills its own in the same way.
-	overflows  int
-	failed     bool
-	watchErr   error
-	createErr  error
-	nextCreate time.Time
-	examiner   examiner
-	stall      stall
+	diskEvictions int
+	failed        bool
+	watchErr      error
+	createErr     error
+	nextCreate    time.Time
+	startMonitor  startMonitor
+	stall         stall
 }
 
 type executorPod struct {
@@ -183,8 +183,8 @@ func (p *provider) observe(ctx context.Context, ch change) {
 		at := slices.IndexFunc(p.executors, func(e *executorPod) bool { return e.pod.Name == pod.Name })
 		if at < 0 {
 			// A create that seemed to fail may have succeeded.
-			if !ch.gone && pod.DeletionTimestamp == nil && !slices.Contains(p.strays, pod.Name) {
-				p.strays = append(p.strays, pod.Name)
+			if !ch.gone && pod.DeletionTimestamp == nil && !slices.Contains(p.toDelete, pod.Name) {
+				p.toDelete = append(p.toDelete, pod.Name)
 			}
 			continue
 		}
@@ -219,14 +219,14 @@ func (p *provider) drain(e *executorPod) {
 
 func (p *provider) forget(e *executorPod) {
 	p.executors = slices.DeleteFunc(p.executors, func(other *executorPod) bool { return other == e })
-	p.strays = append(p.strays, e.pod.Name)
+	p.toDelete = append(p.toDelete, e.pod.Name)
 }
 
 func (p *provider) ended(ctx context.Context, e *executorPod, end *ending) {
 	p.forget(e)
 	if p.watchErr == nil && end.reason != oomKilled {
 		if message, ok := p.cluster.diskEviction(ctx, e.pod); ok {
-			p.overflowed(e, end.code, message)
+			p.evictedForDisk(e, end.code, message)
 			return
 		}
 	}
@@ -258,18 +258,18 @@ func (p *provider) ended(ctx context.Context, e *executorPod, end *ending) {
 	}
 }
 
-// overflowed follows an eviction for disk use. It fails the application when that keeps happening,
+// evictedForDisk follows an eviction for disk use. It fails the application when that keeps happening,
 // which the driver would not: it blames no task for an executor that asked to be drained.
-func (p *provider) overflowed(e *executorPod, code int, message string) {
+func (p *provider) evictedForDisk(e *executorPod, code int, message string) {
 	report := fmt.Sprintf("pod %s: %v", e.pod.Name, &obstacle{reason: evicted, message: message, fix: fixDisk + ", or add executors"})
 	p.warn("lost executor %s", report)
 	if !e.starting() {
 		p.notify(deploy.Exited{Executor: e.id, Exit: deploy.Exit{Code: code, Status: report}})
 	}
-	p.overflows++
+	p.diskEvictions++
 	// A large application may lose many executors to one peak, and still finish.
-	if p.overflows >= max(p.settings.MaxFailures, p.want) {
-		p.fail(fmt.Errorf("too many executors (%d) were evicted for their disk use (executor.max-failures); the last was %s", p.overflows, report))
+	if p.diskEvictions >= max(p.settings.MaxFailures, p.want) {
+		p.fail(fmt.Errorf("too many executors (%d) were evicted for their disk use (executor.max-failures); the last was %s", p.diskEvictions, report))
 	}
 }
 
@@ -341,7 +341,7 @@ func (p *provider) remove(ctx context.Context) {
 	for _, e := range slices.Clone(p.executors) {
 		switch {
 		case e.killed.IsZero():
-		case time.Since(e.killed) >= killPatience:
+		case time.Since(e.killed) >= killTimeout:
 			p.ended(ctx, e, endingOf(e.pod, true))
 		case !e.deleting:
 			// Not by force, which would lose the kubelet's account of how it ended.
@@ -349,11 +349,11 @@ func (p *provider) remove(ctx context.Context) {
 			e.deleting = err == nil || apierrors.IsNotFound(err)
 		}
 	}
-	for len(p.strays) > 0 {
-		if err := p.cluster.deletePod(ctx, p.strays[0], new(int64)); err != nil && !apierrors.IsNotFound(err) {
+	for len(p.toDelete) > 0 {
+		if err := p.cluster.deletePod(ctx, p.toDelete[0], new(int64)); err != nil && !apierrors.IsNotFound(err) {
 			return
 		}
-		p.strays = p.strays[1:]
+		p.toDelete = p.toDelete[1:]
 	}
 }
 
@@ -366,7 +366,7 @@ func (p *provider) checkProgress(ctx context.Context) {
 	if p.running() > 0 {
 		p.stall.since = time.Now()
 	}
-	timeout := patience{p.settings.PendingTimeout, p.settings.NodeTimeout}.with(o)
+	timeout := startTimeouts{p.settings.PendingTimeout, p.settings.NodeTimeout}.with(o)
 	switch report, expired := p.stall.note(o, timeout); {
 	case p.failed:
 	case expired && p.running() == 0:
@@ -384,7 +384,7 @@ func (p *provider) obstacle(ctx context.Context) (*obstacle, string) {
 	var subject string
 	if i := slices.IndexFunc(p.executors, (*executorPod).starting); i >= 0 {
 		pod := p.executors[i].pod
-		waiting = p.examiner.examine(ctx, p.cluster, pod)
+		waiting = p.startMonitor.check(ctx, p.cluster, pod)
 		subject = fmt.Sprintf("executor pod %s has not started", pod.Name)
 	}
 	if p.createErr == nil || waiting != nil && !waiting.isProgress() {

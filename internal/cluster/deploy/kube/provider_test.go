@@ -156,7 +156,7 @@ func TestKillOnADeadNode(t *testing.T) {
 		p.start("1")
 		p.request(0)
 		p.provider.Kill("1")
-		p.after(killPatience+time.Second, "exited 1 innocent=true oom=false")
+		p.after(killTimeout+time.Second, "exited 1 innocent=true oom=false")
 		p.wantPods()
 	})
 }

@@ -68,7 +68,7 @@ func (c *Cluster) Submit(ctx context.Context, s Submission, progress io.Writer) 
 	b.Template = withAccount(b.Template, accountOf(pod))
 	f := c.follow(pod)
 	defer f.stop()
-	if err = f.awaitStart(ctx, patience{s.Conf.KubernetesPendingTimeout, s.Conf.KubernetesNodeTimeout}, warner(progress)); err == nil {
+	if err = f.awaitStart(ctx, startTimeouts{s.Conf.KubernetesPendingTimeout, s.Conf.KubernetesNodeTimeout}, warner(progress)); err == nil {
 		err = f.upload(ctx, b, binary)
 	}
 	if err != nil {
@@ -85,7 +85,7 @@ func accountOf(pod *corev1.Pod) string {
 }
 
 // withAccount returns a template that names this service account, unless it has one already.
-// Cloud credentials hang on the account, and executors read and write what their driver lists.
+// Cloud credentials belong to the account, and executors read and write what their driver lists.
 func withAccount(template *corev1.Pod, account string) *corev1.Pod {
 	template = template.DeepCopy()
 	template.Spec.ServiceAccountName = cmp.Or(accountOf(template), account)
@@ -122,8 +122,8 @@ func (c *Cluster) createDriver(ctx context.Context, pod *corev1.Pod, timeout tim
 	return nil, ctx.Err()
 }
 
-func (f *follower) awaitStart(ctx context.Context, patience patience, warn func(string, ...any)) error {
-	var examiner examiner
+func (f *follower) awaitStart(ctx context.Context, timeouts startTimeouts, warn func(string, ...any)) error {
+	var startMonitor startMonitor
 	var stall stall
 	for {
 		pod, end, err := f.state()
@@ -135,8 +135,8 @@ func (f *follower) awaitStart(ctx context.Context, patience patience, warn func(
 		case containerState(pod).Running != nil:
 			return nil
 		}
-		o := examiner.examine(ctx, f.cluster, pod)
-		if report, expired := stall.note(o, patience.with(o)); expired {
+		o := startMonitor.check(ctx, f.cluster, pod)
+		if report, expired := stall.note(o, timeouts.with(o)); expired {
 			return fmt.Errorf("driver pod %s cannot start: %w", pod.Name, o)
 		} else if report {
 			warn("driver pod %s is waiting: %v", pod.Name, o)
@@ -172,12 +172,12 @@ func (f *follower) upload(ctx context.Context, b bundle, binary io.ReaderAt) err
 	pod, _, _ := f.state()
 	attached, hangUp := context.WithCancel(ctx)
 	defer hangUp()
-	answer := &awaited{text: b.receipt(), then: hangUp}
+	answer := &textMatcher{text: b.receipt(), then: hangUp}
 	err := cmp.Or(f.cluster.attach(attached, pod, content, answer), io.ErrUnexpectedEOF)
 	if answer.seen.Load() {
 		return nil
 	}
-	select { // the container's end would explain more, and the news of it comes later
+	select { // the container's end would explain more, and the watch reports it later
 	case <-f.over:
 	case <-ctx.Done():
 		err = context.Cause(ctx)
@@ -189,15 +189,15 @@ func (f *follower) upload(ctx context.Context, b bundle, binary io.ReaderAt) err
 	return fmt.Errorf("cannot send the program to pod %s: %w; this needs get and create on pods/attach, and proxies that pass WebSockets", pod.Name, err)
 }
 
-// An awaited is a writer that looks for a text.
-type awaited struct {
+// A textMatcher is a writer that looks for a text.
+type textMatcher struct {
 	text   string
 	then   func()
 	recent string
 	seen   atomic.Bool
 }
 
-func (a *awaited) Write(p []byte) (int, error) {
+func (a *textMatcher) Write(p []byte) (int, error) {
 	a.recent += string(p)
 	if strings.Contains(a.recent, a.text) {
 		a.seen.Store(true)

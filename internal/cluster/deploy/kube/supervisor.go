@@ -98,11 +98,11 @@ func (s *supervisor) application(orders *bufio.Reader, report func(link.Report))
 		notify: func(ev deploy.Event) { report(link.ReportOf(ev)) },
 	})
 	defer s.cleanUp("executor pods", p.Close)
-	d := &depot{program: s.bundle.program, path: s.path, admit: p.admit, bootstrap: deploy.Bootstrap{
+	server := &programServer{program: s.bundle.program, path: s.path, admit: p.admit, bootstrap: deploy.Bootstrap{
 		App: hello.App, Driver: hello.Driver, Cores: hello.Executors.Cores, Memory: hello.Executors.Memory,
 	}}
-	calls := port.Listener(depotProtocol)
-	serving.Go(func() { d.serve(calls) })
+	calls := port.Listener(programProtocol)
+	serving.Go(func() { server.serve(calls) })
 	for {
 		switch order, err := readLine[link.Order](orders); {
 		case err != nil:

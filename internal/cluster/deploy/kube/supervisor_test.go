@@ -77,13 +77,13 @@ func TestApplicationFromHelloToClose(t *testing.T) {
 	}
 	addr := pod.Spec.Containers[0].Args[2]
 	path := filepath.Join(t.TempDir(), "program")
-	if _, err := callDepot(t.Context(), addr, secure.NewKey(), depotRequest{"1", s.bundle.Hash, ""}, path); !errors.Is(err, secure.ErrWrongKey) {
+	if _, err := requestProgram(t.Context(), addr, secure.NewKey(), programRequest{"1", s.bundle.Hash, ""}, path); !errors.Is(err, secure.ErrWrongKey) {
 		t.Errorf("another key gave %v", err)
 	}
-	if _, err := fetch(t.Context(), addr, key, depotRequest{"1", "other", ""}, path); !errors.Is(err, errRefused) {
+	if _, err := fetch(t.Context(), addr, key, programRequest{"1", "other", ""}, path); !errors.Is(err, errRefused) {
 		t.Errorf("another hash gave %v", err)
 	}
-	answer, err := fetch(t.Context(), addr, key, depotRequest{"1", s.bundle.Hash, "127.0.0.2"}, path)
+	answer, err := fetch(t.Context(), addr, key, programRequest{"1", s.bundle.Hash, "127.0.0.2"}, path)
 	if got, _ := os.ReadFile(path); err != nil || string(got) != "the program" || answer.Bootstrap.Driver != "127.0.0.1:7" || answer.Bootstrap.Memory != 1<<30 {
 		t.Fatalf("fetched %q and %+v, %v", got, answer, err)
 	}
@@ -131,11 +131,11 @@ func TestProgramGetsAMemoryLimitUnlessTheTemplateSetsOne(t *testing.T) {
 	}
 }
 
-func FuzzDepot(f *testing.F) {
+func FuzzProgramServer(f *testing.F) {
 	f.Add([]byte(`{"Executor":"1","Hash":"other"}` + "\n"))
 	f.Fuzz(func(t *testing.T, request []byte) {
 		var answer bytes.Buffer
-		err := (&depot{program: program{Hash: "\xff, which JSON cannot say"}}).answer(struct {
+		err := (&programServer{program: program{Hash: "\xff, which JSON cannot say"}}).answer(struct {
 			io.Reader
 			io.Writer
 		}{bytes.NewReader(request), &answer})

@@ -9,7 +9,7 @@ import (
 	"k8s.io/apimachinery/pkg/watch"
 )
 
-// A change is news of some pods, or of a failure to get any.
+// A change is the new state of some pods, or a failure to get it.
 type change struct {
 	pods []corev1.Pod
 	gone bool

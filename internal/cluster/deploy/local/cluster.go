@@ -174,7 +174,7 @@ func (c *Cluster) Close() error {
 	c.mu.Lock()
 	c.closed = true
 	c.mu.Unlock()
-	impatient := time.AfterFunc(exitGrace, func() {
+	killTimer := time.AfterFunc(exitGrace, func() {
 		c.mu.Lock()
 		defer c.mu.Unlock()
 		for _, ch := range c.children {
@@ -182,6 +182,6 @@ func (c *Cluster) Close() error {
 		}
 	})
 	c.running.Wait()
-	impatient.Stop()
+	killTimer.Stop()
 	return c.binary.close()
 }

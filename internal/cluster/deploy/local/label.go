@@ -5,7 +5,7 @@ import (
 	"io"
 )
 
-// maxLine is the length at which a line is broken, so that output with no newline is not hoarded.
+// maxLine is the length at which a line is broken, so that output with no newline is not buffered without limit.
 const maxLine = 64 << 10
 
 // A labeller passes on whole lines, each behind a label, so that those of two executors never mix.

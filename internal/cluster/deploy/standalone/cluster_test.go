@@ -180,7 +180,7 @@ func TestOneApplicationCannotTouchAnothersBlocks(t *testing.T) {
 	check(t, err)
 	key, err := secure.ParseKey(string(text))
 	check(t, err)
-	client := transfer.NewClient(transfer.ClientOptions{Dial: transfer.DialWith(key), Timeout: patience, ConnectTimeout: patience})
+	client := transfer.NewClient(transfer.ClientOptions{Dial: transfer.DialWith(key), Timeout: testTimeout, ConnectTimeout: testTimeout})
 	defer client.Close()
 	// Reads and removals find their directory in the same way.
 	for _, holder := range []string{"1", "../" + victim.id() + "/1", filepath.Join(w.options.Dir, "apps", victim.id(), "1")} {

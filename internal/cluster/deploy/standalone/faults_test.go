@@ -21,7 +21,7 @@ import (
 	"github.com/iskra-go/iskra/internal/net/secure"
 )
 
-func TestF40AFailedFetchAtTheServiceDropsAllOfAnExitedExecutorsOutputs(t *testing.T) {
+func TestAFailedFetchAtTheServiceDropsAllOfAnExitedExecutorsOutputs(t *testing.T) {
 	c := newCluster(t, master.Options{})
 	w := c.addWorker(1)
 	app := c.mustStart(elastic...)
@@ -39,7 +39,7 @@ func TestF40AFailedFetchAtTheServiceDropsAllOfAnExitedExecutorsOutputs(t *testin
 	}
 }
 
-func TestF41ADeadWorkersOutputsRerunWithoutAFetchFailure(t *testing.T) {
+func TestADeadWorkersOutputsRerunWithoutAFetchFailure(t *testing.T) {
 	c := newCluster(t, master.Options{Grace: 100 * time.Millisecond})
 	dying := c.addWorker(1)
 	app := c.mustStart(elastic...)
@@ -61,7 +61,7 @@ func TestF41ADeadWorkersOutputsRerunWithoutAFetchFailure(t *testing.T) {
 	}
 }
 
-func TestF42TheServiceRestartsWithinTheRetryWindow(t *testing.T) {
+func TestTheServiceRestartsWithinTheRetryWindow(t *testing.T) {
 	c := newCluster(t, master.Options{})
 	restarting := c.addWorker(1)
 	app := c.mustStart(append(slices.Clone(elastic), "shuffle.retries", "600", "shuffle.retry-wait", "200ms")...)
@@ -86,7 +86,7 @@ func TestF42TheServiceRestartsWithinTheRetryWindow(t *testing.T) {
 	j.wantMaps(mapTasks)
 }
 
-func TestF55TheMasterAndAWorkerRestartMidJob(t *testing.T) {
+func TestTheMasterAndAWorkerRestartMidJob(t *testing.T) {
 	c := newCluster(t, master.Options{})
 	_, replaced := c.addWorker(1), c.addWorker(1)
 	app := c.mustStart()
@@ -106,19 +106,19 @@ func TestF55TheMasterAndAWorkerRestartMidJob(t *testing.T) {
 	check(t, c.master.Close())
 	check(t, replaced.Close())
 	c.startMaster()
-	heir := c.startWorker(worker.Options{Dir: t.TempDir(), Cores: 1, Listen: replaced.Status().Address})
+	target := c.startWorker(worker.Options{Dir: t.TempDir(), Cores: 1, Listen: replaced.Status().Address})
 	j.release(reducing)
 	finish()
 	if j.started(mapping) == mapTasks {
 		t.Error("the old worker's outputs were not recomputed")
 	}
-	eventually(t, "the new worker has an executor", func() bool { return len(heir.Status().Processes) == 1 })
-	if s := c.master.Status(); len(s.Workers) != 2 || c.coresUsed() != 2 || heir.Status().Processes[0].ID != "3" {
+	eventually(t, "the new worker has an executor", func() bool { return len(target.Status().Processes) == 1 })
+	if s := c.master.Status(); len(s.Workers) != 2 || c.coresUsed() != 2 || target.Status().Processes[0].ID != "3" {
 		t.Errorf("the cluster is %+v", s)
 	}
 }
 
-func TestF56ExecutorsCrashOnStart(t *testing.T) {
+func TestExecutorsCrashOnStart(t *testing.T) {
 	crash := filepath.Join(t.TempDir(), "crash")
 	check(t, os.WriteFile(crash, nil, 0o600))
 	t.Setenv(crashVariable, crash)
@@ -138,7 +138,7 @@ func TestF56ExecutorsCrashOnStart(t *testing.T) {
 	}
 }
 
-func TestF56TheDriverIsKilled(t *testing.T) {
+func TestTheDriverIsKilled(t *testing.T) {
 	c := newCluster(t, master.Options{Grace: 100 * time.Millisecond})
 	w := c.addWorker(1)
 	c.seed(c.options.Dir)
@@ -164,7 +164,7 @@ func TestF56TheDriverIsKilled(t *testing.T) {
 	}
 }
 
-func TestF57NoProcessStartsWithoutTheSecretAndNamesStayData(t *testing.T) {
+func TestNoProcessStartsWithoutTheSecretAndNamesStayData(t *testing.T) {
 	c := newCluster(t, master.Options{})
 	w := c.addWorker(1)
 	stranger := c.target()
@@ -210,7 +210,7 @@ func TestF57NoProcessStartsWithoutTheSecretAndNamesStayData(t *testing.T) {
 	}
 }
 
-func TestF58AnIdleExecutorIsKeptWhileItAloneHoldsData(t *testing.T) {
+func TestAnIdleExecutorIsKeptWhileItAloneHoldsData(t *testing.T) {
 	c := newCluster(t, master.Options{})
 	c.addWorker(2)
 	app := c.mustStart(append(slices.Clone(elastic), "shuffle.service", "false", "dynamic-allocation.max-executors", "2")...)
@@ -238,7 +238,7 @@ func TestF58AnIdleExecutorIsKeptWhileItAloneHoldsData(t *testing.T) {
 	j.wantMaps(computed)
 }
 
-func TestF59TasksHeldBackByLocalityAreNotLeftWithoutExecutors(t *testing.T) {
+func TestTasksHeldBackByLocalityAreNotLeftWithoutExecutors(t *testing.T) {
 	c := newCluster(t, master.Options{})
 	c.addWorker(1)
 	app := c.mustStart(append(slices.Clone(elastic), "dynamic-allocation.idle-timeout", "1ms", "locality.wait", "300ms")...)
@@ -262,7 +262,7 @@ func TestF59TasksHeldBackByLocalityAreNotLeftWithoutExecutors(t *testing.T) {
 	check(t, <-done)
 }
 
-func TestF60DemandIsCappedAndRecovers(t *testing.T) {
+func TestDemandIsCappedAndRecovers(t *testing.T) {
 	c := newCluster(t, master.Options{})
 	c.addWorker(4)
 	app := c.mustStart(append(slices.Clone(elastic), "dynamic-allocation.max-executors", "3")...)

@@ -36,13 +36,13 @@ func TestMain(m *testing.M) {
 	os.Exit(m.Run())
 }
 
-// patience bounds every wait. It is long so that a loaded machine passes, and costs nothing when all is well.
-const patience = 2 * time.Minute
+// testTimeout bounds every wait. It is long so that a loaded machine passes, and costs nothing when all is well.
+const testTimeout = 2 * time.Minute
 
 // eventually polls, for what another process does and announces by no event of ours.
 func eventually(t *testing.T, what string, holds func() bool) {
 	t.Helper()
-	for deadline := time.Now().Add(patience); !holds(); time.Sleep(20 * time.Millisecond) {
+	for deadline := time.Now().Add(testTimeout); !holds(); time.Sleep(20 * time.Millisecond) {
 		if time.Now().After(deadline) {
 			t.Fatalf("gave up waiting until %s", what)
 		}
@@ -79,8 +79,8 @@ func newCluster(t *testing.T, o master.Options) *cluster {
 	o.Listen = cmp.Or(o.Listen, "127.0.0.1:0")
 	o.Dir = t.TempDir()
 	o.Logger = testLogger(t, "master")
-	o.Timeout = cmp.Or(o.Timeout, patience)
-	o.Grace = cmp.Or(o.Grace, patience)
+	o.Timeout = cmp.Or(o.Timeout, testTimeout)
+	o.Grace = cmp.Or(o.Grace, testTimeout)
 	c.options = o
 	c.startMaster()
 	t.Cleanup(func() { c.master.Close() })
@@ -179,7 +179,7 @@ func (n node) drain(t *testing.T) {
 	n.Drain()
 	select {
 	case <-n.Done():
-	case <-time.After(patience):
+	case <-time.After(testTimeout):
 		t.Fatal("the worker did not finish draining")
 	}
 }

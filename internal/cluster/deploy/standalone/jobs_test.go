@@ -31,17 +31,17 @@ func isExecutor() bool {
 	return b != nil
 }
 
-// An application is an App and a tally of its events.
+// An application is an App and counts of its events.
 type application struct {
 	*iskra.App
 	t      *testing.T
 	events *event.Subscription
 
-	mu    sync.Mutex
-	tally tally
+	mu     sync.Mutex
+	counts counts
 }
 
-type tally struct {
+type counts struct {
 	failures, fetchFailures, lostTasks int
 	remoteBytes                        int64
 }
@@ -49,7 +49,7 @@ type tally struct {
 func startApplication(t *testing.T, target standalone.Target, settings ...string) (*application, error) {
 	opts := []iskra.Option{
 		iskra.WithMaster("iskra://" + target.Addr), iskra.WithLogger(testLogger(t, "driver")),
-		iskra.WithConf("secret-file", target.SecretFile), iskra.WithConf("local.dir", t.TempDir()), iskra.WithConf("executor.timeout", patience.String()),
+		iskra.WithConf("secret-file", target.SecretFile), iskra.WithConf("local.dir", t.TempDir()), iskra.WithConf("executor.timeout", testTimeout.String()),
 	}
 	for i := 0; i < len(settings); i += 2 {
 		opts = append(opts, iskra.WithConf(settings[i], settings[i+1]))
@@ -64,14 +64,14 @@ func startApplication(t *testing.T, target standalone.Target, settings ...string
 		app.mu.Lock()
 		defer app.mu.Unlock()
 		if end, ok := r.Event.(event.TaskEnd); ok {
-			app.tally.remoteBytes += end.Metrics.ShuffleRemoteBytes
+			app.counts.remoteBytes += end.Metrics.ShuffleRemoteBytes
 			switch end.Outcome {
 			case stage.Failed:
-				app.tally.failures++
+				app.counts.failures++
 			case stage.FetchFailed:
-				app.tally.fetchFailures++
+				app.counts.fetchFailures++
 			case stage.Lost:
-				app.tally.lostTasks++
+				app.counts.lostTasks++
 			}
 		}
 	})
@@ -80,11 +80,11 @@ func startApplication(t *testing.T, target standalone.Target, settings ...string
 
 func (a *application) id() string { return apptest.Driver(a.App).AppID() }
 
-func (a *application) seen() tally {
+func (a *application) seen() counts {
 	a.events.Flush()
 	a.mu.Lock()
 	defer a.mu.Unlock()
-	return a.tally
+	return a.counts
 }
 
 // The job sums the numbers below records by their remainder.
@@ -144,7 +144,7 @@ func (a *application) newJob() *job {
 
 // begin runs the job in the background, and returns a function that waits for the right answer.
 func (j *job) begin() (finish func()) {
-	ctx, cancel := context.WithTimeout(j.t.Context(), patience)
+	ctx, cancel := context.WithTimeout(j.t.Context(), testTimeout)
 	var got map[int]int
 	done := make(chan error, 1)
 	go func() {

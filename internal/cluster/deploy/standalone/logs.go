@@ -18,8 +18,8 @@ type Log struct {
 const (
 	// pollInterval is the pause after a followed log has nothing new.
 	pollInterval = 100 * time.Millisecond
-	// patience is how long following outlasts a master or a worker that is away.
-	patience = 2 * time.Minute
+	// outageTimeout is how long following outlasts a master or a worker that is away.
+	outageTimeout = 2 * time.Minute
 )
 
 // CopyLog writes a log to w: what there is, or with follow all that there will be.
@@ -29,7 +29,7 @@ func (c *Client) CopyLog(ctx context.Context, w io.Writer, log Log, follow bool,
 	for heard, attempt := time.Now(), 0; ; {
 		chunk, err := ask[*protocol.Chunk](ctx, c, protocol.LogsEndpoint, request)
 		if err != nil {
-			if !follow || time.Since(heard) > patience || Refused(err) && c.hasEnded(ctx, log) || !Pause(ctx, attempt) {
+			if !follow || time.Since(heard) > outageTimeout || Refused(err) && c.hasEnded(ctx, log) || !Pause(ctx, attempt) {
 				return err
 			}
 			attempt++
@@ -83,7 +83,7 @@ func (c *Client) Wait(ctx context.Context, app string) (ApplicationStatus, error
 			return status.Applications[0], nil
 		case err == nil:
 			heard = time.Now()
-		case Refused(err) || time.Since(heard) > patience:
+		case Refused(err) || time.Since(heard) > outageTimeout:
 			return ApplicationStatus{}, err
 		}
 		if !Pause(ctx, attempt) {

@@ -85,7 +85,7 @@ func (n *network) signal(host int, s syscall.Signal) error {
 	}
 	n.daemons[host] = nil
 	check(n.t, daemon.Process.Signal(s))
-	defer time.AfterFunc(patience, func() { _ = daemon.Process.Kill() }).Stop()
+	defer time.AfterFunc(testTimeout, func() { _ = daemon.Process.Kill() }).Stop()
 	return daemon.Wait()
 }
 

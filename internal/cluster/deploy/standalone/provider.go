@@ -90,7 +90,7 @@ func (p *Provider) change(f func()) {
 	}
 }
 
-// detachTimeout is short, because a master that misses the goodbye ends the application by itself.
+// detachTimeout is short, because a master that misses the Detach ends the application by itself.
 const detachTimeout = 3 * time.Second
 
 // Close implements [deploy.Provider].
@@ -117,7 +117,7 @@ func (p *Provider) attach(ctx context.Context, resume bool) (Session, error) {
 func (p *Provider) run(ctx context.Context, s Session) {
 	defer close(p.done)
 	for {
-		err := p.converse(ctx, s)
+		err := p.sendDemands(ctx, s)
 		if ctx.Err() != nil {
 			last, cancel := context.WithTimeout(context.Background(), detachTimeout)
 			defer cancel()
@@ -134,8 +134,8 @@ func (p *Provider) run(ctx context.Context, s Session) {
 	}
 }
 
-// converse keeps the master up to date until the session fails.
-func (p *Provider) converse(ctx context.Context, s Session) error {
+// sendDemands keeps the master up to date until the session fails.
+func (p *Provider) sendDemands(ctx context.Context, s Session) error {
 	heartbeat := time.NewTicker(s.Interval())
 	defer heartbeat.Stop()
 	for {

@@ -1,13 +1,21 @@
 // Package layout finds out what a closure captures.
 //
-// A func value points at a struct whose first word is the code address and whose
-// other fields are the captured variables. The compiler allocates that struct
-// with a full type descriptor, so the instructions that build a closure name both:
+// A func value points at a struct whose first word is the code address and whose other fields are
+// the captured variables. Neither reflect nor the runtime can tell that struct's type. But a closure
+// that reaches us has escaped to the heap, where the collector must know its pointers, so the compiler
+// allocates it with a full type descriptor. The instructions that build it therefore name both:
 //
 //	load the descriptor; call the allocator; store the code address in the new object
 //
-// [Of] finds such instructions in the program's own text and follows them, register
-// by register, until the store is proved. What it cannot prove, it refuses.
+// [Of] reads the program's own text. It finds each instruction that refers to the code address, and
+// takes the descriptors that are loaded shortly before as candidates. That search matches bytes and
+// may be wrong. So from each candidate it interprets the instructions, tracking which registers and
+// stack slots hold a known address or the new object (prove.go), until it sees the store.
+//
+// Invariant: Of returns a type only if some path allocates that type and stores the code address in the
+// object's first word, and no path that it finds does so with another type. A wrong type would corrupt
+// memory, whereas a refusal only sends the user to Bind. So an instruction that is not understood ends
+// the path, and every closure is refused if a self-test cannot read back closures whose contents it knows.
 package layout
 
 import (
@@ -68,31 +76,31 @@ type program struct {
 	// typeArgument says which argument of the function at addr is the type to allocate, if it is an allocator.
 	typeArgument func(addr uintptr) (int, bool)
 
-	mentions []mention
+	references []reference
 }
 
-// A mention is an instruction that loads an address in the text. Both are offsets from its start.
-type mention struct{ at, target uint32 }
+// A reference is an instruction that loads an address in the text. Both are offsets from its start.
+type reference struct{ at, target uint32 }
 
 func (p *program) index() {
 	p.machine.addressLoads(p.start, p.text, func(pc, target uintptr) {
 		if target-p.start < uintptr(len(p.text)) {
-			p.mentions = append(p.mentions, mention{uint32(pc - p.start), uint32(target - p.start)})
+			p.references = append(p.references, reference{uint32(pc - p.start), uint32(target - p.start)})
 		}
 	})
 }
 
-// reach is how far before the load of the code address the load of the type may lie.
-const reach = 512
+// maxDistance is how far before the load of the code address the load of the type may lie.
+const maxDistance = 512
 
 func (p *program) layout(code uintptr) (reflect.Type, error) {
 	var found []reflect.Type
-	for _, m := range p.mentions {
+	for _, m := range p.references {
 		if p.start+uintptr(m.target) != code {
 			continue
 		}
-		// A mention that proves nothing builds the same closure on a stack, from where it cannot reach us.
-		from := m.at - min(m.at, reach)
+		// A reference that proves nothing builds the same closure on a stack, from where it cannot reach us.
+		from := m.at - min(m.at, maxDistance)
 		p.machine.addressLoads(p.start+uintptr(from), p.text[from:m.at], func(pc, target uintptr) {
 			if t := p.closureType(target); t != nil && p.proves(pc, target, code) {
 				found = append(found, t)

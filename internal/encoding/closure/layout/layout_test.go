@@ -193,8 +193,8 @@ func TestEveryAllocatedClosureIsProved(t *testing.T) {
 			return
 		}
 		sites++
-		for _, m := range p.mentions {
-			if code := p.start + uintptr(m.target); p.start+uintptr(m.at)-pc < reach && p.proves(pc, typ, code) {
+		for _, m := range p.references {
+			if code := p.start + uintptr(m.target); p.start+uintptr(m.at)-pc < maxDistance && p.proves(pc, typ, code) {
 				if got, err := p.layout(code); got != closureType(typ) {
 					t.Errorf("%s: got %v, %v; want %v", runtime.FuncForPC(code).Name(), got, err, closureType(typ))
 				}

@@ -1,4 +1,4 @@
-// Package wire reads and writes the fields of storage's compact binary messages.
+// Package wire reads and writes the fields of the compact binary messages of package store.
 //
 // Those are the ones too large or too frequent for protobuf: map statuses, their tables, and the
 // requests on data connections. A [Reader] never panics, and never gives a count that the

@@ -82,16 +82,16 @@ func WriteError(what string, err error) error {
 	return fmt.Errorf("writing %s: %w; check the disk that holds local.dir", what, err)
 }
 
-// Janitor runs slow clean-up in the background, in order. It has a goroutine only while it has
+// Queue runs slow work, such as deletions, in the background, in order. It has a goroutine only while it has
 // work. The zero value is ready.
-type Janitor struct {
+type Queue struct {
 	mu    sync.Mutex
 	queue []func()
 	idle  chan struct{} // nil if there is no goroutine
 }
 
 // Do queues f, and returns at once.
-func (j *Janitor) Do(f func()) {
+func (j *Queue) Do(f func()) {
 	j.mu.Lock()
 	defer j.mu.Unlock()
 	j.queue = append(j.queue, f)
@@ -101,7 +101,7 @@ func (j *Janitor) Do(f func()) {
 	}
 }
 
-func (j *Janitor) run() {
+func (j *Queue) run() {
 	j.mu.Lock()
 	defer j.mu.Unlock()
 	for len(j.queue) > 0 {
@@ -118,7 +118,7 @@ func (j *Janitor) run() {
 }
 
 // Wait returns when the queue is empty.
-func (j *Janitor) Wait() {
+func (j *Queue) Wait() {
 	j.mu.Lock()
 	idle := j.idle
 	j.mu.Unlock()

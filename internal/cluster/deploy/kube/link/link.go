@@ -89,8 +89,8 @@ func (r Report) event() deploy.Event {
 	return nil
 }
 
-// patience bounds the opening and the closing, each of which makes a few calls to the API server.
-const patience = time.Minute
+// callTimeout bounds the opening and the closing, each of which makes a few calls to the API server.
+const callTimeout = time.Minute
 
 type provider struct {
 	conn    *net.UnixConn
@@ -131,7 +131,7 @@ func greet(conn net.Conn, reports *json.Decoder, app deploy.Application) error {
 		NodeTimeout: c.KubernetesNodeTimeout,
 	}}
 	var answer Report
-	err := conn.SetDeadline(time.Now().Add(patience))
+	err := conn.SetDeadline(time.Now().Add(callTimeout))
 	if err == nil {
 		err = json.NewEncoder(conn).Encode(hello)
 	}
@@ -167,7 +167,7 @@ func (p *provider) receive(reports *json.Decoder, notify func(deploy.Event)) {
 func (p *provider) send(o Order) {
 	p.mu.Lock()
 	defer p.mu.Unlock()
-	_ = p.conn.SetWriteDeadline(time.Now().Add(patience))
+	_ = p.conn.SetWriteDeadline(time.Now().Add(callTimeout))
 	if json.NewEncoder(p.conn).Encode(o) != nil && !p.closing.Load() {
 		p.conn.Close() // receive reports it
 	}
@@ -180,7 +180,7 @@ func (p *provider) Kill(id ident.Executor) { p.send(Order{Kill: id}) }
 func (p *provider) Close() error {
 	p.closing.Store(true)
 	_ = p.conn.CloseWrite() // if either fails the connection has ended, and so does receive
-	_ = p.conn.SetReadDeadline(time.Now().Add(patience))
+	_ = p.conn.SetReadDeadline(time.Now().Add(callTimeout))
 	<-p.done
 	p.conn.Close()
 	return nil

@@ -19,8 +19,8 @@ import (
 )
 
 const (
-	image    = "localhost/iskra:test"
-	patience = 3 * time.Minute
+	image       = "localhost/iskra:test"
+	testTimeout = 3 * time.Minute
 )
 
 func binary(name string) string { return filepath.Join(os.Getenv("RIG_BIN"), name) }
@@ -108,7 +108,7 @@ func (n *namespace) awaitArrivals(gate string, count int) {
 
 func (n *namespace) await(what string, done func() bool) {
 	n.Helper()
-	for deadline := time.Now().Add(patience); !done(); time.Sleep(500 * time.Millisecond) {
+	for deadline := time.Now().Add(testTimeout); !done(); time.Sleep(500 * time.Millisecond) {
 		if time.Now().After(deadline) {
 			n.Fatalf("gave up waiting for %s\n%s", what, n.kubectl("", "get", "pods,secrets,events"))
 		}
@@ -194,7 +194,7 @@ func (o *output) String() string {
 
 func (n *namespace) submit(flags []string, program string, args ...string) *run {
 	n.Helper()
-	ctx, cancel := context.WithTimeout(n.Context(), 2*patience)
+	ctx, cancel := context.WithTimeout(n.Context(), 2*testTimeout)
 	r := &run{namespace: n, cmd: exec.CommandContext(ctx, binary("iskra"), slices.Concat(
 		[]string{"submit", "--master", "k8s://", "--namespace", n.name, "--kubeconfig", n.kubeconfig, "--image", image},
 		[]string{"-c", "kubernetes.cpu-request=10m", "-c", "executor.memory=256m"},

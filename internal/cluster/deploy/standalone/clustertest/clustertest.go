@@ -19,8 +19,8 @@ import (
 	"github.com/iskra-go/iskra/internal/net/secure"
 )
 
-// patience is reached only by a test that fails.
-const patience = 2 * time.Minute
+// testTimeout is reached only by a test that fails.
+const testTimeout = 2 * time.Minute
 
 // Worker is what a worker offers. With the default settings, its one executor gets all of it.
 type Worker struct {
@@ -42,7 +42,7 @@ func Start(t testing.TB, workers ...Worker) map[string]string {
 	secret, _, err := secure.ReadOrCreateSecret(secretFile)
 	check(err)
 	dir := t.TempDir()
-	m, err := master.Start(master.Options{Listen: "127.0.0.1:0", Dir: dir, Secret: secret, Logger: log, Timeout: patience, Grace: patience})
+	m, err := master.Start(master.Options{Listen: "127.0.0.1:0", Dir: dir, Secret: secret, Logger: log, Timeout: testTimeout, Grace: testTimeout})
 	check(err)
 	t.Cleanup(func() { m.Close() })
 	linkProgram(dir)
@@ -54,7 +54,7 @@ func Start(t testing.TB, workers ...Worker) map[string]string {
 		check(err)
 		t.Cleanup(func() { w.Close() })
 		linkProgram(dir)
-		for deadline := time.Now().Add(patience); !w.Status().Registered; time.Sleep(2 * time.Millisecond) {
+		for deadline := time.Now().Add(testTimeout); !w.Status().Registered; time.Sleep(2 * time.Millisecond) {
 			if time.Now().After(deadline) {
 				t.Fatal("a worker did not join the master")
 			}

@@ -45,7 +45,7 @@ func (c *cluster) register(spec *protocol.Spec) error {
 	if spec.GetCores() < 0 || spec.GetMemory() < 0 || spec.GetMaxFailures() < 1 || len(spec.GetProgram().GetArgs()) == 0 {
 		return errors.New("the application's request is invalid")
 	}
-	if err := c.misfit(spec); err != nil {
+	if err := c.fitError(spec); err != nil {
 		return err
 	}
 	a := &protocol.Application{Spec: spec, Started: timestamppb.New(c.now)}
@@ -153,11 +153,11 @@ func (c *cluster) crashed(a *protocol.Application, w *protocol.Worker, exit *pro
 		last += "; its stderr ends:\n" + exit.Stderr
 	}
 	// A bad worker can fail many times over while a sound one starts its first executor.
-	hopeful := slices.ContainsFunc(a.Processes, func(p *protocol.Process) bool {
+	mayYetRun := slices.ContainsFunc(a.Processes, func(p *protocol.Process) bool {
 		return isLive(p) && (p.Registered || !p.Stopping && a.FailuresOn[p.Worker] == 0)
 	})
 	switch {
-	case a.Failures >= a.Spec.MaxFailures && !hopeful:
+	case a.Failures >= a.Spec.MaxFailures && !mayYetRun:
 		c.end(a, protocol.Application_FAILED, fmt.Sprintf("%d executors in a row exited before they reached the driver (the code before iskra.Start runs on every worker); %s", a.Failures, last))
 	case a.FailuresOn[w.Id] == a.Spec.MaxFailures:
 		c.warn(a, fmt.Sprintf("no more executors will be started on %s, where %d in a row exited before they reached the driver; %s", w.Id, a.Spec.MaxFailures, last))
@@ -178,7 +178,7 @@ func (c *cluster) end(a *protocol.Application, phase protocol.Application_Phase,
 	a.Ended = timestamppb.New(c.now)
 	a.FailuresOn = nil
 	forgetSecrets(a)
-	c.dismiss(driverParty(a.Spec.Id), endText(a))
+	c.dropParty(driverParty(a.Spec.Id), endText(a))
 	for _, p := range a.Processes {
 		c.stop(a, p)
 	}
@@ -209,7 +209,7 @@ func (c *cluster) submit(spec *protocol.Spec) (string, error) {
 	if len(spec.GetProgram().GetArgs()) == 0 {
 		return "", errors.New("the submission has no program")
 	}
-	if err := c.misfit(&protocol.Spec{Program: spec.Program}); err != nil {
+	if err := c.fitError(&protocol.Spec{Program: spec.Program}); err != nil {
 		return "", err
 	}
 	w := c.workerForDriver(spec, nil)

@@ -54,10 +54,10 @@ type cluster struct {
 	timeout, grace time.Duration
 	present        map[party]*presence
 
-	now     time.Time
-	changed bool
-	out     []delivery
-	news    []string // for the log
+	now      time.Time
+	changed  bool
+	out      []delivery
+	logLines []string // for the log
 }
 
 // newCluster resumes from a stored state. Everyone in it has the timeout to come back.
@@ -130,8 +130,8 @@ func (c *cluster) send(to party, m proto.Message) {
 	}
 }
 
-// dismiss forgets a party, and hangs up on it after what has been sent.
-func (c *cluster) dismiss(who party, reason string) {
+// dropParty forgets a party, and hangs up on it after what has been sent.
+func (c *cluster) dropParty(who party, reason string) {
 	delete(c.present, who)
 	c.out = append(c.out, delivery{to: who, reason: reason})
 }
@@ -139,7 +139,7 @@ func (c *cluster) dismiss(who party, reason string) {
 // record notes a change to the state, and says what it was.
 func (c *cluster) record(format string, args ...any) {
 	c.changed = true
-	c.news = append(c.news, fmt.Sprintf(format, args...))
+	c.logLines = append(c.logLines, fmt.Sprintf(format, args...))
 }
 
 func (c *cluster) heard(who party) {
@@ -177,7 +177,7 @@ func (c *cluster) tick(elapsed time.Duration) {
 	for _, w := range slices.Clone(c.state.Workers) {
 		if reason := expired(workerParty(w.Id)); reason != "" {
 			c.loseWorker(w, reason)
-			c.dismiss(workerParty(w.Id), "the master gave this worker up, because it "+reason)
+			c.dropParty(workerParty(w.Id), "the master gave this worker up, because it "+reason)
 		}
 	}
 	for _, a := range c.running() {

@@ -109,7 +109,7 @@ func TestExecutorsAreSpreadAndFreedCoresAreShared(t *testing.T) {
 	s.expect("exited a/1", "exited a/3", "launch b/1 on w1", "launch c/1 on w1")
 }
 
-func TestF55WorkersRegisterTwiceAndRestart(t *testing.T) {
+func TestWorkersRegisterTwiceAndRestart(t *testing.T) {
 	s := script{emptyCluster(), t}
 	s.must(s.join(joinOf("w1", 1)))
 	s.must(s.join(joinOf("w2", 1)))
@@ -185,7 +185,7 @@ func TestSilenceEndsWorkersAndDrivers(t *testing.T) {
 	}
 }
 
-func TestF56OneBadWorkerIsAvoidedAndACrashLoopEnds(t *testing.T) {
+func TestOneBadWorkerIsAvoidedAndACrashLoopEnds(t *testing.T) {
 	s := script{emptyCluster(), t}
 	s.must(s.join(joinOf("good", 1)))
 	s.must(s.join(joinOf("bad", 1)))
@@ -363,7 +363,7 @@ func (c *cluster) audit() error {
 		}
 	}
 	shown, _ := c.snapshot("")
-	if !whole(c.state) || strings.Contains(shown.String(), appKey) {
+	if !isComplete(c.state) || strings.Contains(shown.String(), appKey) {
 		return fmt.Errorf("the state is %v", shown)
 	}
 	return nil

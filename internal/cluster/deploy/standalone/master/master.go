@@ -170,13 +170,13 @@ func (m *Master) step(change, answer func()) {
 	if answer != nil {
 		answer()
 	}
-	for _, line := range c.news {
+	for _, line := range c.logLines {
 		m.log.Info(line)
 	}
 	for _, d := range c.out {
 		m.deliver(d)
 	}
-	c.changed, c.news, c.out = false, nil, nil
+	c.changed, c.logLines, c.out = false, nil, nil
 }
 
 func (m *Master) deliver(d delivery) {
@@ -227,14 +227,14 @@ func load(path string) (*protocol.State, error) {
 	if err == nil && state.Version > stateVersion {
 		return nil, fmt.Errorf("%s has format version %d and this master reads version %d; run the newer iskra that wrote it", path, state.Version, stateVersion)
 	}
-	if err != nil || !whole(state) {
+	if err != nil || !isComplete(state) {
 		return nil, fmt.Errorf("%s is damaged; remove it to start afresh, which ends the applications that are running", path)
 	}
 	return state, nil
 }
 
-// whole reports whether a stored state has the parts that cluster takes for granted.
-func whole(s *protocol.State) bool {
+// isComplete reports whether a stored state has the parts that cluster takes for granted.
+func isComplete(s *protocol.State) bool {
 	for _, w := range s.Workers {
 		if w.Cores < 1 {
 			return false

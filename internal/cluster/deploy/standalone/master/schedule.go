@@ -41,10 +41,10 @@ func (c *cluster) usage() map[string]use {
 // It takes nothing back.
 func (c *cluster) schedule() {
 	apps := filter(c.running(), func(a *protocol.Application) bool { return c.connected(driverParty(a.Spec.Id)) })
-	for needy := slices.Clone(apps); len(needy) > 0; {
-		a := slices.MinFunc(needy, func(a, b *protocol.Application) int { return cmp.Compare(coresOf(a), coresOf(b)) })
+	for unsatisfied := slices.Clone(apps); len(unsatisfied) > 0; {
+		a := slices.MinFunc(unsatisfied, func(a, b *protocol.Application) int { return cmp.Compare(coresOf(a), coresOf(b)) })
 		if len(c.counted(a)) >= int(a.Wanted) || !c.place(a) {
-			needy = slices.DeleteFunc(needy, func(b *protocol.Application) bool { return a == b })
+			unsatisfied = slices.DeleteFunc(unsatisfied, func(b *protocol.Application) bool { return a == b })
 		}
 	}
 	for _, a := range apps {
@@ -119,8 +119,8 @@ func size(spec *protocol.Spec, w *protocol.Worker, u use) (cores int32, memory i
 	return cores, memory, memory >= max(share/2, conf.MinExecutorMemory)
 }
 
-// misfit explains why no worker could hold an executor even if it were idle. With no workers it is too early to say.
-func (c *cluster) misfit(spec *protocol.Spec) error {
+// fitError explains why no worker could hold an executor even if it were idle. With no workers it is too early to say.
+func (c *cluster) fitError(spec *protocol.Spec) error {
 	var platforms []string
 	var most *protocol.Worker
 	for _, w := range c.state.Workers {
@@ -161,7 +161,7 @@ func offerOf(w *protocol.Worker) string {
 // checkFit fails an application that came before the workers, once they have had time to arrive and none will do.
 func (c *cluster) checkFit(a *protocol.Application, elapsed time.Duration) {
 	p := c.present[driverParty(a.Spec.Id)]
-	err := c.misfit(a.Spec)
+	err := c.fitError(a.Spec)
 	if err == nil || a.Launched > 0 {
 		p.unfit = 0
 		return
@@ -179,7 +179,7 @@ func (c *cluster) whyWaiting(a *protocol.Application) string {
 	if len(c.available()) == 0 {
 		return "the cluster has no workers; start one with `iskra worker`"
 	}
-	if err := c.misfit(a.Spec); err != nil {
+	if err := c.fitError(a.Spec); err != nil {
 		return err.Error()
 	}
 	if w := find(c.available(), func(w *protocol.Worker) bool { return c.backsOff(a, w) }); w != nil {

@@ -65,7 +65,8 @@ func (m *Master) handle(from *rpc.Peer, message proto.Message) (proto.Message, e
 	case *protocol.Attach:
 		return nil, m.bind(from, driverParty(msg.GetSpec().GetId()), func() error { return c.attach(msg) })
 	}
-	// What is left needs standing, which a connection loses when its party is given up or connects again.
+	// The other messages are taken only from the connection that is bound to a party.
+	// It stops being so when the party is given up or connects again.
 	if m.peers[who] != from {
 		return nil, fmt.Errorf("%T came on a connection that is neither a worker's nor a driver's", message)
 	}

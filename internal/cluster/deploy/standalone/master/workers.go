@@ -37,7 +37,7 @@ func (c *cluster) join(j *protocol.Join) error {
 				return conflict{fmt.Errorf("%s already advertises %s; give this worker another --listen or --advertise", old.Id, old.Service)}
 			}
 			c.loseWorker(old, "was replaced by another at its address")
-			c.dismiss(workerParty(old.Id), "another worker has this address")
+			c.dropParty(workerParty(old.Id), "another worker has this address")
 		}
 	}
 	draining := w.Draining
@@ -108,7 +108,7 @@ func (c *cluster) loseWorker(w *protocol.Worker, reason string) {
 
 func (c *cluster) leave(worker string) {
 	c.loseWorker(c.worker(worker), "left")
-	c.dismiss(workerParty(worker), "the worker left")
+	c.dropParty(workerParty(worker), "the worker left")
 }
 
 // drain has the drivers give up a worker's executors, and returns the workers that can take its map outputs.

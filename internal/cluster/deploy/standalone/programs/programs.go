@@ -25,8 +25,8 @@ const MaxSize = 4 << 30
 const (
 	// spare is how many binaries are kept beyond those in use, for the next run of a regular job.
 	spare = 16
-	// youth protects a binary between its arrival and its application's.
-	youth    = 10 * time.Minute
+	// minAge protects a binary between its arrival and its application's.
+	minAge   = 10 * time.Minute
 	partials = "partial-*"
 )
 
@@ -82,7 +82,7 @@ func (s *Store) Prune(inUse []string) {
 	}
 	slices.SortFunc(unused, func(a, b fs.FileInfo) int { return b.ModTime().Compare(a.ModTime()) })
 	for _, info := range unused[min(spare, len(unused)):] {
-		if time.Since(info.ModTime()) > youth {
+		if time.Since(info.ModTime()) > minAge {
 			os.Remove(filepath.Join(s.dir, info.Name()))
 		}
 	}

@@ -144,8 +144,8 @@ func (w *Worker) remove(path string) {
 	}
 }
 
-// tidy removes old logs and binaries, now and then.
-func (w *Worker) tidy() {
+// pruneLoop removes old logs and binaries, now and then.
+func (w *Worker) pruneLoop() {
 	for {
 		w.mu.Lock()
 		var inUse []string

@@ -92,26 +92,26 @@ func (w *Worker) handOverAll(ctx context.Context) error {
 	}
 	w.mu.Unlock()
 
-	var spent []string
+	var removable []string
 	var failed error
 	for _, id := range slices.Sorted(maps.Keys(keys)) {
 		whole := true
 		for _, holder := range w.holders(id) {
-			if err := w.move(ctx, id, keys[id], holder, len(spent)); err != nil {
+			if err := w.move(ctx, id, keys[id], holder, len(removable)); err != nil {
 				failed = err
 				whole = false
 			} else {
-				spent = append(spent, w.dir.Join("apps", id, holder))
+				removable = append(removable, w.dir.Join("apps", id, holder))
 			}
 		}
 		if whole {
-			spent = append(spent, w.dir.Join("apps", id))
+			removable = append(removable, w.dir.Join("apps", id))
 		}
 	}
 	if err := w.awaitMoves(ctx); err != nil {
 		return err
 	}
-	for _, dir := range spent {
+	for _, dir := range removable {
 		w.remove(dir)
 	}
 	return failed
@@ -139,7 +139,7 @@ func (w *Worker) move(ctx context.Context, app string, key secure.Key, holder st
 	err = errors.New("there is no other worker to take the map outputs")
 	for i := range peers {
 		peer := peers[(turn+i)%len(peers)]
-		m := &protocol.Moved{App: app, From: holder, To: heirOf(holder), Worker: peer.GetId(), Host: peer.GetHost(), Service: peer.GetService()}
+		m := &protocol.Moved{App: app, From: holder, To: newHolderName(holder), Worker: peer.GetId(), Host: peer.GetHost(), Service: peer.GetService()}
 		header := &protocol.HandOver{Version: protocol.Version, App: app, Key: key.Reveal(), Holder: m.To}
 		if m.Dir, err = w.handOver(ctx, peer.GetService(), header, w.dir.Join("apps", app, holder)); err == nil {
 			_, err = w.tell(ctx, m)

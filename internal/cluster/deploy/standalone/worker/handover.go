@@ -31,22 +31,22 @@ const (
 	maxHeader      = 16 << 10
 )
 
-// heirOf names the new holder of an executor's map outputs. The name is new, so
+// newHolderName names the new holder of an executor's map outputs. The name is new, so
 // that nothing which the driver believes of the old holder applies to it.
-func heirOf(holder string) string {
+func newHolderName(holder string) string {
 	executor, _, _ := strings.Cut(holder, ".")
 	return executor + "." + strings.ToLower(rand.Text()[:8])
 }
 
-// steady is a connection on which every read and write has a deadline.
-type steady struct{ net.Conn }
+// deadlineConn is a connection on which every read and write has a deadline.
+type deadlineConn struct{ net.Conn }
 
-func (c steady) Read(p []byte) (int, error) {
+func (c deadlineConn) Read(p []byte) (int, error) {
 	_ = c.SetReadDeadline(time.Now().Add(stallTimeout)) // a closed connection fails below
 	return c.Conn.Read(p)
 }
 
-func (c steady) Write(p []byte) (int, error) {
+func (c deadlineConn) Write(p []byte) (int, error) {
 	_ = c.SetWriteDeadline(time.Now().Add(stallTimeout))
 	return c.Conn.Write(p)
 }
@@ -62,7 +62,7 @@ func (w *Worker) handOver(ctx context.Context, addr string, header *protocol.Han
 	defer conn.Close()
 	defer context.AfterFunc(ctx, func() { conn.Close() })()
 
-	out := bufio.NewWriterSize(steady{conn}, handoverBuffer)
+	out := bufio.NewWriterSize(deadlineConn{conn}, handoverBuffer)
 	if _, err := protodelim.MarshalTo(out, header); err != nil {
 		return "", err
 	}
@@ -73,7 +73,7 @@ func (w *Worker) handOver(ctx context.Context, addr string, header *protocol.Han
 		return "", err
 	}
 	reply := new(protocol.HandedOver)
-	if err := (protodelim.UnmarshalOptions{MaxSize: maxHeader}).UnmarshalFrom(bufio.NewReader(steady{conn}), reply); err != nil {
+	if err := (protodelim.UnmarshalOptions{MaxSize: maxHeader}).UnmarshalFrom(bufio.NewReader(deadlineConn{conn}), reply); err != nil {
 		return "", err
 	}
 	if reply.GetError() != "" {
@@ -131,13 +131,13 @@ func (w *Worker) acceptHandovers(l net.Listener) {
 		w.running.Go(func() {
 			defer conn.Close()
 			defer context.AfterFunc(w.ctx, func() { conn.Close() })()
-			dir, err := w.takeOver(bufio.NewReaderSize(steady{conn}, handoverBuffer))
+			dir, err := w.takeOver(bufio.NewReaderSize(deadlineConn{conn}, handoverBuffer))
 			reply := &protocol.HandedOver{Dir: dir}
 			if err != nil {
 				w.log.Warn("cannot take over map outputs", "from", conn.RemoteAddr().String(), "error", err)
 				reply.Error = protocol.Text(err.Error())
 			}
-			_, _ = protodelim.MarshalTo(steady{conn}, reply) // with no answer, the sender tries another worker
+			_, _ = protodelim.MarshalTo(deadlineConn{conn}, reply) // with no answer, the sender tries another worker
 		})
 	}
 }

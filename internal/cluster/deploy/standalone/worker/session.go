@@ -15,14 +15,14 @@ import (
 
 // followMaster keeps the worker joined. It returns when the worker stops or the master refuses it.
 func (w *Worker) followMaster() error {
-	for attempt, said := 0, ""; ; attempt++ {
+	for attempt, lastWarning := 0, ""; ; attempt++ {
 		s, err := w.join()
 		if standalone.Refused(err) {
 			return err
 		}
 		if err == nil {
 			w.log.Info("joined the master at iskra://"+w.opts.Master.Addr, "id", w.self.Id, "service", w.self.Service)
-			attempt, said = 0, ""
+			attempt, lastWarning = 0, ""
 			err = w.heartbeat(s)
 			s.Close("the worker hung up")
 			w.mu.Lock()
@@ -35,8 +35,8 @@ func (w *Worker) followMaster() error {
 		if left || !standalone.Pause(w.ctx, attempt) {
 			return errStopped
 		}
-		if err.Error() != said {
-			said = err.Error()
+		if err.Error() != lastWarning {
+			lastWarning = err.Error()
 			w.log.Warn("waiting for the master", "error", err)
 		}
 	}
@@ -96,13 +96,13 @@ func (w *Worker) report(r *protocol.Report) {
 	}
 }
 
-// masterPatience is how long a drain waits for a master that is away, as one is while it restarts.
-const masterPatience = 3 * time.Second
+// masterOutageTimeout is how long a drain waits for a master that is away, as one is while it restarts.
+const masterOutageTimeout = 3 * time.Second
 
 // tell asks the master something that can safely be asked twice.
 func (w *Worker) tell(ctx context.Context, m proto.Message) (proto.Message, error) {
 	err := errors.New("the master is away")
-	for attempt, began := 0, time.Now(); time.Since(began) < masterPatience; attempt++ {
+	for attempt, began := 0, time.Now(); time.Since(began) < masterOutageTimeout; attempt++ {
 		w.mu.Lock()
 		s, joined := w.session, w.joined
 		w.mu.Unlock()

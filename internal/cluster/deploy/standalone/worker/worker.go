@@ -87,7 +87,7 @@ type Worker struct {
 	self      *protocol.Worker
 	session   standalone.Session // the latest
 	joined    bool
-	left      bool // it has said goodbye, and must not join again
+	left      bool // it has sent Leave, and must not join again
 	apps      map[string]*application
 	processes map[processKey]*process
 	exits     []*protocol.Report
@@ -116,7 +116,7 @@ func Start(ctx context.Context, o Options) (*Worker, error) {
 	handovers := w.port.Listener(handoverProtocol)
 	w.running.Go(func() { w.acceptHandovers(handovers) })
 	w.running.Go(func() { w.stop(w.followMaster()) })
-	w.running.Go(w.tidy)
+	w.running.Go(w.pruneLoop)
 	go func() {
 		defer close(w.done)
 		<-w.ctx.Done()
@@ -161,7 +161,7 @@ func (w *Worker) open(ctx context.Context) (err error) {
 // secret that a master on this host will create when it starts.
 func (w *Worker) prepare(ctx context.Context) (route string, err error) {
 	dialer := net.Dialer{Timeout: 2 * time.Second}
-	for attempt, said := 0, ""; ; attempt++ {
+	for attempt, lastWarning := 0, ""; ; attempt++ {
 		w.secret, err = secure.ReadSecret(w.opts.Master.SecretFile)
 		switch {
 		case err == nil:
@@ -181,8 +181,8 @@ func (w *Worker) prepare(ctx context.Context) (route string, err error) {
 				continue
 			}
 		}
-		if err.Error() != said {
-			said = err.Error()
+		if err.Error() != lastWarning {
+			lastWarning = err.Error()
 			w.log.Warn("waiting for the master at iskra://"+w.opts.Master.Addr, "error", err)
 		}
 		if !standalone.Pause(ctx, attempt) {

@@ -119,7 +119,7 @@ func TestADirectoryThatIsNotOursIsLeftAlone(t *testing.T) {
 	}
 }
 
-func TestF57OnlyAWorkerMayHandOver(t *testing.T) {
+func TestOnlyAWorkerMayHandOver(t *testing.T) {
 	w, key := start(t, options(t)), secure.NewKey()
 	w.port.Admit(key)
 	conn, err := secure.Dial(t.Context(), w.Status().Address, key, handoverProtocol)

@@ -57,7 +57,7 @@ type Copy struct {
 // Gone reports whether the copy no longer exists.
 func (c Copy) Gone() bool { return c.Memory == 0 && c.Disk == 0 }
 
-// Report is news of a copy, from an executor that had applied Seen removals at the time.
+// Report is the state of a copy, according to an executor that had applied Seen removals at the time.
 type Report struct {
 	Copy
 	Seen int64
@@ -65,8 +65,8 @@ type Report struct {
 
 // Driver is a Master, or a way to reach it.
 type Driver interface {
-	// Report applies news, in order.
-	Report(ctx context.Context, news []Report) error
+	// Report applies reports, in order.
+	Report(ctx context.Context, reports []Report) error
 	// Locate lists the holders of a block, and up to spares executors that could take a copy.
 	Locate(ctx context.Context, id ident.Block, spares int) (holders, others []transfer.Peer, err error)
 }
@@ -97,6 +97,11 @@ const fenceDepth = 4096
 
 // fence remembers recent removals. After a rollback a block's name is used again for other data,
 // so a copy that was being written, moved or reported across its removal must not be admitted.
+//
+// The driver numbers its removals, and every executor applies them all, in order. A writer or a report
+// notes how many its executor had applied when it began. Invariant: a copy is admitted only if no
+// later removal covers its block. If the fence no longer remembers that far back the copy is refused,
+// which costs only a recomputation.
 type fence struct {
 	seq    int64
 	recent []Removal // the last is number seq

@@ -11,17 +11,17 @@ import (
 	corev1 "k8s.io/api/core/v1"
 )
 
-// A tally says how much a driver pod wrote to its log.
+// A logTotal says how much a driver pod wrote to its log.
 //
 // What the kubelet has rotated away cannot be read again, and nothing in the log shows the gap. So a pod
 // that succeeds leaves this as its termination message, and whoever copied the log can tell what it missed.
 // A pod that fails leaves none, so that the kubelet puts the log's end there.
-type tally struct {
+type logTotal struct {
 	Version int
 	Bytes   int64
 }
 
-const tallyVersion = 1
+const logTotalVersion = 1
 
 // logSize leaves carriage returns out, since a container runtime may drop those that end a line.
 func logSize(text []byte) int64 { return int64(len(text) - bytes.Count(text, []byte{'\r'})) }
@@ -58,16 +58,16 @@ func pipeTo(w io.Writer) (file *os.File, wait func(), err error) {
 	}, nil
 }
 
-func leaveTally(written int64) {
-	message, _ := json.Marshal(tally{tallyVersion, written})
+func writeLogTotal(written int64) {
+	message, _ := json.Marshal(logTotal{logTotalVersion, written})
 	_ = os.WriteFile(corev1.TerminationMessagePathDefault, message, 0o644) // without it no gap is reported
 }
 
 // reportGap warns if less than the whole log of a pod was copied, as far as that can be known.
 func reportGap(pod *corev1.Pod, copied int64, stderr io.Writer) {
-	var t tally
+	var t logTotal
 	end := containerState(pod).Terminated
-	if end == nil || end.ExitCode != 0 || json.Unmarshal([]byte(end.Message), &t) != nil || t.Version != tallyVersion {
+	if end == nil || end.ExitCode != 0 || json.Unmarshal([]byte(end.Message), &t) != nil || t.Version != logTotalVersion {
 		return
 	}
 	if t.Bytes > copied {

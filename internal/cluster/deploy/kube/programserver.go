@@ -16,26 +16,26 @@ import (
 	"github.com/iskra-go/iskra/internal/net/secure"
 )
 
-// The depot is where executor pods get the program from the driver pod, under the application's key.
 const (
-	depotProtocol = "iskra-depot/1"
+	programProtocol = "iskra-depot/1"
 	// transferTimeout bounds one call, the program's bytes included.
 	transferTimeout = 5 * time.Minute
 )
 
-type depotRequest struct {
+type programRequest struct {
 	Executor   ident.Executor
 	Hash, Host string
 }
 
-// A depotAnswer is followed by the program's bytes, unless it is a refusal.
-type depotAnswer struct {
+// A programResponse is followed by the program's bytes, unless it is a refusal.
+type programResponse struct {
 	Refusal string `json:",omitempty"`
 	program
 	Bootstrap deploy.Bootstrap // lacks the key, which the pod has, and what only the pod knows
 }
 
-type depot struct {
+// A programServer runs in the driver pod, and gives executor pods the program under the application's key.
+type programServer struct {
 	program   program
 	path      string
 	bootstrap deploy.Bootstrap
@@ -43,7 +43,7 @@ type depot struct {
 }
 
 // serve answers calls until the listener is closed.
-func (d *depot) serve(l net.Listener) {
+func (s *programServer) serve(l net.Listener) {
 	ctx, cancel := context.WithCancel(context.Background())
 	var calls sync.WaitGroup
 	defer calls.Wait()
@@ -57,27 +57,27 @@ func (d *depot) serve(l net.Listener) {
 			defer conn.Close()
 			defer context.AfterFunc(ctx, func() { conn.Close() })()
 			_ = conn.SetDeadline(time.Now().Add(transferTimeout))
-			_ = d.answer(conn) // the pod sees the failure too, and reports it
+			_ = s.answer(conn) // the pod sees the failure too, and reports it
 		})
 	}
 }
 
-func (d *depot) answer(conn io.ReadWriter) error {
-	request, err := readLine[depotRequest](bufio.NewReader(conn))
+func (s *programServer) answer(conn io.ReadWriter) error {
+	request, err := readLine[programRequest](bufio.NewReader(conn))
 	switch {
 	case err != nil:
 		return err
-	case request.Hash != d.program.Hash:
-		return writeLine(conn, depotAnswer{Refusal: "the driver pod has no program with the hash " + request.Hash})
-	case !d.admit(request.Executor, request.Host):
-		return writeLine(conn, depotAnswer{Refusal: "this executor is no longer wanted"})
+	case request.Hash != s.program.Hash:
+		return writeLine(conn, programResponse{Refusal: "the driver pod has no program with the hash " + request.Hash})
+	case !s.admit(request.Executor, request.Host):
+		return writeLine(conn, programResponse{Refusal: "this executor is no longer wanted"})
 	}
-	f, err := os.Open(d.path)
+	f, err := os.Open(s.path)
 	if err != nil {
-		return writeLine(conn, depotAnswer{Refusal: err.Error()})
+		return writeLine(conn, programResponse{Refusal: err.Error()})
 	}
 	defer f.Close()
-	if err := writeLine(conn, depotAnswer{program: d.program, Bootstrap: d.bootstrap}); err != nil {
+	if err := writeLine(conn, programResponse{program: s.program, Bootstrap: s.bootstrap}); err != nil {
 		return err
 	}
 	_, err = io.Copy(conn, f)
@@ -86,9 +86,9 @@ func (d *depot) answer(conn io.ReadWriter) error {
 
 var errRefused = errors.New("refused")
 
-// callDepot asks once for the program, and saves it at path.
-func callDepot(ctx context.Context, addr string, key secure.Key, request depotRequest, path string) (*depotAnswer, error) {
-	conn, err := secure.Dial(ctx, addr, key, depotProtocol)
+// requestProgram asks once for the program, and saves it at path.
+func requestProgram(ctx context.Context, addr string, key secure.Key, request programRequest, path string) (*programResponse, error) {
+	conn, err := secure.Dial(ctx, addr, key, programProtocol)
 	if err != nil {
 		return nil, err
 	}
@@ -99,7 +99,7 @@ func callDepot(ctx context.Context, addr string, key secure.Key, request depotRe
 		return nil, err
 	}
 	r := bufio.NewReaderSize(conn, 64<<10)
-	answer, err := readLine[depotAnswer](r)
+	answer, err := readLine[programResponse](r)
 	switch {
 	case err != nil:
 		return nil, err

@@ -14,7 +14,7 @@ import (
 // that begins just after a look and for the look that follows a check, fit between two rotations, ten seconds apart.
 const silenceCheck = 2500 * time.Millisecond
 
-var errLeftBehind = errors.New("the log has gone on in a new file")
+var errRotated = errors.New("the log has gone on in a new file")
 
 // follow is like copy, but also returns, with no error, when the log has gone on without the connection.
 //
@@ -27,21 +27,21 @@ func (l *logReader) follow(ctx context.Context) error {
 	defer cancel(nil)
 	checking.Go(func() {
 		for ctx.Err() == nil {
-			if l.isLeftBehind(ctx) {
-				cancel(errLeftBehind)
+			if l.missedRotation(ctx) {
+				cancel(errRotated)
 			}
 		}
 	})
 	err := l.copy(ctx, true)
-	if errors.Is(context.Cause(ctx), errLeftBehind) {
+	if errors.Is(context.Cause(ctx), errRotated) {
 		return nil
 	}
 	return err
 }
 
-// isLeftBehind wants silence both before and after its check. A connection that is
+// missedRotation wants silence both before and after its check. A connection that is
 // only slow must be kept, since no other can read the rest of the old file.
-func (l *logReader) isLeftBehind(ctx context.Context) bool {
+func (l *logReader) missedRotation(ctx context.Context) bool {
 	newest := l.newest.Load()
 	staysSilent := func() bool {
 		sleep(ctx, silenceCheck)

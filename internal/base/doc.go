@@ -1,0 +1,13 @@
+// Package base groups the small packages that every other group may use. It has no code of its own.
+//
+//   - conf: every setting, with its key, default and help, and the host's memory.
+//   - goroutine: tells goroutines apart.
+//   - hashing: hashes that are the same in every process.
+//   - human: sizes, times and counts, for people to read.
+//   - ident: the identifiers of jobs, stages, tasks, executors and blocks.
+//   - logtail: a buffer that keeps the end of a stream.
+//   - metrics: the figures that a task keeps about itself.
+//   - site: the place in the user's program that called the engine.
+//
+// These packages import nothing from this module.
+package base
