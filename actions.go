@@ -53,9 +53,9 @@ func (r RDD[T]) Take(ctx context.Context, n int) ([]T, error) {
 //
 //go:noinline
 func (r RDD[T]) All(ctx context.Context) iter.Seq2[T, error] {
-	c := plan.On(r.rdd)
+	stream := plan.Stream(r.rdd)
 	return func(yield func(T, error) bool) {
-		if err := c.Stream(ctx, func(v record.Ref) bool { return yield(*(*T)(v.Addr()), nil) }); err != nil {
+		if err := stream(ctx, func(v record.Ref) bool { return yield(*(*T)(v.Addr()), nil) }); err != nil {
 			var zero T
 			yield(zero, err)
 		}

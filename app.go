@@ -15,7 +15,7 @@ import (
 
 // App is one application: a driver and its executors (Spark's SparkContext).
 // Any number of goroutines may build RDDs and run jobs on it at once.
-type App plan.Planner
+type App plan.App
 
 // Start starts the application. In an executor process it serves tasks and never
 // returns, so code before it runs in every process, with the driver's arguments,
@@ -47,7 +47,8 @@ func Start(ctx context.Context, opts ...Option) (*App, error) {
 
 func warnOfUnparsedFlags(log *slog.Logger) {
 	defined := false
-	if flag.VisitAll(func(*flag.Flag) { defined = true }); defined && !flag.Parsed() {
+	flag.VisitAll(func(*flag.Flag) { defined = true })
+	if defined && !flag.Parsed() {
 		log.Warn("flags are defined but not parsed; call flag.Parse before iskra.Start, or executors will see only their defaults")
 	}
 }
@@ -58,9 +59,13 @@ func ServeIfExecutor() { executor.ServeIfExecutor() }
 
 // Close cancels running jobs, stops the executors and removes scratch files.
 // Calling it again does nothing, and returns the same error.
-func (a *App) Close() error { return a.plan().Close() }
+//
+//go:noinline
+func (a *App) Close() error { return plannerOf(a).Close() }
 
 // Parallelism is the default number of partitions.
-func (a *App) Parallelism() int { return a.plan().Driver().Parallelism() }
+//
+//go:noinline
+func (a *App) Parallelism() int { return plannerOf(a).Driver().Parallelism() }
 
-func (a *App) plan() *plan.Planner { return (*plan.Planner)(a) }
+func plannerOf(a *App) *plan.Planner { return plan.PlannerOf((*plan.App)(a)) }

@@ -118,7 +118,8 @@ func TestTaskErrorBlamesTheRightOperation(t *testing.T) {
 		fails, at := iskra.TryMap(r, func(int) (int, error) { _, err := os.Open("/no/such/file"); return 0, fmt.Errorf("opening: %w", err) }), here()
 		_, err = pass(fails).SortFunc(sum).Count(ctx)
 		path, ok := errors.AsType[*fs.PathError](err)
-		if wantError(t, err, "TryMap at "+at); !ok || path.Path != "/no/such/file" || !errors.Is(err, fs.ErrNotExist) {
+		wantError(t, err, "TryMap at "+at)
+		if !ok || path.Path != "/no/such/file" || !errors.Is(err, fs.ErrNotExist) {
 			t.Errorf("%v does not unwrap to the function's error", err)
 		}
 		of(r.Count(ctx)).is(t, 1000)

@@ -64,7 +64,8 @@ func TestRecordsMayComeFromManyGoroutines(t *testing.T) {
 			"pools around keyed operations": iskra.Distinct(iskra.MapPartitions(iskra.MapPartitions(iskra.Distinct(iskra.Range(app, 0, n, 2)), pool), pool)),
 		} {
 			got := of(r.Collect(ctx)).ok(t)
-			if slices.Sort(got); !slices.Equal(got, upTo(n)) {
+			slices.Sort(got)
+			if !slices.Equal(got, upTo(n)) {
 				t.Errorf("%s gives %d records, %d of them distinct; want each of %d once", name, len(got), len(slices.Compact(got)), n)
 			}
 		}

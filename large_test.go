@@ -135,7 +135,8 @@ func TestBroadcastLeavesTheDriverFewTimes(t *testing.T) {
 			t.Errorf("process %d read another value", pid)
 		}
 	}
-	if t.Logf("%d executors read it, and it left the driver %.2f times", len(got), float64(sent)/size); len(got) != executors || sent < size || sent >= 3*size {
+	t.Logf("%d executors read it, and it left the driver %.2f times", len(got), float64(sent)/size)
+	if len(got) != executors || sent < size || sent >= 3*size {
 		t.Error("want all 8, and fewer than 3 times")
 	}
 }

@@ -138,7 +138,8 @@ func (g *generator[K]) step() {
 	name := names[g.IntN(len(names))]
 	g.trail = append(g.trail, name)
 	next := steps[name](g.made[len(g.made)-1])
-	if g.made = append(g.made, next); g.IntN(4) == 0 {
+	g.made = append(g.made, next)
+	if g.IntN(4) == 0 {
 		g.check(next)
 	}
 }

@@ -8,18 +8,18 @@ import (
 	"github.com/iskra-go/iskra/internal/plan"
 )
 
-// Pair is a keyed record.
+// A Pair is a record with a key.
 type Pair[K, V any] struct {
 	Key   K
 	Value V
 }
 
-// KV makes a Pair.
+// KV returns the Pair of a key and a value.
 func KV[K, V any](key K, value V) Pair[K, V] {
 	return Pair[K, V]{key, value}
 }
 
-// Keys holds the key of each pair.
+// Keys returns an RDD of the key of each pair.
 func Keys[K, V any](r RDD[Pair[K, V]]) RDD[K] {
 	return RDD[K]{rdd: plan.Keys(r.rdd, record.TypeOf[K]())}
 }

@@ -18,7 +18,7 @@ type ShuffleOption interface {
 // Partitions sets the number of output partitions; for a keyed operation it means HashPartitioner(n).
 // Without it, an input's partitioner is kept. If none has one, the number is the parallelism setting
 // or, where that is unset, the larger of [App.Parallelism] and the inputs' own numbers.
-// Keys may not hold pointers or channels.
+// Keys returns an RDD of the key of each pair.
 func Partitions(n int) ShuffleOption { return partitions(n) }
 
 type partitions int

@@ -16,7 +16,7 @@ type Broadcast[T any] struct {
 
 // NewBroadcast copies v. If v cannot ship, the RDD whose function captures the handle carries the error.
 func NewBroadcast[T any](app *App, v T) *Broadcast[T] {
-	return &Broadcast[T]{handle: shared.NewBroadcast(app.plan().Shared(), site.Caller(), v)}
+	return &Broadcast[T]{handle: shared.NewBroadcast(plannerOf(app).Shared(), site.Caller(), v)}
 }
 
 // Value returns the value, which all tasks in the process share and none may change.
@@ -36,7 +36,7 @@ type Accumulator[T any] struct {
 // NewAccumulator makes an accumulator that starts at zero. merge must be associative and commutative.
 // The name is shown in the UI.
 func NewAccumulator[T any](app *App, name string, zero T, merge func(T, T) T) *Accumulator[T] {
-	return &Accumulator[T]{handle: shared.NewAccumulator(app.plan().Shared(), site.Caller(), name, zero, merge)}
+	return &Accumulator[T]{handle: shared.NewAccumulator(plannerOf(app).Shared(), site.Caller(), name, zero, merge)}
 }
 
 // NewCounter makes an accumulator that sums.

@@ -43,7 +43,8 @@ func TestAccumulatorsAreExact(t *testing.T) {
 		seen.Add(map[int]int{-1: 1})
 		for range 2 {
 			of(0, r.ForeachPartition(ctx, func(t *iskra.Task, _ iter.Seq[int]) error {
-				if seen.Add(map[int]int{t.Partition(): 1}); t.Attempt() == 0 {
+				seen.Add(map[int]int{t.Partition(): 1})
+				if t.Attempt() == 0 {
 					return errors.New("the first attempt fails")
 				}
 				return nil
@@ -64,7 +65,8 @@ func TestF46CachedBlockOfAFailedTaskCountsOnce(t *testing.T) {
 			return nil
 		}).Cache()
 		of(0, attempts.ForeachPartition(ctx, func(t *iskra.Task, in iter.Seq[int]) error {
-			if in(func(int) bool { return true }); t.Attempt() == 0 {
+			in(func(int) bool { return true })
+			if t.Attempt() == 0 {
 				return errors.New("failing after the block is cached")
 			}
 			return nil
@@ -108,7 +110,8 @@ func TestEveryStorageLevelKeepsPartitions(t *testing.T) {
 			r := taskIDs(app, 3).Persist(level)
 			first := of(r.Collect(ctx)).ok(t)
 			of(r.Coalesce(1).Collect(ctx)).is(t, first)
-			if r.Unpersist(); slices.Equal(of(r.Collect(ctx)).ok(t), first) {
+			r.Unpersist()
+			if slices.Equal(of(r.Collect(ctx)).ok(t), first) {
 				t.Errorf("%+v: the partitions outlived Unpersist", level)
 			}
 		}
@@ -195,10 +198,12 @@ func TestF49UnreachableDataIsCleaned(t *testing.T) {
 		for i := range n {
 			shared := iskra.NewBroadcast(app, payload)
 			r := iskra.Map(iskra.Range(app, 0, 4, 2), func(i int) int { total.Add(1); return shared.Value()[i] })
-			if r = iskra.Distinct(r).Persist(iskra.StorageLevel{Disk: true}); i%100 == 0 {
+			r = iskra.Distinct(r).Persist(iskra.StorageLevel{Disk: true})
+			if i%100 == 0 {
 				r.Checkpoint()
 			}
-			if of(r.Count(ctx)).is(t, 4); i%50 == 0 {
+			of(r.Count(ctx)).is(t, 4)
+			if i%50 == 0 {
 				mostFiles = max(mostFiles, len(filesIn(t, scratch)))
 			}
 		}

@@ -10,19 +10,29 @@ import (
 // Task is one attempt at one partition.
 type Task pipeline.Task
 
-func (t *Task) running() *pipeline.Call { return (*pipeline.Task)(t).Call() }
+func callOf(t *Task) *pipeline.Call { return pipeline.CallOf((*pipeline.Task)(t)) }
 
 // Context is cancelled when the attempt's result is no longer wanted.
-func (t *Task) Context() context.Context { return t.running().Ctx }
+//
+//go:noinline
+func (t *Task) Context() context.Context { return callOf(t).Ctx }
 
 // Partition is the index, from 0, of the partition that the function was called for.
-func (t *Task) Partition() int { return t.running().Partition }
+//
+//go:noinline
+func (t *Task) Partition() int { return callOf(t).Partition }
 
 // ID is unique to this attempt in the application.
-func (t *Task) ID() int64 { return int64(t.running().Task().ID) }
+//
+//go:noinline
+func (t *Task) ID() int64 { return int64(callOf(t).Task().ID) }
 
 // Attempt counts the partition's earlier attempts in this stage.
-func (t *Task) Attempt() int { return t.running().Task().Attempt }
+//
+//go:noinline
+func (t *Task) Attempt() int { return callOf(t).Task().Attempt }
 
 // Logger writes to the executor's log, labelled with the task.
-func (t *Task) Logger() *slog.Logger { return t.running().Task().Logger() }
+//
+//go:noinline
+func (t *Task) Logger() *slog.Logger { return callOf(t).Task().Logger() }

@@ -26,7 +26,8 @@ func TestTimesAreEqualKeysWhenTheirInstantsAre(t *testing.T) {
 	text := func(t time.Time) string { return t.Format(time.RFC3339) }
 	var want []string
 	for i := range days {
-		if want = append(want, text(day(i))); i%2 == 1 {
+		want = append(want, text(day(i)))
+		if i%2 == 1 {
 			want[i] = text(day(i).UTC())
 		}
 	}
@@ -35,7 +36,8 @@ func TestTimesAreEqualKeysWhenTheirInstantsAre(t *testing.T) {
 		is := func(name string, r iskra.RDD[time.Time]) {
 			t.Helper()
 			got := of(iskra.Map(r, text).Collect(ctx)).ok(t)
-			if slices.Sort(got); !slices.Equal(got, want) {
+			slices.Sort(got)
+			if !slices.Equal(got, want) {
 				t.Errorf("%s gives %d keys, starting with %v; want %d, starting with %v", name, len(got), got[:min(len(got), 2)], days, want[:2])
 			}
 		}

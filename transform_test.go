@@ -61,11 +61,13 @@ func TestFromSplitsListsOnceAndLate(t *testing.T) {
 		return nil
 	})
 	sorted := iskra.SortBy(r, func(i int) int { return i })
-	if sorted.Explain(); sorted.Err() != nil || calls.Load() != 0 {
+	sorted.Explain()
+	if sorted.Err() != nil || calls.Load() != 0 {
 		t.Fatalf("before any action: error %v, %d listings", sorted.Err(), calls.Load())
 	}
 	of(sorted.Collect(t.Context())).is(t, []int{0, 1, 10})
-	if of(r.Count(t.Context())).is(t, 3); calls.Load() != 1 {
+	of(r.Count(t.Context())).is(t, 3)
+	if calls.Load() != 1 {
 		t.Errorf("listed %d times", calls.Load())
 	}
 }
@@ -75,7 +77,8 @@ func TestEachTaskHasItsOwnCopyOfAFunction(t *testing.T) {
 		seen := 100
 		r := iskra.Map(iskra.Range(app, 0, 6, 3), func(int) int { seen++; return seen })
 		seen = 0
-		if of(r.Collect(ctx)).is(t, []int{101, 102, 101, 102, 101, 102}); seen != 0 {
+		of(r.Collect(ctx)).is(t, []int{101, 102, 101, 102, 101, 102})
+		if seen != 0 {
 			t.Errorf("tasks changed the driver's variable to %d", seen)
 		}
 	})
@@ -278,7 +281,8 @@ func TestF11DeepLineage(t *testing.T) {
 				return nil
 			})
 		}
-		if of(r.Collect(ctx)).is(t, upTo(4)); strings.Count(r.Explain(), "\n") != 32 {
+		of(r.Collect(ctx)).is(t, upTo(4))
+		if strings.Count(r.Explain(), "\n") != 32 {
 			t.Errorf("Explain does not list each RDD once:\n%s", r.Explain())
 		}
 	})

@@ -117,7 +117,7 @@ func (r readTask[T]) bind() func(*iskra.Task, input.Partition, func(T) bool) err
 }
 
 func formatTask(t *iskra.Task) *format.Task {
-	running := (*pipeline.Task)(t).Call().Task()
+	running := pipeline.CallOf((*pipeline.Task)(t)).Task()
 	return &format.Task{Ctx: t.Context(), Metrics: &running.Metrics, Memory: running.Memory, Public: t}
 }
 

@@ -109,7 +109,7 @@ func bindWrite[T any](sink output.Sink[T]) func(*iskra.Task, iter.Seq[T], func(c
 			Task:      *formatTask(t),
 			Partition: t.Partition(),
 			ID:        t.ID(),
-			Scratch:   (*pipeline.Task)(t).Call().Task().Env.Dir,
+			Scratch:   pipeline.CallOf((*pipeline.Task)(t)).Task().Env.Dir,
 		}, records)
 		if err != nil {
 			return err

@@ -39,7 +39,8 @@ func TestEqualComparesMultisets(t *testing.T) {
 		{[]float64{math.NaN(), 2, 0, 3}, "got 4 records, want 4\nmissing: 3\nunexpected: 2"},
 	} {
 		rec := &recorder{TB: t}
-		if iskratest.Equal(rec, r, c.want...); rec.complaint != c.complaint {
+		iskratest.Equal(rec, r, c.want...)
+		if rec.complaint != c.complaint {
 			t.Errorf("against %v: got %q, want %q", c.want, rec.complaint, c.complaint)
 		}
 	}

@@ -59,7 +59,8 @@ func run() error {
 	users := flag.String("users", "", "CSV file of users")
 	out := flag.String("out", "", "directory to write")
 	replace := flag.Bool("overwrite", false, "replace what the directory holds")
-	if flag.Parse(); *logs == "" || *users == "" || *out == "" {
+	flag.Parse()
+	if *logs == "" || *users == "" || *out == "" {
 		return errors.New("usage: etl -logs PATH -users PATH -out DIRECTORY [-overwrite]")
 	}
 

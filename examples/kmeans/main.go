@@ -28,7 +28,8 @@ func run(ctx context.Context) error {
 	k := flag.Int("k", 3, "number of clusters")
 	iterations := flag.Int("iterations", 20, "most rounds to run")
 	seed := flag.Uint64("seed", 1, "picks the first centres")
-	if flag.Parse(); flag.NArg() != 1 || *k < 1 {
+	flag.Parse()
+	if flag.NArg() != 1 || *k < 1 {
 		return errors.New("usage: kmeans [-k N] [-iterations N] [-seed N] POINTS")
 	}
 	app, err := iskra.Start(ctx)

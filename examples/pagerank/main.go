@@ -26,7 +26,8 @@ func main() {
 func run(ctx context.Context) error {
 	iterations := flag.Int("iterations", 10, "rounds of passing rank along the links")
 	n := flag.Int("top", 10, "how many pages to print")
-	if flag.Parse(); flag.NArg() != 1 {
+	flag.Parse()
+	if flag.NArg() != 1 {
 		return errors.New("usage: pagerank [-iterations N] [-top N] EDGES")
 	}
 	app, err := iskra.Start(ctx)

@@ -27,7 +27,8 @@ func main() {
 
 func run(ctx context.Context) error {
 	gap := flag.Duration("gap", 30*time.Minute, "a longer pause starts a new visit")
-	if flag.Parse(); flag.NArg() != 1 {
+	flag.Parse()
+	if flag.NArg() != 1 {
 		return errors.New("usage: sessionize [-gap DURATION] CLICKS")
 	}
 	app, err := iskra.Start(ctx)

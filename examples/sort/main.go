@@ -23,7 +23,8 @@ func main() {
 func run(ctx context.Context) error {
 	reverse := flag.Bool("r", false, "put the greatest line first")
 	unique := flag.Bool("u", false, "keep each line once")
-	if flag.Parse(); flag.NArg() != 2 {
+	flag.Parse()
+	if flag.NArg() != 2 {
 		return errors.New("usage: sort [-r] [-u] INPUT OUTPUT_DIRECTORY")
 	}
 	app, err := iskra.Start(ctx)

@@ -30,7 +30,8 @@ func main() {
 func run() error {
 	shortest := flag.Int("min", 1, "shortest word to count, in characters")
 	n := flag.Int("top", 20, "how many words to print")
-	if flag.Parse(); flag.NArg() == 0 {
+	flag.Parse()
+	if flag.NArg() == 0 {
 		return errors.New("usage: wordcount [-min N] [-top N] FILE|DIRECTORY|GLOB [more]")
 	}
 

@@ -28,14 +28,14 @@ func Collect(ctx context.Context, r RDD) (record.Batch, error) {
 	if c.err != nil {
 		return record.Batch{}, c.err
 	}
-	return c.Gather(ctx, r.node.Type, tail.Collect{})
+	return c.Gather(ctx, NodeOf(r).Type, tail.Collect{})
 }
 
 // CollectPairs is Collect after which == agrees with the engine on which keys are equal.
 func CollectPairs(ctx context.Context, r RDD) (record.Batch, error) {
 	pairs, err := Collect(ctx, r)
 	if err == nil {
-		table.Unify(key(r.node.Type).Type, pairs)
+		table.Unify(key(NodeOf(r).Type).Type, pairs)
 	}
 	return pairs, err
 }
@@ -159,7 +159,7 @@ func Lookup(ctx context.Context, r RDD, wanted record.Batch) (record.Batch, erro
 	if c.err != nil {
 		return record.Batch{}, c.err
 	}
-	keys, values := key(r.node.Type).Type, value(r.node.Type).Type
+	keys, values := key(NodeOf(r).Type).Type, value(NodeOf(r).Type).Type
 	c.keyable(keys)
 	c.encodable(values, toDriver)
 	list, err := codec.AppendList(nil, keys, wanted)
@@ -167,11 +167,11 @@ func Lookup(ctx context.Context, r RDD, wanted record.Batch) (record.Batch, erro
 		c.Fail("%w", err)
 	}
 	matching := c.define(values, func(*record.Type) lineage.Spec { return c.recordwise(changesKeys, ops.Lookup{Key: list}) })
-	if err := lineage.Build(ctx, matching.node); err != nil {
+	if err := lineage.Build(ctx, NodeOf(matching)); err != nil {
 		return record.Batch{}, err
 	}
 	job := stage.Job{Local: true}
-	if p, ok := r.node.Layout().Placement.(*placement); ok {
+	if p, ok := NodeOf(r).Layout().Placement.(*placement); ok {
 		to := make([]uint32, 1)
 		err := c.Protect(func() error {
 			if err := p.route(keys).Open(c.planner.scope(ctx))(to, wanted); err != nil {
@@ -184,5 +184,5 @@ func Lookup(ctx context.Context, r RDD, wanted record.Batch) (record.Batch, erro
 		}
 		job.Partitions = []int{int(to[0])}
 	}
-	return c.planner.collect(ctx, c.site, matching.node, values, tail.Collect{}, job)
+	return c.planner.collect(ctx, c.site, NodeOf(matching), values, tail.Collect{}, job)
 }

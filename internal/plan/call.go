@@ -21,6 +21,7 @@ const largeCapture = 1 << 20
 // Call is one call of a transformation or an action. It keeps the first mistake in the
 // arguments, which then stays on the new RDD or is returned by the action.
 type Call struct {
+	app         *App
 	planner     *Planner // nil if the App or the RDD is missing, which is a mistake
 	site        site.Site
 	inputs      []*lineage.Node
@@ -28,10 +29,10 @@ type Call struct {
 	accumulates bool
 }
 
-// Begin starts a call on an App. p may be nil.
-func Begin(p *Planner) *Call {
-	c := &Call{planner: p, site: site.Caller()}
-	if !p.started() {
+// Begin starts a call on an App, which may be nil.
+func Begin(app *App) *Call {
+	c := &Call{app: app, planner: PlannerOf(app), site: site.Caller()}
+	if c.planner == nil {
 		c.Fail("there is no App behind this call; get one from Start, and make RDDs with Parallelize, Range or a reader")
 	}
 	return c
@@ -39,15 +40,16 @@ func Begin(p *Planner) *Call {
 
 // On starts a call that reads some RDDs.
 func On(first RDD, others ...RDD) *Call {
-	c := Begin(first.planner)
-	c.input(first.planner, first.node)
+	c := Begin(AppOf(first))
+	c.input(first)
 	for _, r := range others {
-		c.input(r.planner, r.node)
+		c.input(r)
 	}
 	return c
 }
 
-func (c *Call) input(p *Planner, n *lineage.Node) {
+func (c *Call) input(r RDD) {
+	n := NodeOf(r)
 	switch {
 	case n == nil:
 		c.Fail("an RDD has its zero value; assign it the result of a transformation first")
@@ -56,7 +58,7 @@ func (c *Call) input(p *Planner, n *lineage.Node) {
 		c.err = n.Err()
 	case n.Err() != nil:
 		c.err = cmp.Or(c.err, n.Err())
-	case p != c.planner:
+	case PlannerOf(AppOf(r)) != c.planner:
 		c.Fail("the RDDs belong to different Apps; make both with the same one")
 	}
 	c.inputs = append(c.inputs, n)
@@ -171,14 +173,14 @@ func (c *Call) define(t *record.Type, spec func(input *record.Type) lineage.Spec
 	if c.err != nil {
 		n := lineage.New(0, c.site, t, lineage.Spec{})
 		n.Fail(c.err)
-		return RDD{c.planner, n}
+		return newRDD(c.app, n)
 	}
 	s.Parents = c.inputs
 	n := lineage.New(c.planner.nextRDD(), c.site, t, s)
 	if c.accumulates {
 		runtime.AddCleanup(n, func(forget func()) { forget() }, c.planner.shared.Watch(n.ID))
 	}
-	return RDD{c.planner, n}
+	return newRDD(c.app, n)
 }
 
 // ready builds the RDD of an action.

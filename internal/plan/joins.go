@@ -26,6 +26,8 @@ func (k JoinKind) join(t *record.Type) keyed.Join {
 }
 
 // Join pairs the records of a and b that have the same key.
+//
+//go:noinline
 func Join(a, b RDD, t *record.Type, kind JoinKind, o Options) RDD {
 	return join(a, b, t, o, kind.join)
 }

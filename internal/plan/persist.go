@@ -42,8 +42,9 @@ func Persist(r RDD, level cache.Level) {
 
 // Unpersist drops r's blocks, and keeps no more.
 func Unpersist(r RDD) {
-	if r.planner.started() && r.node.SetStorage(lineage.Storage{}).Cache != nil {
-		r.planner.driver.ReleaseRDD(r.node.ID)
+	p, n := PlannerOf(AppOf(r)), NodeOf(r)
+	if p != nil && n.SetStorage(lineage.Storage{}).Cache != nil {
+		p.driver.ReleaseRDD(n.ID)
 	}
 }
 

@@ -12,17 +12,14 @@ import (
 	"github.com/iskra-go/iskra/internal/compute/checkpoint"
 	"github.com/iskra-go/iskra/internal/compute/pipeline"
 	"github.com/iskra-go/iskra/internal/compute/shared"
-	"github.com/iskra-go/iskra/internal/encoding/closure"
 	"github.com/iskra-go/iskra/internal/stage"
 )
 
 // MaxPartitions is the most partitions that an RDD may have.
 const MaxPartitions = 1 << 24
 
-// Planner plans the jobs of one application. It is safe for concurrent use. The public App is defined
-// as this type, which gives it none of the methods, so a pointer to either converts to a pointer to the other.
+// Planner plans the jobs of one application. It is safe for concurrent use.
 type Planner struct {
-	_           closure.Anchored
 	driver      Driver
 	shared      *shared.Registry
 	conf        *conf.Config
@@ -35,21 +32,18 @@ type Planner struct {
 	close       func() error
 }
 
-// New makes a planner for a running driver. public gives the form in which actions return a task's error.
-func New(d Driver, c *conf.Config, log *slog.Logger, public func(*stage.TaskError) error) *Planner {
+// New makes an App with a planner for a running driver. public gives the form in which actions return a task's error.
+func New(d Driver, c *conf.Config, log *slog.Logger, public func(*stage.TaskError) error) *App {
 	p := &Planner{driver: d, shared: shared.NewRegistry(d), conf: c, log: log, public: public}
 	p.close = sync.OnceValue(func() error {
 		defer p.lease.Close()
 		return errors.Join(d.Close(), p.checkpoints.close())
 	})
-	return p
+	return &App{planner: p}
 }
 
 // Close stops the driver and removes the checkpoints. A second call only returns the same error.
 func (p *Planner) Close() error { return p.close() }
-
-// started is false for a nil App, and for one that Start did not make.
-func (p *Planner) started() bool { return p != nil && p.driver != nil }
 
 // Driver is what runs the planner's jobs.
 func (p *Planner) Driver() Driver { return p.driver }

@@ -35,9 +35,13 @@ func asKeys(r RDD, keyOnly *record.Type) RDD {
 func either(struct{}, struct{}) struct{} { return struct{}{} }
 
 // CountKeys has a t, a pair of a key and an int64, for each key of r.
+//
+//go:noinline
 func CountKeys(r RDD, t *record.Type) RDD { return count(r, t, keepsKeys, key) }
 
 // CountRecords is CountKeys with each record as a key.
+//
+//go:noinline
 func CountRecords(r RDD, t *record.Type) RDD { return count(r, t, changesKeys, whole) }
 
 func count(r RDD, t *record.Type, e effect, counted part) RDD {

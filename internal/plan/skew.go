@@ -21,7 +21,7 @@ const (
 // Balanced builds r, and gives a stand-in for it if its partitions are uneven. See [Planner.balanced].
 func Balanced(ctx context.Context, r RDD) (RDD, error) {
 	n, err := On(r).balanced(ctx)
-	return RDD{r.planner, n}, err
+	return newRDD(AppOf(r), n), err
 }
 
 func (c *Call) balanced(ctx context.Context) (*lineage.Node, error) {

@@ -26,8 +26,8 @@ func (c *Call) source(partitions int, body *lineage.Body) lineage.Spec {
 }
 
 // Range is the integers from start up to end.
-func Range(p *Planner, start, end, partitions int) RDD {
-	c := Begin(p)
+func Range(app *App, start, end, partitions int) RDD {
+	c := Begin(app)
 	return c.define(record.TypeOf[int](), func(*record.Type) lineage.Spec {
 		op := ops.Range{Start: start, Length: uint64(max(start, end)) - uint64(start)}
 		return c.source(c.orDefault(partitions), &lineage.Body{Op: op})
@@ -42,8 +42,8 @@ const (
 )
 
 // Parallelize is a copy of items.
-func Parallelize(p *Planner, t *record.Type, items record.Batch, partitions int) RDD {
-	c := Begin(p)
+func Parallelize(app *App, t *record.Type, items record.Batch, partitions int) RDD {
+	c := Begin(app)
 	return c.define(t, func(*record.Type) lineage.Spec { return c.parallelize(t, items, partitions) })
 }
 
@@ -118,8 +118,8 @@ type Split struct {
 type Lister func(context.Context) ([]Split, error)
 
 // FromSplits has a partition for each split, which a function of the user's reads.
-func FromSplits(p *Planner, t *record.Type, list Lister, read any, caller typed.Caller) RDD {
-	c := Begin(p)
+func FromSplits(app *App, t *record.Type, list Lister, read any, caller typed.Caller) RDD {
+	c := Begin(app)
 	if list == nil {
 		c.Fail("the listing function is nil")
 	}

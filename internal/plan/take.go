@@ -67,7 +67,7 @@ func First(ctx context.Context, r RDD, result any) error {
 	if records.Len() == 0 {
 		return ErrEmpty
 	}
-	r.node.Type.Store(result, records.At(0))
+	NodeOf(r).Type.Store(result, records.At(0))
 	return nil
 }
 
@@ -111,8 +111,12 @@ func take(ctx context.Context, c *Call, node *lineage.Node, n int) (record.Batch
 // window is the most partitions that All holds.
 const window = 4
 
-// Stream ends a call by yielding the records in order, running a job for each few partitions.
-func (c *Call) Stream(ctx context.Context, yield func(record.Ref) bool) error {
+// Stream gives a function that yields the records in order, running a job for each few partitions.
+//
+//go:noinline
+func Stream(r RDD) func(ctx context.Context, yield func(record.Ref) bool) error { return On(r).stream }
+
+func (c *Call) stream(ctx context.Context, yield func(record.Ref) bool) error {
 	c.encodableInput(0, toDriver)
 	node, err := c.ready(ctx)
 	if err != nil {

@@ -49,34 +49,48 @@ func (m mapping) apply(r RDD, t *record.Type) RDD {
 }
 
 // Map makes a t of each record.
+//
+//go:noinline
 func Map(r RDD, t *record.Type, f any, loop typed.Loop) RDD {
 	return mapping{computed: move{whole, whole}, f: f, loop: loop}.apply(r, t)
 }
 
 // Filter keeps some records.
+//
+//go:noinline
 func Filter(r RDD, keep any, loop typed.Loop) RDD {
 	return mapping{effect: keepsKeys, computed: move{whole, whole}, f: keep, loop: loop}.apply(r, nil)
 }
 
 // KeyBy makes each record the value of a pair of type t.
+//
+//go:noinline
 func KeyBy(r RDD, t *record.Type, f any, loop typed.Loop) RDD {
 	return mapping{copied: move{value, whole}, computed: move{key, whole}, f: f, loop: loop}.apply(r, t)
 }
 
 // MapValues makes each pair's new value of its old one.
+//
+//go:noinline
 func MapValues(r RDD, t *record.Type, f any, loop typed.Loop) RDD {
 	return mapping{effect: keepsKeys, copied: move{key, key}, computed: move{value, value}, f: f, loop: loop}.apply(r, t)
 }
 
 // MapPairs makes each pair's new value of the whole old pair.
+//
+//go:noinline
 func MapPairs(r RDD, t *record.Type, f any, loop typed.Loop) RDD {
 	return mapping{effect: keepsKeys, copied: move{key, key}, computed: move{value, whole}, f: f, loop: loop}.apply(r, t)
 }
 
 // Keys has the key, of type t, of each pair.
+//
+//go:noinline
 func Keys(r RDD, t *record.Type) RDD { return mapping{copied: move{whole, key}}.apply(r, t) }
 
 // Values has the value, of type t, of each pair.
+//
+//go:noinline
 func Values(r RDD, t *record.Type) RDD { return mapping{copied: move{whole, value}}.apply(r, t) }
 
 // FlatMap has the items, of type t, of a slice for each record.
@@ -88,11 +102,15 @@ func FlatMap(r RDD, t *record.Type, f any, flattener typed.Flattener) RDD {
 }
 
 // Expand has what is emitted for each record.
+//
+//go:noinline
 func Expand(r RDD, t *record.Type, f any, expander typed.Expander) RDD {
 	return expand(r, t, changesKeys, f, expander)
 }
 
 // FlatMapValues is Expand for a function that leaves the keys as they are.
+//
+//go:noinline
 func FlatMapValues(r RDD, t *record.Type, f any, expander typed.Expander) RDD {
 	return expand(r, t, keepsKeys, f, expander)
 }

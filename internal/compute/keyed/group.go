@@ -100,7 +100,8 @@ func (r *groupReader) start(values record.Batch) {
 
 func (r *groupReader) next() (record.Batch, error) {
 	batch := r.values.From(r.read)
-	if t := r.sorted.Type; r.compare != nil {
+	t := r.sorted.Type
+	if r.compare != nil {
 		batch = r.sorted.Reuse(min(batch.Len(), t.BatchLen()))
 		t.Column(batch).Pick(t.Column(r.values), r.order[r.read:][:batch.Len()])
 	}

@@ -7,6 +7,20 @@ import "errors"
 // runs those after it. So the engine's code runs under a lock, which is let go only around such a
 // function and around the body of its loop. That costs a few operations for each batch.
 
+// host is what a [Feed] and an [Input] need of their [Call]. They are used by generic code, and the compiler
+// reads every type that such code can reach through fields, at each edit of the user's. An interface ends that walk.
+type host interface {
+	lock()
+	unlock()
+	outside(user func() error) error
+	late(deed string) error
+	warnLate(deed string)
+	Refuse(format string, args ...any) error
+}
+
+func (a *attempt) lock()   { a.engine.Lock() }
+func (a *attempt) unlock() { a.engine.Unlock() }
+
 // errEnded stops the goroutines that a task has left behind.
 var errEnded = errors.New("the task has ended")
 

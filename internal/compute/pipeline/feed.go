@@ -25,7 +25,7 @@ type Feed struct {
 	filled int64        // only the owner changes it
 	limit  atomic.Int64 // of filled
 
-	call *Call
+	call host
 
 	mu     sync.Mutex // is taken before the engine's lock
 	outlet *Outlet
@@ -116,11 +116,11 @@ func (f *Feed) collect() error {
 
 func (f *Feed) lock() {
 	f.mu.Lock()
-	f.call.engine.Lock()
+	f.call.lock()
 }
 
 func (f *Feed) unlock() {
-	f.call.engine.Unlock()
+	f.call.unlock()
 	f.mu.Unlock()
 }
 

@@ -37,23 +37,30 @@ func (s *Scope) Value(v Snapshot) any { return Must(v.Open(s.Resolve)) }
 func (s *Scope) Func(f Snapshot) *Func { return s.Use(s.Value(f)) }
 
 // Use makes a Func of a function that need not be copied.
-func (s *Scope) Use(f any) *Func { return &Func{Value: f, stop: s.stop, ctx: s.Ctx} }
+func (s *Scope) Use(f any) *Func { return &Func{Value: f, cancellation: s.cancellation()} }
 
 // Func is a function of the user's, ready to be called. Only the loop that was made for it knows its type.
 type Func struct {
 	Value any
-	stop  *atomic.Bool
-	ctx   context.Context
+	cancellation
 }
 
-// Stopped reports whether the task has been cancelled. One call of the function may take long,
+// cancellation tells a loop that its task has been cancelled.
+type cancellation struct {
+	stop *atomic.Bool
+	ctx  context.Context
+}
+
+func (s *Scope) cancellation() cancellation { return cancellation{s.stop, s.Ctx} }
+
+// Stopped reports whether the task has been cancelled. One call of the user's function may take long,
 // so a loop asks before each, and it is cheap enough for that.
-func (f *Func) Stopped() bool { return f.stop.Load() }
+func (c *cancellation) Stopped() bool { return c.stop.Load() }
 
 // Err is the context's error once Stopped is true, and nil before.
-func (f *Func) Err() error {
-	if f.Stopped() {
-		return f.ctx.Err()
+func (c *cancellation) Err() error {
+	if c.Stopped() {
+		return c.ctx.Err()
 	}
 	return nil
 }

@@ -13,7 +13,8 @@ import (
 // On a goroutine of the user's own, nothing would catch that. There the loop ends, and the task
 // fails when the user's function returns.
 type Input struct {
-	call  *Call
+	call host
+	cancellation
 	owner goroutine.ID
 	each  func(record.Sink) error
 	used  bool
@@ -23,16 +24,13 @@ type Input struct {
 
 // NewInput makes an input of the batches that each gives to its sink.
 func (c *Call) NewInput(each func(record.Sink) error) *Input {
-	return &Input{call: c, owner: goroutine.Current(), each: each}
+	return &Input{call: c, cancellation: c.cancellation(), owner: goroutine.Current(), each: each}
 }
 
 // Input gives the call's own partition of one of its inputs.
 func (c *Call) Input(i int) *Input {
 	return c.NewInput(func(sink record.Sink) error { return c.Read(i, sink) })
 }
-
-// Stopped is as in [Func].
-func (in *Input) Stopped() bool { return in.call.stop.Load() }
 
 // Loop gives body the batches. It is called by the user's code, and body calls that in turn.
 // body returns false to leave the loop, as it must once Stopped is true.
@@ -48,7 +46,7 @@ func (in *Input) Loop(body func(record.Batch) (more bool)) {
 			case body(batch):
 				return nil
 			case in.Stopped():
-				return in.call.Ctx.Err()
+				return in.Err()
 			}
 			return ErrEnough
 		})
@@ -66,8 +64,8 @@ func (in *Input) Loop(body func(record.Batch) (more bool)) {
 
 func (in *Input) read(sink record.Sink) error {
 	c := in.call
-	c.engine.Lock()
-	defer c.engine.Unlock()
+	c.lock()
+	defer c.unlock()
 	switch {
 	case in.used:
 		in.err = c.Refuse("the function ranged over its input twice; the records are not kept, so collect them in a slice first")

@@ -6,11 +6,11 @@ import "github.com/iskra-go/iskra/internal/encoding/closure"
 // which gives it none of the methods, so a pointer to either converts to a pointer to the other.
 type Task struct {
 	_    closure.Anchored
-	call *Call
+	call any // *Call; see [host]
 }
 
 // Public gives the call's handle for the user.
 func (c *Call) Public() *Task { return &Task{call: c} }
 
-// Call is the call that t stands for.
-func (t *Task) Call() *Call { return t.call }
+// CallOf gives the call that t stands for.
+func CallOf(t *Task) *Call { return t.call.(*Call) }

@@ -141,7 +141,8 @@ func (g *GroupSorter) writeSlip() error {
 
 // Place puts the group that was sealed last at a position. Groups at one position keep their order.
 func (g *GroupSorter) Place(position uint64) error {
-	if g.placings++; g.placings > maxCopies && len(g.inline) > tiny {
+	g.placings++
+	if g.placings > maxCopies && len(g.inline) > tiny {
 		if err := g.shelve(); err != nil {
 			return err
 		}

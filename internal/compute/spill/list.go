@@ -58,7 +58,8 @@ func (l *List) Append(records record.Batch, dense bool) {
 			}
 		}
 		n := min(records.Len(), pageLen-l.len%pageLen)
-		if added := l.last.Append(records.Cut(0, n)); !dense {
+		added := l.last.Append(records.Cut(0, n))
+		if !dense {
 			l.codec.Clone(added, &l.arena)
 		}
 		l.pages[len(l.pages)-1], l.len, records = l.last.Records(), l.len+n, records.From(n)

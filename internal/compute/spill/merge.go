@@ -61,7 +61,8 @@ func (m *merge) next() (record.Batch, error) {
 	for len(m.heap) > 0 && len(m.picked) < m.batch.Len() {
 		h := m.heap[0]
 		m.picked = append(m.picked, h.records.At(h.at))
-		if h.at++; h.at == h.records.Len() {
+		h.at++
+		if h.at == h.records.Len() {
 			break
 		}
 		h.prefix = h.prefixes[h.at]

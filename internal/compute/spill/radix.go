@@ -64,7 +64,8 @@ func distribute(entries, other []entry, starts []uint32, differ uint64, move boo
 }
 
 func finishSmall(entries, other []entry, move bool) {
-	if insertionSort(entries); move {
+	insertionSort(entries)
+	if move {
 		copy(other, entries)
 	}
 }

@@ -24,7 +24,8 @@ func TestRadixSortIsStable(t *testing.T) {
 			entries[i] = entry{r.Uint64() >> r.IntN(64) & mask, uint32(i)}
 		}
 		want := slices.SortedStableFunc(slices.Values(entries), func(a, b entry) int { return cmp.Compare(a.prefix, b.prefix) })
-		if radixSort(entries, make([]entry, len(entries)), false); !slices.Equal(entries, want) {
+		radixSort(entries, make([]entry, len(entries)), false)
+		if !slices.Equal(entries, want) {
 			t.Fatal("the order differs from that of a stable sort")
 		}
 	})
@@ -69,13 +70,15 @@ func TestSorterMergesInPassesWithFewFilesOpen(t *testing.T) {
 		got = append(got, record.Slice[item](batch)...)
 		return nil
 	}))
-	if slices.SortStableFunc(want, func(a, b item) int { return a.key - b.key }); !slices.Equal(got, want) {
+	slices.SortStableFunc(want, func(a, b item) int { return a.key - b.key })
+	if !slices.Equal(got, want) {
 		t.Error("the order differs from that of a stable sort")
 	}
 	if runs < 20 || mostOpen > 5 {
 		t.Errorf("%d runs were merged with %d files open; want many, with at most 5", runs, mostOpen)
 	}
-	if s.Close(); len(e.Files("spill-*")) > 0 || e.Disk.Descriptors() > 0 || space.Memory.Held() > 0 {
+	s.Close()
+	if len(e.Files("spill-*")) > 0 || e.Disk.Descriptors() > 0 || space.Memory.Held() > 0 {
 		t.Errorf("left: files %v, %d descriptors, %d bytes", e.Files("spill-*"), e.Disk.Descriptors(), space.Memory.Held())
 	}
 }

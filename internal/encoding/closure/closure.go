@@ -32,7 +32,7 @@ type Handle struct {
 type Resolver func(ref any) (local any, err error)
 
 // Anchored, as the type of a field, keeps the struct that has it from shipping.
-type Anchored struct{ _ byte }
+type Anchored struct{}
 
 // Capture copies v and all that it refers to, now. Its error is an [*Error].
 func Capture[T any](v T) (Value[T], error) {

@@ -65,7 +65,8 @@ func (c *Untyped) Append(dst []byte, records record.Batch) ([]byte, error) {
 		return bufs[0], nil
 	}
 	var e encoder
-	if b := e.records(dst, c.plan, records.Base(), records.Len()); e.err == nil {
+	b := e.records(dst, c.plan, records.Base(), records.Len())
+	if e.err == nil {
 		return b, nil
 	}
 	return dst, e.err

@@ -309,7 +309,8 @@ func TestDecodedSlicesDoNotOverlap(t *testing.T) {
 	src := must(c.Append(nil, [][]byte{{1}, {2}}))
 	got := decodeAll(t, c, src)
 	_ = append(got[0], 9, 9, 9, 9, 9, 9, 9, 9, 9)
-	if clear(src); got[0][0] != 1 || got[1][0] != 2 {
+	clear(src)
+	if got[0][0] != 1 || got[1][0] != 2 {
 		t.Errorf("got %v", got)
 	}
 }

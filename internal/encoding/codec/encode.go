@@ -115,7 +115,8 @@ func (e *encoder) face(b []byte, f *face, at unsafe.Pointer) []byte {
 		e.err = f.tooDeep(asRecord)
 		return b
 	}
-	if b = appendTag(b, d.tag); d.sentinels != nil {
+	b = appendTag(b, d.tag)
+	if d.sentinels != nil {
 		b = d.sentinels.appendOrigin(b, (*faceHeader)(at).data)
 	}
 	if e.queues(d) {

@@ -52,7 +52,8 @@ func (o *oneString) scatter(bufs [][]byte, base unsafe.Pointer, n int, to []uint
 	for i := o.scatterShort(bufs, base, 0, n, to); i < n; i = o.scatterShort(bufs, base, i+1, n, to) {
 		buf, record := &bufs[partitionOf(to, i)], element(base, i, o.size)
 		b, run := *buf, bytesAt(unsafe.Add(record, o.runOff), o.runSize)
-		if s := *(*string)(unsafe.Add(record, o.text)); o.runBefore {
+		s := *(*string)(unsafe.Add(record, o.text))
+		if o.runBefore {
 			*buf = appendString(append(b, run...), s)
 		} else {
 			*buf = append(appendString(b, s), run...)
@@ -76,7 +77,8 @@ func (o *oneString) scatterShort(bufs [][]byte, base unsafe.Pointer, i, n int, t
 		if !o.runBefore {
 			text, run = out, 1+length
 		}
-		if *(*byte)(text) = byte(length); length >= 4 {
+		*(*byte)(text) = byte(length)
+		if length >= 4 {
 			moveShort(unsafe.Add(text, 1), unsafe.Pointer(unsafe.StringData(s)), length)
 		} else if length > 0 {
 			moveTiny(unsafe.Add(text, 1), unsafe.Pointer(unsafe.StringData(s)), length)

@@ -84,7 +84,8 @@ func (s *sentinels) mask(kind byte) uint64 { return hashing.Mix(s.of.tag, uint64
 
 func (s *sentinels) appendOrigin(b []byte, p unsafe.Pointer) []byte {
 	kind, addr := s.origin(p)
-	if b = append(b, kind); kind == noOrigin {
+	b = append(b, kind)
+	if kind == noOrigin {
 		return b
 	}
 	b = binary.LittleEndian.AppendUint64(b, sealOffset(image.Offset(addr))^s.mask(kind))

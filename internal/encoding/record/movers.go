@@ -12,12 +12,12 @@ type mover interface {
 
 type (
 	withWord struct {
-		p unsafe.Pointer
-		a uintptr
+		Pointer unsafe.Pointer
+		Len     uintptr
 	}
 	withWords struct {
-		p    unsafe.Pointer
-		a, b uintptr
+		Pointer  unsafe.Pointer
+		Len, Cap uintptr
 	}
 )
 

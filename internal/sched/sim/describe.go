@@ -73,7 +73,7 @@ func Describe(a sched.Action) string {
 		}
 		return fmt.Sprintf("replace %s: %s", a.Executor, a.Reason)
 	case sched.RequestReplacement:
-		return fmt.Sprintf("hire a successor to %s", a.Executor)
+		return fmt.Sprintf("replace %s", a.Executor)
 	case sched.DrainExecutor:
 		return fmt.Sprintf("drain %s", a.Executor)
 	case sched.EvictExecutor:

@@ -10,7 +10,9 @@ import (
 )
 
 // Driver gives the driver of an App.
-func Driver(app *iskra.App) *driver.Driver { return (*plan.Planner)(app).Driver().(*driver.Driver) }
+func Driver(app *iskra.App) *driver.Driver {
+	return plan.PlannerOf((*plan.App)(app)).Driver().(*driver.Driver)
+}
 
 // Task gives the attempt behind a Task.
-func Task(t *iskra.Task) *task.Context { return (*pipeline.Task)(t).Call().Task() }
+func Task(t *iskra.Task) *task.Context { return pipeline.CallOf((*pipeline.Task)(t)).Task() }

@@ -5,13 +5,13 @@ import (
 	"fmt"
 	"slices"
 	"strings"
-	"sync"
 	"time"
 
 	corev1 "k8s.io/api/core/v1"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 
 	"github.com/iskra-go/iskra/internal/base/ident"
+	"github.com/iskra-go/iskra/internal/base/mailbox"
 	"github.com/iskra-go/iskra/internal/cluster/deploy"
 	"github.com/iskra-go/iskra/internal/cluster/deploy/kube/link"
 )
@@ -44,10 +44,7 @@ type provider struct {
 	providerConfig
 	stop context.CancelFunc
 	done chan struct{}
-	wake chan struct{}
-
-	mu    sync.Mutex
-	queue []func()
+	work *mailbox.Mailbox[func()]
 
 	want      int
 	asked     bool           // whether want has been set
@@ -82,20 +79,12 @@ var _ deploy.Provider = (*provider)(nil)
 
 func newProvider(c providerConfig) *provider {
 	ctx, stop := context.WithCancel(context.Background())
-	p := &provider{providerConfig: c, stop: stop, done: make(chan struct{}), wake: make(chan struct{}, 1)}
+	p := &provider{providerConfig: c, stop: stop, done: make(chan struct{}), work: mailbox.New[func()]()}
 	go p.run(ctx)
 	return p
 }
 
-func (p *provider) post(f func()) {
-	p.mu.Lock()
-	p.queue = append(p.queue, f)
-	p.mu.Unlock()
-	select {
-	case p.wake <- struct{}{}:
-	default:
-	}
-}
+func (p *provider) post(f func()) { p.work.Post(f) }
 
 func (p *provider) find(id ident.Executor) *executorPod {
 	if i := slices.IndexFunc(p.executors, func(e *executorPod) bool { return e.id == id }); i >= 0 {
@@ -152,14 +141,11 @@ func (p *provider) run(ctx context.Context) {
 				return
 			}
 			p.observe(ctx, ch)
-		case <-p.wake:
+		case <-p.work.Ready():
 		case <-tick.C:
 		}
-		p.mu.Lock()
-		queue := p.queue
-		p.queue = nil
-		p.mu.Unlock()
-		for _, f := range queue {
+		work, _ := p.work.Take(nil)
+		for _, f := range work {
 			f()
 		}
 		if ctx.Err() == nil {

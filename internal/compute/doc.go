@@ -1,0 +1,15 @@
+// Package compute is what runs inside a task. It holds no code itself.
+//
+//	pipeline    runs a stage's operators, and stands between them and the user's goroutines
+//	ops         the operators that compute an RDD's partitions
+//	tail        those that end a stage: actions, and the writers of shuffles
+//	route       which partition a record goes to, and the orders of sorts
+//	typed       the loops that call the user's functions, and the only generic code on the data path
+//	keyed       combines, groups and joins by key, in any amount of memory
+//	table       the hash table under that
+//	spill       collections that move to disk: an external sorter and buffers
+//	checkpoint  the files of checkpoints
+//	shared      broadcasts and accumulators
+//
+// The group does not know where it runs, or why: it never imports sched or cluster.
+package compute

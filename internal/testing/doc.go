@@ -1,0 +1,12 @@
+// Package testing holds the tests that cross groups, and the helpers of tests. It holds no code itself.
+//
+//	e2e          jobs on real executor processes
+//	chaos        such jobs under faults that a seed picks
+//	browser      the UI and its API, in a real browser
+//	interop      files exchanged with other engines
+//	layout       the rules of this tree that the linter cannot check
+//	apptest      the engine behind the public handles
+//	eventtest, filetest and storagetest  fixtures of those groups
+//
+// The group may import anything, the public packages included. Only tests import it.
+package testing

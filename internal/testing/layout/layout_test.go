@@ -1,0 +1,63 @@
+// Package layout checks the rules of the source tree that the linter cannot.
+package layout
+
+import (
+	"go/ast"
+	"go/parser"
+	"go/token"
+	"io/fs"
+	"os"
+	"os/exec"
+	"path/filepath"
+	"regexp"
+	"strings"
+	"testing"
+)
+
+const internal = "../.."
+
+func TestEachOfAFewGroupsSaysWhatItIsFor(t *testing.T) {
+	groups, err := os.ReadDir(internal)
+	if err != nil || len(groups) > 14 {
+		t.Fatalf("internal has %d entries (%v); put a new package in one of its groups", len(groups), err)
+	}
+	for _, g := range groups {
+		if _, err := os.Stat(filepath.Join(internal, g.Name(), "doc.go")); err != nil {
+			t.Error(err)
+		}
+	}
+}
+
+func TestTheSchedulerHasNoGoroutineOrChannel(t *testing.T) {
+	files := token.NewFileSet()
+	err := filepath.WalkDir(filepath.Join(internal, "sched"), func(path string, _ fs.DirEntry, err error) error {
+		if err != nil || !strings.HasSuffix(path, ".go") || strings.HasSuffix(path, "_test.go") {
+			return err
+		}
+		file, err := parser.ParseFile(files, path, nil, parser.SkipObjectResolution)
+		if err != nil {
+			return err
+		}
+		for node := range ast.Preorder(file) {
+			switch node.(type) {
+			case *ast.GoStmt, *ast.ChanType:
+				t.Errorf("%v: the same events must always give the same actions; leave concurrency to the driver", files.Position(node.Pos()))
+			}
+		}
+		return nil
+	})
+	if err != nil {
+		t.Fatal(err)
+	}
+}
+
+func TestAProgramOfTextLinksNoParquetCloudOrKubernetes(t *testing.T) {
+	const module = "github.com/iskra-go/iskra"
+	deps, err := exec.CommandContext(t.Context(), "go", "list", "-deps", module, module+"/textio").Output()
+	if err != nil || len(deps) == 0 {
+		t.Fatalf("go list: %v", err)
+	}
+	if heavy := regexp.MustCompile(`.*(parquet|aws|k8s\.io).*`).FindAllString(string(deps), 5); heavy != nil {
+		t.Errorf("it imports %q", heavy)
+	}
+}
