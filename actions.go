@@ -25,7 +25,7 @@ func RunJob[T, U any](ctx context.Context, r RDD[T], partitions []int, f func(*T
 //go:noinline
 func records[T any](b record.Batch, err error) ([]T, error) { return record.Slice[T](b), err }
 
-// Collect returns all the records, in order. Encoded, they must fit in driver.max-result-size.
+// Collect returns all the records of r, in order. Encoded, they must fit in driver.max-result-size.
 func (r RDD[T]) Collect(ctx context.Context) ([]T, error) {
 	return records[T](plan.Collect(ctx, r.rdd))
 }
@@ -48,8 +48,8 @@ func (r RDD[T]) Take(ctx context.Context, n int) ([]T, error) {
 	return records[T](plan.Take(ctx, r.rdd, n))
 }
 
-// All streams the records in order, holding few partitions in the driver at a time.
-// An error is yielded once, and ends the sequence.
+// All returns an iterator over the records of r, in order. It holds only a few partitions in the driver at a
+// time. An error is yielded once, and ends the sequence.
 //
 //go:noinline
 func (r RDD[T]) All(ctx context.Context) iter.Seq2[T, error] {
@@ -73,16 +73,16 @@ func (r RDD[T]) TakeSample(ctx context.Context, n int, seed uint64) ([]T, error)
 	return records[T](plan.TakeSample(ctx, r.rdd, n, seed))
 }
 
-// Reduce merges the records with f, which must be associative, or returns [ErrEmpty].
-// It merges partitions in their order.
+// Reduce returns the result of merging all the records with f, or [ErrEmpty]. The function must be associative.
+// It need not be commutative, since partitions are merged in their order.
 func (r RDD[T]) Reduce(ctx context.Context, f func(T, T) T) (T, error) {
 	result := new(T)
 	err := plan.Reduce(ctx, r.rdd, plan.Combiner{F: f, Folder: new(typed.Reduce[T])}, result)
 	return *result, err
 }
 
-// Aggregate adds each partition's records to a deep copy of zero, and merges the
-// partitions, in their order, into another copy.
+// Aggregate returns the result of folding all the records of r. It adds each partition's records to a deep copy
+// of zero, and merges the partitions, in their order, into another copy.
 func Aggregate[T, A any](ctx context.Context, r RDD[T], zero A, add func(A, T) A, merge func(A, A) A) (A, error) {
 	adding := plan.Combiner{F: add, Folder: new(typed.Add[T, A])}
 	merging := plan.Combiner{F: merge, Folder: new(typed.Reduce[A])}
@@ -91,12 +91,13 @@ func Aggregate[T, A any](ctx context.Context, r RDD[T], zero A, add func(A, T) A
 	return *result, err
 }
 
-// Foreach runs f in the tasks, at least once for each record: a retry repeats its effects.
+// Foreach calls f for each record, in the tasks. It may do so more than once, since a retry repeats its effects.
 func (r RDD[T]) Foreach(ctx context.Context, f func(T) error) error {
 	return plan.Foreach(ctx, r.rdd, f, new(typed.Foreach[T]))
 }
 
-// ForeachPartition runs f in the tasks, at least once for each partition: a retry repeats its effects.
+// ForeachPartition calls f for each partition, in the tasks. It may do so more than once, since a retry repeats
+// its effects.
 func (r RDD[T]) ForeachPartition(ctx context.Context, f func(*Task, iter.Seq[T]) error) error {
 	return plan.ForeachPartition(ctx, r.rdd, f, new(typed.ForeachPartition[Task, T]))
 }

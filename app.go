@@ -13,8 +13,8 @@ import (
 	"github.com/iskra-go/iskra/internal/plan"
 )
 
-// App is one application: a driver and its executors (Spark's SparkContext).
-// Any number of goroutines may build RDDs and run jobs on it at once.
+// An App is one application: a driver and its executors. It is Spark's SparkContext. Any number of goroutines
+// may build RDDs and run jobs on it at once.
 type App plan.App
 
 // Start starts the application. In an executor process it serves tasks and never
@@ -63,7 +63,7 @@ func ServeIfExecutor() { executor.ServeIfExecutor() }
 //go:noinline
 func (a *App) Close() error { return plannerOf(a).Close() }
 
-// Parallelism is the default number of partitions.
+// Parallelism returns the default number of partitions.
 //
 //go:noinline
 func (a *App) Parallelism() int { return plannerOf(a).Driver().Parallelism() }

@@ -1,6 +1,9 @@
 // Package iskra runs ordinary Go functions over large, partitioned collections, on one machine or many.
 //
-// A program calls [Start], builds [RDD]s with transformations such as [Map] and [ReduceByKey], and
+// An [RDD] is a collection of records, divided into partitions. A task computes one partition, and
+// tasks run in executors, which are copies of the program. The process that the user started is the driver.
+//
+// A program calls [Start], builds RDDs with transformations such as [Map] and [ReduceByKey], and
 // gets results with actions such as [RDD.Collect]. Where the tasks run is a setting, so the same
 // binary serves a laptop, a standalone cluster and Kubernetes. After any fault, an action gives the
 // answer that it would have given without the fault, or an error that names the cause.

@@ -8,9 +8,9 @@ import (
 // ErrEmpty is returned by First and Reduce on an RDD with no records.
 var ErrEmpty = plan.ErrEmpty
 
-// TaskError is the last failure of the task that failed a job. It unwraps to a copy of
-// what the function returned, or to its text if that cannot ship. errors.As works on the
-// copy, and errors.Is matches by type and text. A cancelled job returns its context's error.
+// A TaskError is the last failure of the task that failed a job. It unwraps to a copy of what the function
+// returned, or to its text if that cannot be copied. [errors.As] works on the copy, and [errors.Is] matches by
+// type and text. A cancelled job returns its context's error instead.
 type TaskError struct {
 	Op                         string // such as "TryMap at visits.go:31"
 	Stage, Partition, Attempts int

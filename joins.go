@@ -5,7 +5,7 @@ import (
 	"github.com/iskra-go/iskra/internal/plan"
 )
 
-// Tuple holds one value from each of two RDDs.
+// A Tuple holds one value from each of two RDDs.
 type Tuple[L, R any] struct {
 	Left  L
 	Right R
@@ -14,50 +14,52 @@ type Tuple[L, R any] struct {
 // Joined is a record of a join.
 type Joined[K, L, R any] = Pair[K, Tuple[L, R]]
 
-// Optional is the side of an outer join that may be absent.
+// An Optional is the side of an outer join that may be absent. Value is zero unless Valid is true.
 type Optional[T any] struct {
 	Value T
 	Valid bool
 }
 
-// CoGroup holds each key of either RDD once, with its values in both. One key's values must fit in memory.
+// CoGroup returns an RDD that has each key of a or b once, with its values in each. One key's values must fit in
+// memory.
 func CoGroup[K comparable, V, W any](a RDD[Pair[K, V]], b RDD[Pair[K, W]], opts ...ShuffleOption) RDD[Joined[K, []V, []W]] {
 	return RDD[Joined[K, []V, []W]]{rdd: plan.CoGroup(a.rdd, b.rdd, record.TypeOf[Joined[K, []V, []W]](), shuffleOptions(opts))}
 }
 
-// Join holds each pair of records from a and b that have the same key. No key's values need fit in memory.
+// Join returns an RDD with a record for each two records of a and b that have the same key. No key's values need
+// fit in memory.
 func Join[K comparable, V, W any](a RDD[Pair[K, V]], b RDD[Pair[K, W]], opts ...ShuffleOption) RDD[Joined[K, V, W]] {
 	return RDD[Joined[K, V, W]]{rdd: plan.Join(a.rdd, b.rdd, record.TypeOf[Joined[K, V, W]](), plan.JoinKind{}, shuffleOptions(opts))}
 }
 
-// LeftJoin is Join that also holds the records of a that match none of b.
+// LeftJoin is like [Join], but also has the records of a that match none of b.
 func LeftJoin[K comparable, V, W any](a RDD[Pair[K, V]], b RDD[Pair[K, W]], opts ...ShuffleOption) RDD[Joined[K, V, Optional[W]]] {
 	return RDD[Joined[K, V, Optional[W]]]{rdd: plan.Join(a.rdd, b.rdd, record.TypeOf[Joined[K, V, Optional[W]]](), plan.JoinKind{Left: true}, shuffleOptions(opts))}
 }
 
-// RightJoin is Join that also holds the records of b that match none of a.
+// RightJoin is like [Join], but also has the records of b that match none of a.
 func RightJoin[K comparable, V, W any](a RDD[Pair[K, V]], b RDD[Pair[K, W]], opts ...ShuffleOption) RDD[Joined[K, Optional[V], W]] {
 	return RDD[Joined[K, Optional[V], W]]{rdd: plan.Join(a.rdd, b.rdd, record.TypeOf[Joined[K, Optional[V], W]](), plan.JoinKind{Right: true}, shuffleOptions(opts))}
 }
 
-// FullJoin is Join that also holds the records of either RDD that match none of the other.
+// FullJoin is like [Join], but also has the records of either RDD that match none of the other.
 func FullJoin[K comparable, V, W any](a RDD[Pair[K, V]], b RDD[Pair[K, W]], opts ...ShuffleOption) RDD[Joined[K, Optional[V], Optional[W]]] {
 	return RDD[Joined[K, Optional[V], Optional[W]]]{rdd: plan.Join(a.rdd, b.rdd, record.TypeOf[Joined[K, Optional[V], Optional[W]]](), plan.JoinKind{Left: true, Right: true}, shuffleOptions(opts))}
 }
 
-// BroadcastJoin is Join without a shuffle: small goes whole to every executor. It passes
-// through the driver, within driver.max-result-size, and is refused if it does not fit in
-// executor.memory. The result keeps large's partitioner.
+// BroadcastJoin is like [Join], but shuffles nothing: small goes whole to every executor. It passes through the
+// driver, within driver.max-result-size, and is refused if it does not fit in executor.memory. The result keeps
+// large's partitioner.
 func BroadcastJoin[K comparable, V, W any](large RDD[Pair[K, V]], small RDD[Pair[K, W]]) RDD[Joined[K, V, W]] {
 	return RDD[Joined[K, V, W]]{rdd: plan.BroadcastJoin(large.rdd, small.rdd, record.TypeOf[Joined[K, V, W]](), plan.JoinKind{})}
 }
 
-// BroadcastLeftJoin is LeftJoin in the way of [BroadcastJoin].
+// BroadcastLeftJoin is like [BroadcastJoin], but also has the records of large that match none of small.
 func BroadcastLeftJoin[K comparable, V, W any](large RDD[Pair[K, V]], small RDD[Pair[K, W]]) RDD[Joined[K, V, Optional[W]]] {
 	return RDD[Joined[K, V, Optional[W]]]{rdd: plan.BroadcastJoin(large.rdd, small.rdd, record.TypeOf[Joined[K, V, Optional[W]]](), plan.JoinKind{Left: true})}
 }
 
-// SubtractByKey holds the records of a whose keys are not in b.
+// SubtractByKey returns an RDD of the records of a whose keys are not in b.
 func SubtractByKey[K comparable, V, W any](a RDD[Pair[K, V]], b RDD[Pair[K, W]], opts ...ShuffleOption) RDD[Pair[K, V]] {
 	return RDD[Pair[K, V]]{rdd: plan.SubtractByKey(a.rdd, b.rdd, record.TypeOf[Pair[K, none]](), shuffleOptions(opts))}
 }

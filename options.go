@@ -9,8 +9,8 @@ import (
 	"github.com/iskra-go/iskra/internal/stage"
 )
 
-// Option configures an App. What code leaves unset comes from the environment:
-// the key executor.memory is ISKRA_EXECUTOR_MEMORY.
+// An Option configures an App. What code leaves unset comes from the environment: the key executor.memory is
+// ISKRA_EXECUTOR_MEMORY.
 type Option interface{ appOption(*options) }
 
 type options struct {
@@ -35,7 +35,7 @@ func WithConf(key, value string) Option {
 	return option(func(o *options) { o.settings[key] = value })
 }
 
-// WithLogger receives the engine's log.
+// WithLogger sends the engine's log to l.
 func WithLogger(l *slog.Logger) Option { return option(func(o *options) { o.logger = l }) }
 
 // WithPool declares a scheduling pool and turns FAIR scheduling on. While pools have work waiting,

@@ -6,10 +6,10 @@ import (
 	"github.com/iskra-go/iskra/internal/plan"
 )
 
-// SortOption adjusts a sort.
+// A SortOption adjusts a sort.
 type SortOption interface{ sortOption(*plan.Options) }
 
-// ShuffleOption adjusts any operation that shuffles, a sort included.
+// A ShuffleOption adjusts any operation that shuffles, a sort included.
 type ShuffleOption interface {
 	SortOption
 	shuffleOption()
@@ -18,7 +18,7 @@ type ShuffleOption interface {
 // Partitions sets the number of output partitions; for a keyed operation it means HashPartitioner(n).
 // Without it, an input's partitioner is kept. If none has one, the number is the parallelism setting
 // or, where that is unset, the larger of [App.Parallelism] and the inputs' own numbers.
-// Keys returns an RDD of the key of each pair.
+// A key may not hold pointers or channels.
 func Partitions(n int) ShuffleOption { return partitions(n) }
 
 type partitions int
@@ -50,8 +50,8 @@ func gatherOptions[O SortOption](opts []O) (o plan.Options) {
 	return o
 }
 
-// Partitioner places keys. Inputs with deeply equal partitioners are joined or reduced without a shuffle.
-// Like a function, a partitioner is copied when it is passed.
+// A Partitioner says which partition each key belongs in. Inputs with deeply equal partitioners are joined or
+// reduced without a shuffle. Like a function, a partitioner is copied when it is passed.
 type Partitioner[K any] interface {
 	NumPartitions() int
 	// Partition returns a number from 0 up to NumPartitions, and always the same one for equal keys.
@@ -59,7 +59,7 @@ type Partitioner[K any] interface {
 	Partition(key K) int
 }
 
-// HashPartitioner places keys by a hash that is the same in every process.
+// HashPartitioner returns a Partitioner that places keys by a hash that is the same in every process.
 func HashPartitioner[K comparable](partitions int) Partitioner[K] {
 	return hashPartitioner[K]{plan.Hashing{Partitions: partitions}}
 }
@@ -72,12 +72,14 @@ func (h hashPartitioner[K]) Partition(key K) int {
 	return plan.HashPartition(h.Hashing, record.TypeOf[K](), record.Of([]K{key}))
 }
 
-// PartitionBy shuffles each record to where p places its key, unless r is so placed already.
+// PartitionBy returns an RDD in which each record of r is in the partition that p gives its key. It shuffles
+// nothing if r is so placed already.
 func PartitionBy[K comparable, V any](r RDD[Pair[K, V]], p Partitioner[K]) RDD[Pair[K, V]] {
 	return RDD[Pair[K, V]]{rdd: plan.PartitionBy(r.rdd, p, new(typed.Partition[K]))}
 }
 
-// AssumePartitioned declares, without a shuffle, that p already places r. A misplaced record fails the job.
+// AssumePartitioned returns an RDD of the same records that is known to be placed by p, without a shuffle. A
+// misplaced record fails the job.
 func AssumePartitioned[K comparable, V any](r RDD[Pair[K, V]], p Partitioner[K]) RDD[Pair[K, V]] {
 	return RDD[Pair[K, V]]{rdd: plan.AssumePartitioned(r.rdd, p, new(typed.Partition[K]))}
 }

@@ -5,17 +5,18 @@ import (
 	"github.com/iskra-go/iskra/internal/plan"
 )
 
-// Distinct holds each record once. The records are keys, so they may not hold pointers or channels.
+// Distinct returns an RDD that has each record of r once. The records serve as keys, so they may not hold
+// pointers or channels.
 func Distinct[T comparable](r RDD[T], opts ...ShuffleOption) RDD[T] {
 	return RDD[T]{rdd: plan.Distinct(r.rdd, record.TypeOf[Pair[T, none]](), shuffleOptions(opts))}
 }
 
-// Intersection holds each record that is in both RDDs, once.
+// Intersection returns an RDD of the records that are in both a and b, once each.
 func Intersection[T comparable](a, b RDD[T], opts ...ShuffleOption) RDD[T] {
 	return RDD[T]{rdd: plan.Intersection(a.rdd, b.rdd, record.TypeOf[Pair[T, none]](), shuffleOptions(opts))}
 }
 
-// Subtract holds the records of a that are not in b, each as often as a does.
+// Subtract returns an RDD of the records of a that are not in b, each as often as a has it.
 func Subtract[T comparable](a, b RDD[T], opts ...ShuffleOption) RDD[T] {
 	return RDD[T]{rdd: plan.Subtract(a.rdd, b.rdd, record.TypeOf[Pair[T, none]](), shuffleOptions(opts))}
 }

@@ -7,14 +7,15 @@ import (
 	"github.com/iskra-go/iskra/internal/encoding/record"
 )
 
-// Broadcast is a read-only value that each executor fetches once. Closures capture the
-// handle; Value is cheap enough to call for each record.
+// A Broadcast is a read-only value that each executor fetches once. Closures capture the handle, and
+// [Broadcast.Value] is cheap enough to call for each record.
 type Broadcast[T any] struct {
 	_      [0]*T
 	handle *closure.Handle
 }
 
-// NewBroadcast copies v. If v cannot ship, the RDD whose function captures the handle carries the error.
+// NewBroadcast returns a Broadcast of a copy of v. If v cannot be sent to executors, the error is that of the
+// RDD whose function captures the handle.
 func NewBroadcast[T any](app *App, v T) *Broadcast[T] {
 	return &Broadcast[T]{handle: shared.NewBroadcast(plannerOf(app).Shared(), site.Caller(), v)}
 }
@@ -25,21 +26,21 @@ func (b *Broadcast[T]) Value() T { return *shared.BroadcastValue[T](b.handle) }
 // Unpersist drops the executors' copies; they are fetched again if needed.
 func (b *Broadcast[T]) Unpersist() { shared.Unpersist[T](b.handle) }
 
-// Accumulator gathers values from tasks. Closures capture the handle. In a transformation
-// each fully computed partition counts once, however often it is retried or recomputed;
-// in an action, once for each job. A combiner, a comparator or a broadcast may not hold one.
+// An Accumulator gathers values from tasks, for the driver to read. Closures capture the handle. In a
+// transformation each fully computed partition counts once, however often it is retried or recomputed; in an
+// action, once for each job. A combiner, a comparator or a broadcast may not hold one.
 type Accumulator[T any] struct {
 	_      [0]*T
 	handle *closure.Handle
 }
 
-// NewAccumulator makes an accumulator that starts at zero. merge must be associative and commutative.
-// The name is shown in the UI.
+// NewAccumulator returns an accumulator that starts at zero. The function merge must be associative and
+// commutative. The name is shown in the UI.
 func NewAccumulator[T any](app *App, name string, zero T, merge func(T, T) T) *Accumulator[T] {
 	return &Accumulator[T]{handle: shared.NewAccumulator(plannerOf(app).Shared(), site.Caller(), name, zero, merge)}
 }
 
-// NewCounter makes an accumulator that sums.
+// NewCounter returns an accumulator that sums.
 func NewCounter(app *App, name string) *Accumulator[int64] {
 	return NewAccumulator(app, name, 0, addCounts)
 }
@@ -49,10 +50,12 @@ func addCounts(a, b int64) int64 { return a + b }
 // Add merges a copy of v into the accumulator, from a task or from the driver.
 func (a *Accumulator[T]) Add(v T) { shared.Add(a.handle, v) }
 
-// Value is for the driver. In a task it panics.
+// Value returns the total so far. It is for the driver, and panics in a task.
 func (a *Accumulator[T]) Value() T { return *record.Ptr[T](shared.Total(a.handle)) }
 
-// Bind returns build(env), a function of any signature, which each task makes anew from its
-// copy of env. build must capture nothing. The result ships where a closure is refused, and
-// may hold things that cannot ship themselves.
+// Bind returns build(env), a function of any signature, which each task makes anew from its copy of env. The
+// result can be sent to executors where a closure is refused, and may hold things that cannot be sent
+// themselves. The function build must capture nothing.
+//
+// Nothing closes what build opens, so open files and connections in [MapPartitions] instead.
 func Bind[E, F any](env E, build func(E) F) F { return closure.Bind(env, build) }

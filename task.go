@@ -7,32 +7,32 @@ import (
 	"github.com/iskra-go/iskra/internal/compute/pipeline"
 )
 
-// Task is one attempt at one partition.
+// A Task is one attempt at computing one partition.
 type Task pipeline.Task
 
 func callOf(t *Task) *pipeline.Call { return pipeline.CallOf((*pipeline.Task)(t)) }
 
-// Context is cancelled when the attempt's result is no longer wanted.
+// Context returns a context that is cancelled when the attempt's result is no longer wanted.
 //
 //go:noinline
 func (t *Task) Context() context.Context { return callOf(t).Ctx }
 
-// Partition is the index, from 0, of the partition that the function was called for.
+// Partition returns the index, from 0, of the partition that the function was called for.
 //
 //go:noinline
 func (t *Task) Partition() int { return callOf(t).Partition }
 
-// ID is unique to this attempt in the application.
+// ID returns a number that no other attempt in the application has.
 //
 //go:noinline
 func (t *Task) ID() int64 { return int64(callOf(t).Task().ID) }
 
-// Attempt counts the partition's earlier attempts in this stage.
+// Attempt returns how many attempts at the partition came before this one in its stage.
 //
 //go:noinline
 func (t *Task) Attempt() int { return callOf(t).Task().Attempt }
 
-// Logger writes to the executor's log, labelled with the task.
+// Logger returns a logger that writes to the executor's log, labelled with the task.
 //
 //go:noinline
 func (t *Task) Logger() *slog.Logger { return callOf(t).Task().Logger() }

@@ -6,6 +6,7 @@
 //   - human: sizes, times and counts, for people to read.
 //   - ident: the identifiers of jobs, stages, tasks, executors and blocks.
 //   - logtail: a buffer that keeps the end of a stream.
+//   - mailbox: a queue with one reader, to which posting never blocks.
 //   - metrics: the figures that a task keeps about itself.
 //   - site: the place in the user's program that called the engine.
 //

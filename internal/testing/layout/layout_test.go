@@ -61,3 +61,36 @@ func TestAProgramOfTextLinksNoParquetCloudOrKubernetes(t *testing.T) {
 		t.Errorf("it imports %q", heavy)
 	}
 }
+
+// A link to a Go file may be followed by names in it, as in the architecture's walk through a job.
+var (
+	link = regexp.MustCompile("\\]\\(([^):#]+)[^):]*\\)((?:,? `\\w+`)*)")
+	name = regexp.MustCompile(`\w+`)
+)
+
+func TestDocsLinkToWhatExists(t *testing.T) {
+	root := filepath.Join(internal, "..")
+	pages, _ := filepath.Glob(filepath.Join(root, "docs", "*.md")) // the pattern is valid
+	for _, page := range append(pages, filepath.Join(root, "README.md"), filepath.Join(root, "CONTRIBUTING.md")) {
+		text, err := os.ReadFile(page)
+		if err != nil {
+			t.Fatal(err)
+		}
+		for _, m := range link.FindAllStringSubmatch(string(text), -1) {
+			target := filepath.Join(filepath.Dir(page), m[1])
+			if _, err := os.Stat(target); err != nil {
+				t.Errorf("%s: %v", page, err)
+				continue
+			}
+			if filepath.Ext(target) != ".go" {
+				continue
+			}
+			source, err := os.ReadFile(target)
+			for _, declared := range name.FindAllString(m[2], -1) {
+				if err != nil || !regexp.MustCompile(`(?m)^(type|func|func \(.*?\)) `+declared+`\b`).Match(source) {
+					t.Errorf("%s: %s does not declare %s (%v)", page, m[1], declared, err)
+				}
+			}
+		}
+	}
+}
