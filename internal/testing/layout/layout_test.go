@@ -64,7 +64,7 @@ func TestAProgramOfTextLinksNoParquetCloudOrKubernetes(t *testing.T) {
 
 // A link to a Go file may be followed by names in it, as in the architecture's walk through a job.
 var (
-	link = regexp.MustCompile("\\]\\(([^):#]+)[^):]*\\)((?:,? `\\w+`)*)")
+	link = regexp.MustCompile("\\]\\(([^):# ]+)[^): ]*\\)((?:,? `\\w+`)*)")
 	name = regexp.MustCompile(`\w+`)
 )
 
