@@ -15,19 +15,36 @@ import (
 
 	"github.com/iskra-go/iskra"
 	"github.com/iskra-go/iskra/fileio"
+	"github.com/iskra-go/iskra/internal/encoding/record"
 	"github.com/iskra-go/iskra/internal/files/format"
 	"github.com/iskra-go/iskra/internal/files/format/csv"
+	"github.com/iskra-go/iskra/internal/plan"
+	"github.com/iskra-go/iskra/internal/plan/fileplan"
 )
 
 // Read decodes the rows of the files that path names. A column=value directory is one more column.
 func Read[T any](app *iskra.App, path string, opts ...fileio.ReadOption) iskra.RDD[T] {
-	return fileio.Read[T](app, path, nil, format.ReadAs(csv.NewReader[T], opts)...)
+	var r iskra.RDD[T]
+	read(&r, app, record.TypeOf[T](), path, opts)
+	return r
 }
 
 // Write writes part-*.csv files, each with a header, and then _SUCCESS. The columns of maps are
 // all their keys, sorted, and to find those r is computed twice. Those of slices are _c0, _c1 and so on.
 func Write[T any](ctx context.Context, r iskra.RDD[T], dir string, opts ...fileio.WriteOption) error {
-	return fileio.Write(ctx, r, dir, "", nil, format.WriteAs(csv.NewWriter[T], opts)...)
+	return write(ctx, &r, dir, opts)
+}
+
+// read and write are not inlined, since that would compile them again for each record type.
+
+//go:noinline
+func read(r plan.Typed, app *iskra.App, kind *record.Type, path string, opts []fileio.ReadOption) {
+	*plan.Of(r) = fileplan.Read((*plan.Planner)(app), csv.Format{}, kind, path, format.ReadOptions(opts))
+}
+
+//go:noinline
+func write(ctx context.Context, r plan.Typed, dir string, opts []fileio.WriteOption) error {
+	return fileplan.Write(ctx, csv.Format{}, *plan.Of(r), dir, format.WriteOptions(opts))
 }
 
 // Option applies to reading and to writing.

@@ -13,6 +13,7 @@ import (
 	"os"
 	"os/exec"
 	"path/filepath"
+	"slices"
 	"strconv"
 	"strings"
 	"testing"
@@ -20,8 +21,11 @@ import (
 
 	"github.com/iskra-go/iskra"
 	"github.com/iskra-go/iskra/fileio"
+	"github.com/iskra-go/iskra/internal/encoding/record"
 	"github.com/iskra-go/iskra/internal/files/format"
 	"github.com/iskra-go/iskra/internal/files/vfs"
+	"github.com/iskra-go/iskra/internal/plan"
+	"github.com/iskra-go/iskra/internal/plan/fileplan"
 	. "github.com/iskra-go/iskra/internal/testing/filetest"
 	"github.com/iskra-go/iskra/iskratest"
 	"github.com/iskra-go/iskra/textio"
@@ -87,7 +91,7 @@ func wantNoLitter(t *testing.T, dir string) {
 
 // A lost executor makes the writing stage run again, on a shuffle that comes out differently.
 // Files that the first run finished would repeat some records and miss others.
-func TestF50PartitionIsWrittenByTwoStageAttempts(t *testing.T) {
+func TestPartitionIsWrittenByTwoStageAttempts(t *testing.T) {
 	everywhere(t, func(t *testing.T, dir string) {
 		app, killed := iskratest.Start(t, iskra.WithConf("shuffle.retries", "0"), iskra.WithConf("shuffle.host-local", "false")), newLatch(t)
 		scattered := iskra.MapToPair(iskra.Range(app, 0, 1000, 4), func(i int) (int, int) { return rand.IntN(100), i })
@@ -110,7 +114,7 @@ func TestF50PartitionIsWrittenByTwoStageAttempts(t *testing.T) {
 }
 
 // The loser of a speculative race is frozen with its file open, and finishes it after the commit.
-func TestF51FrozenWriterWakesAfterTheCommit(t *testing.T) {
+func TestFrozenWriterWakesAfterTheCommit(t *testing.T) {
 	everywhere(t, func(t *testing.T, dir string) {
 		app := iskratest.Start(t, iskra.WithConf("speculation", "true"), iskra.WithConf("speculation.quantile", "0.5"), iskra.WithConf("task.kill-timeout", "2m"))
 		frozen, committed, woken := newLatch(t), newLatch(t), newLatch(t)
@@ -142,31 +146,34 @@ type dyingWriter struct {
 	finished int
 }
 
+func (d *dyingWriter) NewWriter(_ *record.Type, o *format.Options) (format.Writer, error) {
+	format.PartitionBy.Take(o)
+	return d, nil
+}
+
 func (*dyingWriter) Extension() string { return "" }
 
-func (*dyingWriter) Partition(n *int, columns []format.Column) error {
-	columns[0].Value = strconv.Itoa(*n % 2)
+func (*dyingWriter) Partition(n record.Ref, columns []format.Column) error {
+	columns[0].Value = strconv.Itoa(*record.Ptr[int](n) % 2)
 	return nil
 }
 
-func (d *dyingWriter) Write(t *format.Task, w *bufio.Writer, records iter.Seq[int]) error {
+func (d *dyingWriter) Write(t *format.Task, w *bufio.Writer, records format.Records) error {
 	if _, err := Must(vfs.For(d.dir)).Stat(t.Ctx, vfs.Join(d.dir, "_SUCCESS")); err == nil {
 		return errors.New("_SUCCESS precedes the files")
 	}
 	if d.finished++; d.finished > 1 && d.killed.trip() {
 		die()
 	}
-	return encodeInts(w, records)
+	return records(func(batch record.Batch) error { return encodeInts(w, slices.Values(record.Slice[int](batch))) })
 }
 
-func TestF52ExecutorDiesAfterFinishingAFile(t *testing.T) {
+func TestExecutorDiesAfterFinishingAFile(t *testing.T) {
 	everywhere(t, func(t *testing.T, dir string) {
 		w := &dyingWriter{killed: newLatch(t), dir: dir}
-		opts := format.WriteAs(func(o *format.Options) (format.Writer[int], error) {
-			format.PartitionBy.Take(o)
-			return w, nil
-		}, []fileio.WriteOption{fileio.PartitionBy("odd")})
-		if err := fileio.Write(t.Context(), iskra.Range(iskratest.Start(t), 0, 100, 4), dir, "", nil, opts...); err != nil || !w.killed.tripped() {
+		r := iskra.Range(iskratest.Start(t), 0, 100, 4)
+		opts := format.WriteOptions([]fileio.WriteOption{fileio.PartitionBy("odd")})
+		if err := fileplan.Write(t.Context(), w, *plan.Of(&r), dir, opts); err != nil || !w.killed.tripped() {
 			t.Fatal(err)
 		}
 		wantNumbers(t, dir, 100, 8)

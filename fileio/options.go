@@ -1,21 +1,10 @@
-// Package fileio holds the options that all file formats share, and carries formats of the user's own.
-//
-// A path is a file, a directory or a glob, local or with a registered scheme such as s3://.
-// A directory stands for all files below it, but those whose names start with _ or a dot.
-// A glob may use *, ?, [a-z], {a,b} and, for any number of directories, **. A relative path
-// is relative to the driver's working directory.
-//
-// Files are listed once, when an action first needs them. A path that matches nothing is an
-// error, and so is a file that changes after that. Files compressed with gzip, bzip2 or zstd are
-// recognised by their contents. Output appears whole, with a _SUCCESS file, or not at all.
-//
-// An option that a format does not know is an error, never ignored.
 package fileio
 
 import (
 	"slices"
 
 	"github.com/iskra-go/iskra/internal/files/format"
+	"github.com/iskra-go/iskra/internal/plan/fileplan"
 )
 
 // ReadOption configures a Read function of any format.
@@ -24,20 +13,13 @@ type ReadOption interface{ format.ReadOption }
 // WriteOption configures a Write function of any format.
 type WriteOption interface{ format.WriteOption }
 
-const (
-	also        format.Key[[]string]              = "fileio.Also"
-	splitSize   format.Key[int64]                 = "fileio.SplitSize"
-	onBadRecord format.Key[func(BadRecord) error] = "fileio.OnBadRecord"
-	overwrite   format.Key[struct{}]              = "fileio.Overwrite"
-)
-
 // Also reads further paths into the same RDD.
-func Also(paths ...string) ReadOption { return also.Read(slices.Clone(paths)) }
+func Also(paths ...string) ReadOption { return fileplan.Also.Read(slices.Clone(paths)) }
 
 // SplitSize is the most bytes of a splittable file that one partition covers. It never changes the records.
 // Smaller files are packed together up to the same size. By default each slot gets an equal share of
 // the input, in partitions of at most 128 MiB.
-func SplitSize(bytes int64) ReadOption { return splitSize.Read(bytes) }
+func SplitSize(bytes int64) ReadOption { return fileplan.SplitSize.Read(bytes) }
 
 // BadRecord is a record that could not be parsed.
 type BadRecord struct {
@@ -50,11 +32,20 @@ type BadRecord struct {
 
 // OnBadRecord runs in the task. Returning nil skips the record. Without this option the job fails.
 // Like any function given to a transformation, f is copied; an accumulator can count the records.
-func OnBadRecord(f func(BadRecord) error) ReadOption { return onBadRecord.Read(f) }
+func OnBadRecord(f func(BadRecord) error) ReadOption {
+	if f == nil {
+		return fileplan.OnBadRecord.Read(nil)
+	}
+	return fileplan.OnBadRecord.Read(badRecordHandler(f))
+}
+
+type badRecordHandler func(BadRecord) error
+
+func (h badRecordHandler) Handle(bad format.BadRecord) error { return h(BadRecord(bad)) }
 
 // Overwrite replaces the directory's contents once the new output is whole.
 // Without it, a directory that holds anything is an error. One that holds the job's own input always is.
-func Overwrite() WriteOption { return overwrite.Write(struct{}{}) }
+func Overwrite() WriteOption { return fileplan.Overwrite.Write(struct{}{}) }
 
 // Compression is "none", "gzip", "zstd" or, for Parquet, "snappy".
 func Compression(name string) WriteOption { return format.Compression.Write(name) }

@@ -9,17 +9,34 @@ import (
 
 	"github.com/iskra-go/iskra"
 	"github.com/iskra-go/iskra/fileio"
+	"github.com/iskra-go/iskra/internal/encoding/record"
 	"github.com/iskra-go/iskra/internal/files/format"
 	"github.com/iskra-go/iskra/internal/files/format/json"
+	"github.com/iskra-go/iskra/internal/plan"
+	"github.com/iskra-go/iskra/internal/plan/fileplan"
 )
 
 // Read decodes each line of the files that path names into a T, as json.Unmarshal would.
 // A column=value directory sets the field or map key of that name.
 func Read[T any](app *iskra.App, path string, opts ...fileio.ReadOption) iskra.RDD[T] {
-	return fileio.Read[T](app, path, nil, format.ReadAs(json.NewReader[T], opts)...)
+	var r iskra.RDD[T]
+	read(&r, app, record.TypeOf[T](), path, opts)
+	return r
 }
 
 // Write writes each record as a line, in part-*.jsonl files, and then _SUCCESS.
 func Write[T any](ctx context.Context, r iskra.RDD[T], dir string, opts ...fileio.WriteOption) error {
-	return fileio.Write(ctx, r, dir, "", nil, format.WriteAs(json.NewWriter[T], opts)...)
+	return write(ctx, &r, dir, opts)
+}
+
+// read and write are not inlined, since that would compile them again for each record type.
+
+//go:noinline
+func read(r plan.Typed, app *iskra.App, kind *record.Type, path string, opts []fileio.ReadOption) {
+	*plan.Of(r) = fileplan.Read((*plan.Planner)(app), json.Format{}, kind, path, format.ReadOptions(opts))
+}
+
+//go:noinline
+func write(ctx context.Context, r plan.Typed, dir string, opts []fileio.WriteOption) error {
+	return fileplan.Write(ctx, json.Format{}, *plan.Of(r), dir, format.WriteOptions(opts))
 }

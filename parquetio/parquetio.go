@@ -21,19 +21,36 @@ import (
 
 	"github.com/iskra-go/iskra"
 	"github.com/iskra-go/iskra/fileio"
+	"github.com/iskra-go/iskra/internal/encoding/record"
 	"github.com/iskra-go/iskra/internal/files/format"
 	"github.com/iskra-go/iskra/internal/files/format/parquet"
+	"github.com/iskra-go/iskra/internal/plan"
+	"github.com/iskra-go/iskra/internal/plan/fileplan"
 )
 
 // Read holds the rows of the files that path names, in order. Files are split by row group.
 // A column=value directory gives a column to the files below it.
 func Read[T any](app *iskra.App, path string, opts ...fileio.ReadOption) iskra.RDD[T] {
-	return fileio.Read[T](app, path, nil, format.ReadAs(parquet.NewReader[T], opts)...)
+	var r iskra.RDD[T]
+	read(&r, app, record.TypeOf[T](), path, opts)
+	return r
 }
 
 // Write writes part-*.parquet files, compressed with Snappy unless told otherwise, and then _SUCCESS.
 // A time.Time is stored in microseconds. If T is a map or holds an interface, r is computed
 // twice: first to infer one schema for all the files.
 func Write[T any](ctx context.Context, r iskra.RDD[T], dir string, opts ...fileio.WriteOption) error {
-	return fileio.Write(ctx, r, dir, "", nil, format.WriteAs(parquet.NewWriter[T], opts)...)
+	return write(ctx, &r, dir, opts)
+}
+
+// read and write are not inlined, since that would compile them again for each record type.
+
+//go:noinline
+func read(r plan.Typed, app *iskra.App, kind *record.Type, path string, opts []fileio.ReadOption) {
+	*plan.Of(r) = fileplan.Read((*plan.Planner)(app), parquet.Format{}, kind, path, format.ReadOptions(opts))
+}
+
+//go:noinline
+func write(ctx context.Context, r plan.Typed, dir string, opts []fileio.WriteOption) error {
+	return fileplan.Write(ctx, parquet.Format{}, *plan.Of(r), dir, format.WriteOptions(opts))
 }

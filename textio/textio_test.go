@@ -16,7 +16,9 @@ import (
 
 	"github.com/iskra-go/iskra"
 	"github.com/iskra-go/iskra/fileio"
+	"github.com/iskra-go/iskra/internal/encoding/record"
 	"github.com/iskra-go/iskra/internal/files/format"
+	textformat "github.com/iskra-go/iskra/internal/files/format/text"
 	. "github.com/iskra-go/iskra/internal/testing/filetest"
 	"github.com/iskra-go/iskra/iskratest"
 	"github.com/iskra-go/iskra/textio"
@@ -134,7 +136,7 @@ func TestReportedFaults(t *testing.T) {
 					}
 				}
 			}
-			reader := Must(textio.NewReader(format.ReadOptions(opts)))
+			reader := Reader[string]{Reader: Must(textformat.Format{}.NewReader(record.TypeOf[string](), format.ReadOptions(opts)))}
 			whole := Must(Read(Task(), reader, path, 1<<40))
 			if !want.matches(whole) {
 				t.Fatalf("unsplit: %d lines", len(whole))

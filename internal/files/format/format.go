@@ -1,12 +1,9 @@
-// Package format is the seam between a file format and the machinery that all formats share.
+// Package format is the interface between a file format and the code that all formats share.
 //
-// A format supplies a [Reader] and a [Writer], which turn bytes into records and back. The
-// machinery does the rest: listing, cutting and packing, decompression, noticing changed
-// files, column=value directories, and committing. A public format package joins the two:
-//
-//	func Read(app *iskra.App, path string, opts ...fileio.ReadOption) iskra.RDD[Row] {
-//		return fileio.Read[Row](app, path, nil, format.ReadAs(newReader, opts)...)
-//	}
+// A [Format] supplies a [Reader] and a [Writer], which turn bytes into batches of records and back.
+// The shared code does the rest: listing, cutting and packing, decompression, noticing changed
+// files, column=value directories, and committing. A public package such as csvio joins the two
+// by passing its Format and the record's type to package fileplan.
 //
 // Readers and Writers are made in the driver and shipped, so they hold only plain data,
 // and each task has its own copy.
@@ -16,12 +13,24 @@ import (
 	"bufio"
 	"context"
 	"io"
-	"iter"
 	"math"
 
 	"github.com/iskra-go/iskra/internal/base/metrics"
+	"github.com/iskra-go/iskra/internal/encoding/record"
 	"github.com/iskra-go/iskra/internal/files/read/listing"
 )
+
+// Format is a file format. Each method runs in the driver, refuses a record type that the format
+// cannot hold, and takes from the options those that it knows.
+type Format interface {
+	NewReader(kind *record.Type, o *Options) (Reader, error)
+	Writable
+}
+
+// Writable is the half of a [Format] that writing needs.
+type Writable interface {
+	NewWriter(kind *record.Type, o *Options) (Writer, error)
+}
 
 // MaxRecord is the most bytes that one record of a text format may have.
 const MaxRecord = 64 << 20
@@ -48,14 +57,12 @@ type Piece struct {
 // Task is what a format may use of the task that calls it.
 type Task struct {
 	Ctx context.Context
-	// Metrics takes the format's InputRecords and OutputRecords. Bytes are counted for it.
+	// Metrics takes a Writer's OutputRecords. Bytes and InputRecords are counted for the format.
 	Metrics *metrics.Task
 	// Memory accounts for large buffers.
 	Memory Memory
 	// OnBad is the user's handler of bad records, or nil. Formats call [Task.Bad].
 	OnBad func(BadRecord) error
-	// Public is the *iskra.Task.
-	Public any
 }
 
 // Memory is the task's share of the executor's memory.
@@ -67,11 +74,11 @@ type Memory interface {
 }
 
 // Reader decodes files.
-type Reader[T any] interface {
-	// Read yields a piece's records, and returns nil at once if yield returns false.
+type Reader interface {
+	// Read gives out a piece's records, and returns at once if out returns an error.
 	// One task calls it for several pieces in turn, empty files included.
 	// The file's path is added to an error that does not mention it.
-	Read(t *Task, p Piece, yield func(T) bool) error
+	Read(t *Task, p Piece, out Outlet) error
 }
 
 // Splitter is a Reader that can read a part of a file.
@@ -104,27 +111,27 @@ func Cut(f File, cuts []int64, note any) []Piece {
 }
 
 // Writer encodes files.
-type Writer[T any] interface {
+type Writer interface {
 	// Extension ends each file's name, before any suffix for compression: ".csv", say.
 	Extension() string
 	// Write encodes one whole file, which may have no records. One task may call it many times in
-	// turn. w is flushed for it, and keeps its first error. The sequence may unwind by panicking.
-	Write(t *Task, w *bufio.Writer, records iter.Seq[T]) error
+	// turn. w is flushed for it, and keeps its first error.
+	Write(t *Task, w *bufio.Writer, records Records) error
 }
 
 // Partitioner is a Writer that took the [PartitionBy] option, and leaves those columns out of its files.
-type Partitioner[T any] interface {
+type Partitioner interface {
 	// Partition sets the Value and Null of each column, whose Names are those of the option.
-	Partition(record *T, columns []Column) error
+	Partition(r record.Ref, columns []Column) error
 }
 
 // Inspector is a Writer that must see all records before it writes any, as when they are maps
 // whose keys make the header. The RDD is then computed twice.
-type Inspector[T any] interface {
+type Inspector interface {
 	// Inspect summarizes one partition, on an executor.
-	Inspect(records iter.Seq[T]) ([]byte, error)
+	Inspect(records Records) ([]byte, error)
 	// Adapt returns the Writer to use, given every partition's summary. It runs in the driver.
-	Adapt(summaries [][]byte) (Writer[T], error)
+	Adapt(summaries [][]byte) (Writer, error)
 }
 
 type readCloser struct {

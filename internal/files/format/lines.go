@@ -20,7 +20,7 @@ const (
 	byteOrderMark = "\ufeff"
 )
 
-// SplitLines is [Splitter.Split] for a format that reads with [Task.Lines].
+// SplitLines is [Splitter.Split] for a format that reads with [Task.OpenLines].
 func SplitLines(ctx context.Context, f File, cuts []int64, delimiter string) ([]Piece, error) {
 	head, err := vfs.ReadAt(ctx, f.Info, 0, HeadSize)
 	if err != nil || !PlainText(head) {
@@ -49,40 +49,48 @@ type Lines struct {
 	size int    // of the next buffer
 	eof  bool   // buf ends where the file does
 
+	// nextCR and nextLF are where in the file buf has its next such byte, or else ends. One that is
+	// before pos is not known. They keep a file that lacks either from being searched for it at every line.
+	nextCR, nextLF int64
+
 	offset int64
-	count  int64
 }
 
-// Lines prepares to read a piece. An empty delimiter means that LF, CRLF and CR each end a record.
-func (t *Task) Lines(p Piece, delimiter string) *Lines {
-	return &Lines{t: t, piece: p, delimiter: delimiter, end: p.End}
+// OpenLines opens a piece. An empty delimiter means that LF, CRLF and CR each end a record.
+func (t *Task) OpenLines(p Piece, delimiter string) (*Lines, error) {
+	l := &Lines{t: t, piece: p, delimiter: delimiter, end: p.End}
+	if err := l.open(); err != nil {
+		return nil, err
+	}
+	if err := l.seekFirst(); err != nil {
+		l.Close()
+		return nil, err
+	}
+	return l, nil
 }
 
-// Offset is where the record that is being yielded starts, in the decompressed file.
+// Close closes the file.
+func (l *Lines) Close() { l.r.Close() }
+
+// Offset is where the first record of the latest Read starts, in the decompressed file.
 func (l *Lines) Offset() int64 { return l.offset }
 
-// Count is the number of records yielded.
-func (l *Lines) Count() int64 { return l.count }
-
-// Each yields the records, without their delimiters. It may be called once.
-// A record above [MaxRecord] goes to [Task.Bad].
-func (l *Lines) Each(yield func(string) bool) error {
-	if err := l.open(); err != nil {
-		return err
-	}
-	defer l.r.Close()
-	if err := l.seekFirst(); err != nil {
-		return err
-	}
-	for l.emit(yield) && l.pos < l.end {
+// Read puts the next records at the start of lines, without their delimiters, and returns their number.
+// That is 0 only at the end of the piece, or with an error. A record above [MaxRecord] goes to [Task.Bad].
+func (l *Lines) Read(lines []string) (int, error) {
+	for l.pos < l.end {
+		l.offset = l.pos
+		if n := l.cut(lines); n > 0 {
+			return n, nil
+		}
 		var err error
 		switch {
-		case l.eof:
-			if l.buf != "" {
-				l.offset, l.count = l.pos, l.count+1
-				yield(l.buf)
-			}
-			return nil
+		case l.eof && l.buf == "":
+			return 0, nil
+		case l.eof: // the last record has no delimiter
+			lines[0] = l.buf
+			l.advance(len(l.buf))
+			return 1, nil
 		case len(l.buf) >= l.maxBuffer():
 			if err = l.t.Bad(l.piece.File, l.pos, l.buf[:overrun], ErrTooLong); err == nil {
 				err = l.skip()
@@ -91,10 +99,10 @@ func (l *Lines) Each(yield func(string) bool) error {
 			err = l.fill()
 		}
 		if err != nil {
-			return err
+			return 0, err
 		}
 	}
-	return nil
+	return 0, nil
 }
 
 func (l *Lines) open() (err error) {
@@ -219,84 +227,81 @@ func (l *Lines) fill() error {
 	buf := make([]byte, min(max(l.size, 2*len(l.buf)), l.maxBuffer()))
 	kept := copy(buf, l.buf)
 	n, err := vfs.Fill(l.r, buf[kept:])
-	if l.eof = errors.Is(err, io.EOF); err != nil && !l.eof {
+	l.eof = errors.Is(err, io.EOF)
+	if err != nil && !l.eof {
 		return err
 	}
 	l.buf = unsafe.String(&buf[0], kept+n)
+	l.nextCR, l.nextLF = -1, -1
 	left := max(0, l.end-l.pos-int64(len(l.buf)))
 	l.size = int(min(min(left, bufferSize)+overrun, 8*int64(len(buf)), bufferSize))
 	return nil
 }
 
-// emit yields the whole records in buf that are the piece's own, and reports whether more are wanted.
-func (l *Lines) emit(yield func(string) bool) (more bool) {
+// cut moves to lines the whole records in buf that are the piece's own, as many as fit, and returns their number.
+func (l *Lines) cut(lines []string) (n int) {
 	own := int(min(l.end-l.pos, int64(len(l.buf))))
 	var used int
 	switch {
 	case len(l.delimiter) > 1:
-		used, more = l.emitDelimited(own, yield)
+		n, used = cutAtString(lines, l.buf, l.delimiter, own)
 	case len(l.delimiter) == 1:
-		used, more = l.emitByByte(l.delimiter[0], own, yield)
-	case strings.IndexByte(l.buf, '\r') < 0:
-		used, more = l.emitByByte('\n', own, yield)
+		n, used = cutAtByte(lines, l.buf, l.delimiter[0], own)
+	case l.next(&l.nextCR, 0, '\r') == len(l.buf):
+		n, used = cutAtByte(lines, l.buf, '\n', own)
 	default:
-		used, more = l.emitWithCR(own, yield)
+		n, used = l.cutWithCR(lines, own)
 	}
 	l.advance(used)
-	return more
+	return n
 }
 
-func (l *Lines) emitByByte(delimiter byte, own int, yield func(string) bool) (at int, more bool) {
-	for buf := l.buf; at < own; {
-		n := strings.IndexByte(buf[at:], delimiter)
-		if n < 0 {
+func cutAtByte(lines []string, buf string, delimiter byte, own int) (n, at int) {
+	for ; n < len(lines) && at < own; n++ {
+		length := strings.IndexByte(buf[at:], delimiter)
+		if length < 0 {
 			break
 		}
-		l.offset, l.count = l.pos+int64(at), l.count+1
-		if !yield(buf[at : at+n]) {
-			return at, false
-		}
-		at += n + 1
+		lines[n] = buf[at : at+length]
+		at += length + 1
 	}
-	return at, true
+	return n, at
 }
 
-func (l *Lines) emitDelimited(own int, yield func(string) bool) (at int, more bool) {
-	for buf := l.buf; at < own; {
-		n := strings.Index(buf[at:], l.delimiter)
-		if n < 0 {
+func cutAtString(lines []string, buf, delimiter string, own int) (n, at int) {
+	for ; n < len(lines) && at < own; n++ {
+		length := strings.Index(buf[at:], delimiter)
+		if length < 0 {
 			break
 		}
-		l.offset, l.count = l.pos+int64(at), l.count+1
-		if !yield(buf[at : at+n]) {
-			return at, false
-		}
-		at += n + len(l.delimiter)
+		lines[n] = buf[at : at+length]
+		at += length + len(delimiter)
 	}
-	return at, true
+	return n, at
 }
 
-func (l *Lines) emitWithCR(own int, yield func(string) bool) (at int, more bool) {
-	for buf, cr, lf := l.buf, -1, -1; at < own; {
-		if cr < at {
-			cr = indexFrom(buf, at, '\r')
-		}
-		if lf < at {
-			lf = indexFrom(buf, at, '\n')
-		}
+func (l *Lines) cutWithCR(lines []string, own int) (n, at int) {
+	for buf := l.buf; n < len(lines) && at < own; n++ {
+		cr, lf := l.next(&l.nextCR, at, '\r'), l.next(&l.nextLF, at, '\n')
 		stop := min(cr, lf)
 		if stop == len(buf) || stop == cr && cr == len(buf)-1 && !l.eof { // an LF may follow
 			break
 		}
-		l.offset, l.count = l.pos+int64(at), l.count+1
-		if !yield(buf[at:stop]) {
-			return at, false
-		}
-		if at = stop + 1; stop == cr && at == lf && lf < len(buf) {
+		lines[n] = buf[at:stop]
+		at = stop + 1
+		if stop == cr && at == lf && lf < len(buf) {
 			at++
 		}
 	}
-	return at, true
+	return n, at
+}
+
+// next is indexFrom for buf, with the answer kept in known.
+func (l *Lines) next(known *int64, from int, b byte) int {
+	if *known < l.pos+int64(from) {
+		*known = l.pos + int64(indexFrom(l.buf, from, b))
+	}
+	return int(*known - l.pos)
 }
 
 // indexFrom is the index of the first b at or after from, or len(s).

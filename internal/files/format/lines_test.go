@@ -3,7 +3,6 @@ package format_test
 import (
 	"bytes"
 	"compress/gzip"
-	"context"
 	"encoding/hex"
 	"errors"
 	"fmt"
@@ -17,18 +16,30 @@ import (
 	"pgregory.net/rapid"
 
 	"github.com/iskra-go/iskra/internal/files/format"
+	textformat "github.com/iskra-go/iskra/internal/files/format/text"
 	"github.com/iskra-go/iskra/internal/files/read/listing"
 	. "github.com/iskra-go/iskra/internal/testing/filetest"
 )
 
-type lines string // the delimiter
-
-func (d lines) Split(ctx context.Context, f format.File, cuts []int64) ([]format.Piece, error) {
-	return format.SplitLines(ctx, f, cuts, string(d))
+func lines(delimiter string) Reader[string] {
+	if delimiter == "" {
+		return Must(NewReader[string](textformat.Format{}))
+	}
+	return Must(NewReader[string](textformat.Format{}, textformat.Delimiter.Read(delimiter)))
 }
 
-func (d lines) Read(t *format.Task, p format.Piece, yield func(string) bool) error {
-	return t.Lines(p, string(d)).Each(yield)
+// skim reads a piece and drops its lines.
+func skim(p format.Piece) error {
+	l, err := Task().OpenLines(p, "")
+	if err != nil {
+		return err
+	}
+	defer l.Close()
+	for room := make([]string, 512); ; {
+		if n, err := l.Read(room); n == 0 {
+			return err
+		}
+	}
 }
 
 // model splits text in the most obvious way.
@@ -245,7 +256,7 @@ func sample(t testing.TB, end string) format.Piece {
 func TestLinesAreNotAllocated(t *testing.T) {
 	p := sample(t, "\n")
 	allocations := testing.AllocsPerRun(1, func() {
-		if err := Task().Lines(p, "").Each(func(string) bool { return true }); err != nil {
+		if err := skim(p); err != nil {
 			t.Error(err)
 		}
 	})
@@ -260,7 +271,7 @@ func BenchmarkLines(b *testing.B) {
 			p := sample(b, end)
 			b.SetBytes(p.File.Size)
 			for b.Loop() {
-				if err := Task().Lines(p, "").Each(func(string) bool { return true }); err != nil {
+				if err := skim(p); err != nil {
 					b.Fatal(err)
 				}
 			}

@@ -37,7 +37,7 @@ func (s forBothWays) writeOption() setting { return setting(s) }
 // Key identifies an option whose value is a V, by the name that the user calls it.
 type Key[V any] string
 
-// The options of the machinery that a format may take for itself.
+// The shared options that a format may take for itself.
 const (
 	// PartitionBy is taken by every [Partitioner].
 	PartitionBy Key[[]string] = "fileio.PartitionBy"
@@ -68,7 +68,8 @@ func (k Key[V]) TakeAll(o *Options) []V {
 	var values []V
 	o.left = slices.DeleteFunc(o.left, func(s setting) bool {
 		if s.name == string(k) {
-			values = append(values, s.value.(V))
+			value, _ := s.value.(V) // only a nil interface is no V
+			values = append(values, value)
 		}
 		return s.name == string(k)
 	})
@@ -106,27 +107,4 @@ func (o *Options) Unknown() error {
 		return errors.New("an option is nil; leave it out")
 	}
 	return fmt.Errorf("the option %s does not apply to this format; leave it out", o.left[0].name)
-}
-
-const formatKey = "format"
-
-// ReadAs adds to a user's options the one that makes fileio.Read use a built-in format.
-// build takes the options that the format knows.
-func ReadAs[T any, O ReadOption](build func(*Options) (Reader[T], error), opts []O) []O {
-	return append(slices.Clip(opts), any(forReading{formatKey, build}).(O))
-}
-
-// WriteAs is [ReadAs] for fileio.Write.
-func WriteAs[T any, O WriteOption](build func(*Options) (Writer[T], error), opts []O) []O {
-	return append(slices.Clip(opts), any(forWriting{formatKey, build}).(O))
-}
-
-// TakeReader returns what was given to [ReadAs], if anything.
-func TakeReader[T any](o *Options) (func(*Options) (Reader[T], error), bool) {
-	return Key[func(*Options) (Reader[T], error)](formatKey).Take(o)
-}
-
-// TakeWriter returns what was given to [WriteAs], if anything.
-func TakeWriter[T any](o *Options) (func(*Options) (Writer[T], error), bool) {
-	return Key[func(*Options) (Writer[T], error)](formatKey).Take(o)
 }

@@ -136,19 +136,16 @@ func Task() *format.Task {
 }
 
 // Read lists, divides and reads a path as a job would, in this goroutine. It runs no survey.
-func Read[T any](t *format.Task, r format.Reader[T], path string, splitSize int64) (records []T, err error) {
+func Read[T any](t *format.Task, r Reader[T], path string, splitSize int64) (records []T, err error) {
 	files, err := listing.List(t.Ctx, path)
 	if err != nil {
 		return nil, err
 	}
 	planner := input.Planner{SplitSize: splitSize, Slots: 2}
-	planner.Splitter, _ = r.(format.Splitter)
+	planner.Splitter, _ = r.Reader.(format.Splitter)
 	partitions, err := planner.Plan(t.Ctx, files)
 	for i := 0; i < len(partitions) && err == nil; i++ {
-		err = input.Read(t, r, partitions[i], func(record T) bool {
-			records = append(records, record)
-			return true
-		})
+		err = input.Read(t, r.Reader, partitions[i], NewOutlet(func(v T) { records = append(records, v) }))
 	}
 	return records, err
 }

@@ -33,20 +33,17 @@ type Result[T any] struct {
 }
 
 // Sift reads path in pieces of splitSize bytes, or whole if that is 0, and sets bad records aside.
-func Sift[T any](r format.Reader[T], path string, splitSize int64) (result Result[T]) {
+func Sift[T any](r Reader[T], path string, splitSize int64) (result Result[T]) {
 	skip := func(bad format.BadRecord) error {
 		result.Bad = append(result.Bad, bad)
 		return nil
 	}
-	result.Err = Each(r, path, splitSize, skip, func(record T) bool {
-		result.Records = append(result.Records, record)
-		return true
-	})
+	result.Err = Each(r, path, splitSize, skip, func(v T) { result.Records = append(result.Records, v) })
 	return result
 }
 
 // Each is [Sift] with the caller's handler of bad records, which may be nil, and of the others.
-func Each[T any](r format.Reader[T], path string, splitSize int64, onBad func(format.BadRecord) error, yield func(T) bool) error {
+func Each[T any](r Reader[T], path string, splitSize int64, onBad func(format.BadRecord) error, take func(T)) error {
 	task := Task()
 	task.OnBad = onBad
 	files, err := listing.List(task.Ctx, filepath.ToSlash(path))
@@ -54,25 +51,21 @@ func Each[T any](r format.Reader[T], path string, splitSize int64, onBad func(fo
 		return err
 	}
 	planner := input.Planner{SplitSize: cmp.Or(splitSize, 1<<40), Slots: 1}
-	planner.Splitter, _ = r.(format.Splitter)
-	planner.Survey = func(_ context.Context, partitions []input.Partition) (surveys [][]byte, err error) {
-		err = input.Survey(task, r.(format.Surveyor), slices.Concat(partitions...), func(survey []byte) bool {
-			surveys = append(surveys, survey)
-			return true
-		})
-		return surveys, err
+	planner.Splitter, _ = r.Reader.(format.Splitter)
+	planner.Survey = func(_ context.Context, partitions []input.Partition) ([][]byte, error) {
+		return input.Survey(task, r.Reader.(format.Surveyor), slices.Concat(partitions...))
 	}
 	partitions, err := planner.Plan(task.Ctx, files)
 	if err != nil {
 		return err
 	}
-	return input.Read(task, r, slices.Concat(partitions...), yield)
+	return input.Read(task, r.Reader, slices.Concat(partitions...), NewOutlet(take))
 }
 
 // Write returns the text of one file of records.
-func Write[T any](w format.Writer[T], records ...T) (string, error) {
-	if inspector, ok := w.(format.Inspector[T]); ok {
-		summary, err := inspector.Inspect(slices.Values(records))
+func Write[T any](w format.Writer, records ...T) (string, error) {
+	if inspector, ok := w.(format.Inspector); ok {
+		summary, err := inspector.Inspect(Records(records))
 		if err != nil {
 			return "", err
 		}
@@ -82,6 +75,6 @@ func Write[T any](w format.Writer[T], records ...T) (string, error) {
 	}
 	var text strings.Builder
 	out := bufio.NewWriter(&text)
-	err := cmp.Or(w.Write(Task(), out, slices.Values(records)), out.Flush())
+	err := cmp.Or(w.Write(Task(), out, Records(records)), out.Flush())
 	return text.String(), err
 }

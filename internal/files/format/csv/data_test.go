@@ -15,7 +15,6 @@ import (
 	"testing"
 	"time"
 
-	"github.com/iskra-go/iskra/internal/files/format"
 	"github.com/iskra-go/iskra/internal/testing/filetest"
 )
 
@@ -194,7 +193,7 @@ func TestDirectoriesAreColumns(t *testing.T) {
 	})
 	for _, c := range []struct {
 		path string
-		r    format.Reader[row]
+		r    filetest.Reader[row]
 		want []row
 	}{
 		{"/zone=a", newReader[row](t), []row{{"ann", new(2026), "a"}, {"bo", nil, "own"}}},

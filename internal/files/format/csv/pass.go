@@ -2,41 +2,40 @@ package csv
 
 import (
 	"errors"
-	"unsafe"
 
+	"github.com/iskra-go/iskra/internal/encoding/record"
 	"github.com/iskra-go/iskra/internal/files/format"
 	"github.com/iskra-go/iskra/internal/files/format/cell"
 )
 
 // A pass reads the records that start in one piece. It scans a batch of rows, fills their
-// records a column at a time, and yields them.
-type pass[T any] struct {
+// records a column at a time, and gives them out.
+type pass struct {
 	t      *format.Task
 	piece  format.Piece
 	src    *source
 	binder *binder
-	yield  func(T) bool
+	kind   *record.Type
+	out    format.Outlet
 
 	scan    scanner
 	decoded scanner // for a record that has to be turned into UTF-8
 
 	waiting *grid
-	records []T
+	records record.Batch // not the outlet's room, since fields without a column must stay zero, and bad rows leave gaps
 	errs    []error
 }
 
-func newPass[T any](t *format.Task, piece format.Piece, src *source, b *binder, yield func(T) bool) *pass[T] {
+func newPass(t *format.Task, piece format.Piece, src *source, b *binder, kind *record.Type, out format.Outlet) *pass {
 	g := newGrid(b.width)
-	return &pass[T]{
-		t: t, piece: piece, src: src, binder: b, yield: yield, scan: scanner{grammar: b.grammar}, decoded: scanner{grammar: b.grammar},
-		waiting: g, records: make([]T, cap(g.rows)), errs: make([]error, cap(g.rows)),
+	return &pass{
+		t: t, piece: piece, src: src, binder: b, kind: kind, out: out,
+		scan: scanner{grammar: b.grammar}, decoded: scanner{grammar: b.grammar},
+		waiting: g, records: kind.Make(cap(g.rows)), errs: make([]error, cap(g.rows)),
 	}
 }
 
-// errStop ends a pass whose records are no longer wanted.
-var errStop = errors.New("stop")
-
-func (p *pass[T]) run() error {
+func (p *pass) run() error {
 	for src := p.src; src.offset < p.piece.End; {
 		err := p.emit()
 		switch {
@@ -48,16 +47,14 @@ func (p *pass[T]) run() error {
 		default:
 			err = p.skipLongRecord()
 		}
-		if errors.Is(err, errStop) {
-			break
-		} else if err != nil {
+		if err != nil {
 			return err
 		}
 	}
 	return nil
 }
 
-func (p *pass[T]) skipLongRecord() error {
+func (p *pass) skipLongRecord() error {
 	src := p.src
 	if err := p.t.Bad(p.piece.File, src.offset, src.text[:overrun], format.ErrTooLong); err != nil {
 		return err
@@ -67,8 +64,8 @@ func (p *pass[T]) skipLongRecord() error {
 	return src.skipToLineStart(&p.binder.grammar, at, p.piece.End)
 }
 
-// emit yields and consumes the whole records that the source holds.
-func (p *pass[T]) emit() (err error) {
+// emit gives out and consumes the whole records that the source holds.
+func (p *pass) emit() (err error) {
 	src, s, b := p.src, &p.scan, p.binder
 	s.reset(src.text, src.final)
 	whole := src.text
@@ -109,8 +106,8 @@ func (p *pass[T]) emit() (err error) {
 	return err
 }
 
-// emitIrregular yields, as a batch of its own, a record that must be decoded, padded, cut or refused.
-func (p *pass[T]) emitIrregular() error {
+// emitIrregular gives out, as a batch of its own, a record that must be decoded, padded, cut or refused.
+func (p *pass) emitIrregular() error {
 	s := &p.scan
 	if err := p.flush(s.text, p.waiting.cells); err != nil {
 		return err
@@ -132,30 +129,33 @@ func (p *pass[T]) emitIrregular() error {
 	return p.flush(s.text, s.cells)
 }
 
-// flush yields the rows that are waiting, whose cells are in text.
-func (p *pass[T]) flush(text string, cells []span) error {
+// flush gives out the rows that are waiting, whose cells are in text.
+func (p *pass) flush(text string, cells []span) error {
 	rows := p.waiting.rows
-	if p.waiting.rows, p.waiting.used = rows[:0], 0; len(rows) == 0 {
+	p.waiting.rows, p.waiting.used = rows[:0], 0
+	if len(rows) == 0 {
 		return nil
 	}
-	records, errs := p.records[:len(rows)], p.errs[:len(rows)]
-	p.binder.fill(&batch{text, cells, rows, errs, unsafe.Pointer(&records[0]), unsafe.Sizeof(records[0])})
+	records, errs := p.records.Cut(0, len(rows)), p.errs[:len(rows)]
+	p.binder.fill(&batch{text, cells, rows, errs, records.Base(), uintptr(p.kind.Size())})
+	next := 0 // the first row that is neither given out nor reported
 	for i, cause := range errs {
 		if cause == nil {
-			if p.t.Metrics.InputRecords++; !p.yield(records[i]) {
-				return errStop
-			}
 			continue
 		}
 		errs[i] = nil
+		if err := format.Add(p.out, p.kind, records.Cut(next, i)); err != nil {
+			return err
+		}
 		if err := p.bad(rows[i].place, cause); err != nil {
 			return err
 		}
+		next = i + 1
 	}
-	return nil
+	return format.Add(p.out, p.kind, records.From(next))
 }
 
-func (p *pass[T]) bad(row span, cause error) error {
+func (p *pass) bad(row span, cause error) error {
 	t := *p.t
 	if errors.Is(cause, cell.ErrAmbiguous) {
 		// The record is sound, and skipping such ones would quietly lose the first twelve days of each month.

@@ -6,20 +6,27 @@ import (
 	"io"
 	"unsafe"
 
+	"github.com/iskra-go/iskra/internal/encoding/record"
 	"github.com/iskra-go/iskra/internal/files/format"
 	"github.com/iskra-go/iskra/internal/files/vfs"
 )
 
-type reader[T any] struct{ settings }
+// Format is CSV.
+type Format struct{}
 
-// NewReader takes the options that it knows.
-func NewReader[T any](o *format.Options) (format.Reader[T], error) {
+type reader struct {
+	settings
+	kind *record.Type
+}
+
+// NewReader implements [format.Format].
+func (Format) NewReader(kind *record.Type, o *format.Options) (format.Reader, error) {
 	s, err := takeSettings(o)
 	if err != nil {
 		return nil, err
 	}
-	_, err = schemaOf[T]()
-	return &reader[T]{s}, err
+	_, err = schemaOf(kind.Reflect())
+	return &reader{s, kind}, err
 }
 
 // A note tells a piece how to start in the middle of its file.
@@ -28,8 +35,8 @@ type note struct {
 	state   state // at the piece's first byte
 }
 
-func (r *reader[T]) Read(t *format.Task, p format.Piece, yield func(T) bool) error {
-	record, err := schemaOf[T]()
+func (r *reader) Read(t *format.Task, p format.Piece, out format.Outlet) error {
+	schema, err := schemaOf(r.kind.Reflect())
 	if err != nil {
 		return err
 	}
@@ -42,17 +49,17 @@ func (r *reader[T]) Read(t *format.Task, p format.Piece, yield func(T) bool) err
 	n, split := p.Note.(note)
 	if split {
 		err = src.skipToLineStart(&n.dialect.grammar, n.state, p.End)
-	} else if n.dialect, err = r.settle(src, record, p.File.Columns); err == nil {
+	} else if n.dialect, err = r.settle(src, schema, p.File.Columns); err == nil {
 		src.consume(int(n.dialect.start))
 	}
 	if err != nil || n.dialect.width == 0 {
 		return err
 	}
-	b, err := newBinder(&r.settings, n.dialect, record, p.File.Columns)
+	b, err := newBinder(&r.settings, n.dialect, schema, p.File.Columns)
 	if err != nil {
 		return err
 	}
-	return newPass(t, p, src, b, yield).run()
+	return newPass(t, p, src, b, r.kind, out).run()
 }
 
 func open(t *format.Task, p format.Piece) (*source, io.Closer, error) {
@@ -73,8 +80,8 @@ func open(t *format.Task, p format.Piece) (*source, io.Closer, error) {
 }
 
 // Split settles the dialect, and cuts what follows the header.
-func (r *reader[T]) Split(ctx context.Context, f format.File, cuts []int64) ([]format.Piece, error) {
-	record, err := schemaOf[T]()
+func (r *reader) Split(ctx context.Context, f format.File, cuts []int64) ([]format.Piece, error) {
+	schema, err := schemaOf(r.kind.Reflect())
 	if err != nil {
 		return nil, err
 	}
@@ -94,7 +101,7 @@ func (r *reader[T]) Split(ctx context.Context, f format.File, cuts []int64) ([]f
 	if _, wide := unmarkedUTF16([]byte(src.text)); wide || !format.PlainText([]byte(src.text)) {
 		return nil, nil
 	}
-	d, err := r.settle(src, record, f.Columns)
+	d, err := r.settle(src, schema, f.Columns)
 	if err != nil {
 		return nil, fmt.Errorf("%s: %w", f.Path, err)
 	}
@@ -114,7 +121,7 @@ func (r *reader[T]) Split(ctx context.Context, f format.File, cuts []int64) ([]f
 const surveyTail = 32 << 10
 
 // Survey returns the piece's transition.
-func (r *reader[T]) Survey(t *format.Task, p format.Piece) ([]byte, error) {
+func (r *reader) Survey(t *format.Task, p format.Piece) ([]byte, error) {
 	g := &p.Note.(note).dialect.grammar
 	middle := max(p.Start, p.End-surveyTail)
 	tail, err := survey(t, p.File, g, middle, p.End)
@@ -150,12 +157,13 @@ func survey(t *format.Task, f format.File, g *grammar, start, end int64) (transi
 }
 
 // Settle follows the state through the pieces.
-func (r *reader[T]) Settle(pieces []format.Piece, surveys [][]byte) ([]format.Piece, error) {
+func (r *reader) Settle(pieces []format.Piece, surveys [][]byte) ([]format.Piece, error) {
 	settled := make([]format.Piece, len(pieces))
 	at := atLineStart
 	for i, p := range pieces {
 		p.Note = note{p.Note.(note).dialect, at}
-		settled[i], at = p, state(surveys[i][at])
+		settled[i] = p
+		at = state(surveys[i][at])
 	}
 	return settled, nil
 }

@@ -16,9 +16,9 @@ import (
 
 type options = []format.ReadOption
 
-func newReader[T any](t testing.TB, opts ...format.ReadOption) format.Reader[T] {
+func newReader[T any](t testing.TB, opts ...format.ReadOption) filetest.Reader[T] {
 	t.Helper()
-	r, err := NewReader[T](format.ReadOptions(opts))
+	r, err := filetest.NewReader[T](Format{}, opts...)
 	if err != nil {
 		t.Fatal(err)
 	}
@@ -176,11 +176,11 @@ type reading struct {
 }
 
 func failure[T any](t *testing.T, text string, opts ...format.ReadOption) error {
-	return filetest.Each(newReader[T](t, opts...), filetest.File(t, text), 0, nil, func(T) bool { return true })
+	return filetest.Each(newReader[T](t, opts...), filetest.File(t, text), 0, nil, func(T) {})
 }
 
 func refusal[T any](opts ...format.ReadOption) error {
-	_, err := NewReader[T](format.ReadOptions(opts))
+	_, err := filetest.NewReader[T](Format{}, opts...)
 	return err
 }
 
@@ -266,7 +266,7 @@ func TestRecordsCostNoAllocation(t *testing.T) {
 	allocations := func(n int) float64 {
 		path, r := filetest.File(t, clean+strings.Repeat("\"Graz, AT\",-1.5,3,2026-03-04T05:06:07Z,true\n", n)), newReader[sale](t)
 		return testing.AllocsPerRun(1, func() {
-			if err := filetest.Each(r, path, 0, nil, func(sale) bool { return true }); err != nil {
+			if err := filetest.Each(r, path, 0, nil, func(sale) {}); err != nil {
 				t.Fatal(err)
 			}
 		})

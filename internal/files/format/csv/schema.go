@@ -35,8 +35,7 @@ func (s *schema) isStruct() bool { return s.typ.Kind() == reflect.Struct }
 
 var schemas sync.Map // of reflect.Type to *schema
 
-func schemaOf[T any]() (*schema, error) {
-	t := reflect.TypeFor[T]()
+func schemaOf(t reflect.Type) (*schema, error) {
 	if s, ok := schemas.Load(t); ok {
 		return s.(*schema), nil
 	}

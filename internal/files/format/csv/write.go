@@ -5,41 +5,42 @@ import (
 	"cmp"
 	"errors"
 	"fmt"
-	"iter"
 	"maps"
 	"reflect"
 	"slices"
 	"unsafe"
 
 	"github.com/iskra-go/iskra/internal/encoding/codec"
+	"github.com/iskra-go/iskra/internal/encoding/record"
 	"github.com/iskra-go/iskra/internal/files/format"
 	"github.com/iskra-go/iskra/internal/files/format/cell"
 )
 
-// NewWriter takes the options that it knows.
-func NewWriter[T any](o *format.Options) (format.Writer[T], error) {
+// NewWriter implements [format.Format].
+func (Format) NewWriter(kind *record.Type, o *format.Options) (format.Writer, error) {
 	s, err := takeSettings(o)
 	if err != nil {
 		return nil, err
 	}
-	record, err := schemaOf[T]()
+	schema, err := schemaOf(kind.Reflect())
 	if err != nil {
 		return nil, err
 	}
-	s.separator, s.style.Decimal = cmp.Or(s.separator, ","), cmp.Or(s.style.Decimal, cell.Point)
+	s.separator = cmp.Or(s.separator, ",")
+	s.style.Decimal = cmp.Or(s.style.Decimal, cell.Point)
 	if s.separator == ";" && s.style.Decimal == cell.Point {
 		s.style.Decimal = cell.UnknownMark // as it is to a reader, so points are written unmistakably
 	}
 	dirs, _ := format.PartitionBy.Take(o)
 	switch {
-	case record.isStruct():
-		return newStructWriter[T](s, record, dirs)
-	case record.typ.Kind() == reflect.Map:
-		return &mapWriter[T]{settings: s, dirs: dirs}, nil
+	case schema.isStruct():
+		return newStructWriter(s, kind, schema, dirs)
+	case schema.typ.Kind() == reflect.Map:
+		return &mapWriter{settings: s, kind: kind, dirs: dirs}, nil
 	case len(dirs) > 0:
-		return nil, fmt.Errorf("%s needs columns with names, and a %v has none; use a struct or a map", format.PartitionBy, record.typ)
+		return nil, fmt.Errorf("%s needs columns with names, and a %v has none; use a struct or a map", format.PartitionBy, schema.typ)
 	}
-	return &sliceWriter[T]{s}, nil
+	return &sliceWriter{s, kind}, nil
 }
 
 // Extension is that of every writer.
@@ -52,21 +53,22 @@ func (s *settings) Extension() string {
 
 var errNoColumns = fmt.Errorf("%s takes every column, which leaves none for the files; add one", format.PartitionBy)
 
-type structWriter[T any] struct {
+type structWriter struct {
 	settings
+	kind           *record.Type
 	inFile, inPath []int // fields
 }
 
-func newStructWriter[T any](s settings, record *schema, dirs []string) (format.Writer[T], error) {
-	w := &structWriter[T]{settings: s}
+func newStructWriter(s settings, kind *record.Type, schema *schema, dirs []string) (format.Writer, error) {
+	w := &structWriter{settings: s, kind: kind}
 	for _, name := range dirs {
-		i := record.find(name)
+		i := schema.find(name)
 		if i < 0 {
-			return nil, fmt.Errorf("%s: %v has no column %q; it has %s", format.PartitionBy, record.typ, name, cell.Names(record.fields))
+			return nil, fmt.Errorf("%s: %v has no column %q; it has %s", format.PartitionBy, schema.typ, name, cell.Names(schema.fields))
 		}
 		w.inPath = append(w.inPath, i)
 	}
-	for i := range record.fields {
+	for i := range schema.fields {
 		if !slices.Contains(w.inPath, i) {
 			w.inFile = append(w.inFile, i)
 		}
@@ -77,37 +79,36 @@ func newStructWriter[T any](s settings, record *schema, dirs []string) (format.W
 	return w, nil
 }
 
-func (w *structWriter[T]) Partition(v *T, columns []format.Column) error {
-	record, err := schemaOf[T]()
+func (w *structWriter) Partition(r record.Ref, columns []format.Column) error {
+	schema, err := schemaOf(w.kind.Reflect())
 	for i := 0; i < len(columns) && err == nil; i++ {
 		c, f := &columns[i], w.inPath[i]
-		if c.Value, c.Null, err = record.types[f].DirValue(unsafe.Add(unsafe.Pointer(v), record.fields[f].Offset)); err != nil {
+		if c.Value, c.Null, err = schema.types[f].DirValue(unsafe.Add(r.Addr(), schema.fields[f].Offset)); err != nil {
 			err = fmt.Errorf("column %s: %w", c.Name, err)
 		}
 	}
 	return err
 }
 
-func (w *structWriter[T]) Write(t *format.Task, out *bufio.Writer, records iter.Seq[T]) error {
-	record, err := schemaOf[T]()
+func (w *structWriter) Write(t *format.Task, out *bufio.Writer, records format.Records) error {
+	schema, err := schemaOf(w.kind.Reflect())
 	if err != nil {
 		return err
 	}
 	l := newLine(&w.settings)
 	names, optional := make([]string, len(w.inFile)), make([]bool, len(w.inFile))
 	for i, f := range w.inFile {
-		names[i], optional[i] = record.fields[f].Name, record.fields[f].Has("omitempty")
+		names[i], optional[i] = schema.fields[f].Name, schema.fields[f].Has("omitempty")
 	}
 	if !w.noHeader {
 		if err := l.header(out, names); err != nil {
 			return err
 		}
 	}
-	var v T
 	var text []byte
-	for v = range records {
+	return records.Each(w.kind, func(r record.Ref) error {
 		for i, f := range w.inFile {
-			typ, p := &record.types[f], unsafe.Add(unsafe.Pointer(&v), record.fields[f].Offset)
+			typ, p := &schema.types[f], unsafe.Add(r.Addr(), schema.fields[f].Offset)
 			null := optional[i] && typ.IsZero(p)
 			if !null {
 				if text, null, err = typ.Append(text[:0], p, w.style); err != nil {
@@ -127,17 +128,20 @@ func (w *structWriter[T]) Write(t *format.Task, out *bufio.Writer, records iter.
 			return err
 		}
 		t.Metrics.OutputRecords++
-	}
-	return nil
+		return nil
+	})
 }
 
 // A sliceWriter names its columns as Spark does, by the width of each file's first row.
-type sliceWriter[T any] struct{ settings }
+type sliceWriter struct {
+	settings
+	kind *record.Type
+}
 
-func (w *sliceWriter[T]) Write(t *format.Task, out *bufio.Writer, records iter.Seq[T]) error {
+func (w *sliceWriter) Write(t *format.Task, out *bufio.Writer, records format.Records) error {
 	l, headed := newLine(&w.settings), w.noHeader
-	for v := range records {
-		values := *(*[]string)(unsafe.Pointer(&v))
+	return records.Each(w.kind, func(r record.Ref) error {
+		values := *(*[]string)(r.Addr())
 		if !headed {
 			names := make([]string, max(1, len(values)))
 			for i := range names {
@@ -153,13 +157,14 @@ func (w *sliceWriter[T]) Write(t *format.Task, out *bufio.Writer, records iter.S
 			return err
 		}
 		t.Metrics.OutputRecords++
-	}
-	return nil
+		return nil
+	})
 }
 
 // A mapWriter's columns are the keys of all the records, sorted, so that every file has the same header.
-type mapWriter[T any] struct {
+type mapWriter struct {
 	settings
+	kind       *record.Type
 	dirs, keys []string
 }
 
@@ -167,36 +172,34 @@ const maxColumns = 100_000
 
 var errTooManyKeys = errors.New("the maps have over 100,000 different keys, too many for a CSV header; write rows of key and value, or JSON")
 
-func asMap[T any](v *T) map[string]string { return *(*map[string]string)(unsafe.Pointer(v)) }
+func asMap(r record.Ref) map[string]string { return *(*map[string]string)(r.Addr()) }
 
-func (w *mapWriter[T]) Inspect(records iter.Seq[T]) ([]byte, error) {
+func (w *mapWriter) Inspect(records format.Records) ([]byte, error) {
 	keys := map[string]bool{}
-	for v := range records {
-		for key := range asMap(&v) {
+	err := records.Each(w.kind, func(r record.Ref) error {
+		for key := range asMap(r) {
 			keys[key] = true
 		}
 		if len(keys) > maxColumns {
-			return nil, errTooManyKeys
+			return errTooManyKeys
 		}
-	}
-	c, err := codec.For[string]()
+		return nil
+	})
 	if err != nil {
 		return nil, err
 	}
-	return c.Append(nil, slices.Sorted(maps.Keys(keys)))
+	return codec.AppendList(nil, record.TypeOf[string](), record.Of(slices.Sorted(maps.Keys(keys))))
 }
 
-func (w *mapWriter[T]) Adapt(summaries [][]byte) (format.Writer[T], error) {
-	c, err := codec.For[string]()
-	if err != nil {
-		return nil, err
-	}
+func (w *mapWriter) Adapt(summaries [][]byte) (format.Writer, error) {
 	keys := map[string]bool{}
 	for _, summary := range summaries {
-		for key := make([]string, 1); len(summary) > 0; keys[key[0]] = true {
-			if _, summary, err = c.Decode(key, summary); err != nil {
-				return nil, err
-			}
+		list, err := codec.DecodeLists(record.TypeOf[string](), summary)
+		if err != nil {
+			return nil, err
+		}
+		for _, key := range record.Slice[string](list) {
+			keys[key] = true
 		}
 	}
 	if len(keys) > maxColumns {
@@ -208,22 +211,22 @@ func (w *mapWriter[T]) Adapt(summaries [][]byte) (format.Writer[T], error) {
 			return nil, fmt.Errorf("%s: no record has the key %q; they have %s", format.PartitionBy, name, quoteNames(all))
 		}
 	}
-	adapted := &mapWriter[T]{w.settings, w.dirs, slices.DeleteFunc(all, func(key string) bool { return slices.Contains(w.dirs, key) })}
+	adapted := &mapWriter{w.settings, w.kind, w.dirs, slices.DeleteFunc(all, func(key string) bool { return slices.Contains(w.dirs, key) })}
 	if len(adapted.keys) == 0 && len(keys) > 0 {
 		return nil, errNoColumns
 	}
 	return adapted, nil
 }
 
-func (w *mapWriter[T]) Partition(v *T, columns []format.Column) error {
+func (w *mapWriter) Partition(r record.Ref, columns []format.Column) error {
 	for i := range columns {
-		value, ok := asMap(v)[columns[i].Name]
+		value, ok := asMap(r)[columns[i].Name]
 		columns[i].Value, columns[i].Null = value, !ok
 	}
 	return nil
 }
 
-func (w *mapWriter[T]) Write(t *format.Task, out *bufio.Writer, records iter.Seq[T]) error {
+func (w *mapWriter) Write(t *format.Task, out *bufio.Writer, records format.Records) error {
 	l, values := newLine(&w.settings), make([]string, len(w.keys))
 	if !w.noHeader && len(w.keys) > 0 {
 		if err := l.header(out, w.keys); err != nil {
@@ -231,8 +234,8 @@ func (w *mapWriter[T]) Write(t *format.Task, out *bufio.Writer, records iter.Seq
 		}
 	}
 	all := append(slices.Clip(w.keys), w.dirs...)
-	for v := range records {
-		m, known := asMap(&v), 0
+	return records.Each(w.kind, func(r record.Ref) error {
+		m, known := asMap(r), 0
 		for i, key := range all {
 			value, ok := m[key]
 			if ok {
@@ -252,6 +255,6 @@ func (w *mapWriter[T]) Write(t *format.Task, out *bufio.Writer, records iter.Seq
 			return err
 		}
 		t.Metrics.OutputRecords++
-	}
-	return nil
+		return nil
+	})
 }

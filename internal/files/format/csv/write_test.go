@@ -17,7 +17,7 @@ import (
 
 func write[T any](t rapid.TB, records []T, opts ...format.WriteOption) string {
 	t.Helper()
-	w, err := NewWriter[T](format.WriteOptions(opts))
+	w, err := filetest.NewWriter[T](Format{}, opts...)
 	if err != nil {
 		t.Fatal(err)
 	}

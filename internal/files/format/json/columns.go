@@ -28,8 +28,7 @@ func objectType(t reflect.Type) reflect.Type {
 }
 
 // object follows a record to its struct or map. The result is not valid if the record is null.
-func object[T any](record *T) reflect.Value {
-	v := reflect.ValueOf(record).Elem()
+func object(v reflect.Value) reflect.Value {
 	for v.Kind() == reflect.Pointer || v.Kind() == reflect.Interface {
 		v = v.Elem()
 	}

@@ -9,6 +9,8 @@ import (
 	"time"
 	"unicode/utf8"
 	"unsafe"
+
+	"github.com/iskra-go/iskra/internal/encoding/record"
 )
 
 type (
@@ -77,9 +79,9 @@ func agree[T any](t *testing.T, line string) {
 	if new(decoder).decode(nodeOf(reflect.TypeFor[T]()), unsafe.Pointer(&got), line) && (err != nil || !reflect.DeepEqual(got, want)) {
 		t.Errorf("%s gives\n%#v\nbut encoding/json gives\n%#v, %v", line, got, want, err)
 	}
-	p := newParser[T]()
-	if gotErr := p.parse(line); (gotErr == nil) != (err == nil) || err == nil && !reflect.DeepEqual(p.record, want) {
-		t.Errorf("%s is parsed as\n%#v, %v\nbut encoding/json gives\n%#v, %v", line, p.record, gotErr, want, err)
+	parsed := make([]T, 1)
+	if gotErr := newParser(record.TypeOf[T]()).parse(record.Of(parsed).At(0), line); (gotErr == nil) != (err == nil) || err == nil && !reflect.DeepEqual(parsed[0], want) {
+		t.Errorf("%s is parsed as\n%#v, %v\nbut encoding/json gives\n%#v, %v", line, parsed[0], gotErr, want, err)
 	}
 }
 

@@ -1,82 +1,119 @@
 package json
 
 import (
+	"cmp"
 	"context"
 	"encoding/json"
 	"errors"
 	"fmt"
-	"reflect"
 	"slices"
 	"strings"
 	"unicode/utf8"
-	"unsafe"
 
+	"github.com/iskra-go/iskra/internal/encoding/record"
 	"github.com/iskra-go/iskra/internal/files/format"
 )
 
-type reader[T any] struct{}
+// Format is JSON Lines.
+type Format struct{}
 
-// NewReader knows no options.
-func NewReader[T any](*format.Options) (format.Reader[T], error) {
-	return reader[T]{}, checkRecord(reflect.TypeFor[T]())
+type reader struct{ kind *record.Type }
+
+// NewReader implements [format.Format]. It knows no options.
+func (Format) NewReader(kind *record.Type, _ *format.Options) (format.Reader, error) {
+	return reader{kind}, checkRecord(kind.Reflect())
 }
 
-func (reader[T]) Split(ctx context.Context, f format.File, cuts []int64) ([]format.Piece, error) {
+func (reader) Split(ctx context.Context, f format.File, cuts []int64) ([]format.Piece, error) {
 	return format.SplitLines(ctx, f, cuts, "")
 }
 
-func (reader[T]) Read(t *format.Task, p format.Piece, yield func(T) bool) (err error) {
-	dirs, err := dirsOf(reflect.TypeFor[T](), p.File.Columns)
+func (r reader) Read(t *format.Task, p format.Piece, out format.Outlet) error {
+	dirs, err := dirsOf(r.kind.Reflect(), p.File.Columns)
 	if err != nil {
 		return err
 	}
-	parser := newParser[T]()
-	lines := t.Lines(p, "")
-	readErr := lines.Each(func(line string) bool {
+	lines, err := t.OpenLines(p, "")
+	if err != nil {
+		return err
+	}
+	defer lines.Close()
+	pass := &pass{parser: newParser(r.kind), t: t, file: p.File, lines: lines, dirs: dirs}
+	zeroer := format.NewZeroer(r.kind)
+	for {
+		room := out.Room(r.kind.BatchLen())
+		zeroer.Zero(room)
+		n, err := pass.fill(room)
+		if err := cmp.Or(out.Advance(n), err); err != nil || n < room.Len() {
+			return err
+		}
+	}
+}
+
+// A pass reads the records that start in one piece.
+type pass struct {
+	*parser
+	t     *format.Task
+	file  format.File
+	lines *format.Lines
+	dirs  []dir
+}
+
+// fill decodes lines into records that are zero, and returns how many. It fills them all unless the piece ends or fails.
+func (p *pass) fill(records record.Batch) (n int, err error) {
+	for n < records.Len() {
+		var one [1]string // so that Offset is this line's
+		if read, err := p.lines.Read(one[:]); read == 0 {
+			return n, err
+		}
+		line := one[0]
 		if skipSpace(line, 0) == len(line) {
-			return true
+			continue
 		}
-		if cause := parser.parse(line); cause != nil {
-			err = t.Bad(p.File, lines.Offset(), line, cause)
-			return err == nil
+		to := records.At(n)
+		if cause := p.parse(to, line); cause != nil {
+			if err := p.t.Bad(p.file, p.lines.Offset(), line, cause); err != nil {
+				return n, err
+			}
+			p.kind.Value(to).SetZero()
+			continue
 		}
-		for i := range dirs {
-			if err = dirs[i].set(object(&parser.record), line); err != nil {
-				return false
+		for i := range p.dirs {
+			if err := p.dirs[i].set(object(p.kind.Value(to)), line); err != nil {
+				return n, err
 			}
 		}
-		t.Metrics.InputRecords++
-		return yield(parser.record)
-	})
-	return errors.Join(err, readErr)
+		n++
+	}
+	return n, nil
 }
 
-type parser[T any] struct {
+type parser struct {
 	decoder
-	node   *node
-	record T
+	kind *record.Type
+	node *node
 }
 
-func newParser[T any]() *parser[T] { return &parser[T]{node: nodeOf(reflect.TypeFor[T]())} }
+func newParser(kind *record.Type) *parser { return &parser{kind: kind, node: nodeOf(kind.Reflect())} }
 
-// parse overwrites the record.
-func (p *parser[T]) parse(line string) error {
+// parse decodes a line into a record that is zero. After an error the record may be partly set.
+func (p *parser) parse(to record.Ref, line string) error {
 	if !utf8.ValidString(line) {
 		return errors.New("it is not valid UTF-8, which JSON must be; convert the file, with iconv say")
 	}
-	var zero T
-	if p.record = zero; p.decode(p.node, unsafe.Pointer(&p.record), line) {
+	if p.decode(p.node, to.Addr(), line) {
 		return nil
 	}
-	p.record = zero
-	if err := json.Unmarshal([]byte(line), &p.record); err != nil {
+	value := p.kind.Value(to)
+	value.SetZero()
+	if err := json.Unmarshal([]byte(line), value.Addr().Interface()); err != nil {
 		return p.explain(line, err)
 	}
 	return nil
 }
 
 // explain adds to encoding/json's error the place in the line and, for common mistakes, the fix.
-func (p *parser[T]) explain(line string, err error) error {
+func (p *parser) explain(line string, err error) error {
 	var advice string
 	switch text := strings.TrimSpace(line); {
 	case text == "[", strings.HasPrefix(text, "[{") && objectType(p.node.typ) != nil:

@@ -5,37 +5,37 @@ import (
 	"bytes"
 	"encoding/json"
 	"fmt"
-	"iter"
-	"reflect"
 
+	"github.com/iskra-go/iskra/internal/encoding/record"
 	"github.com/iskra-go/iskra/internal/files/format"
 	"github.com/iskra-go/iskra/internal/files/format/cell"
 )
 
-type writer[T any] struct {
+type writer struct {
+	kind *record.Type
 	dirs []string
 	// columns holds types, which cannot be shipped, so each task finds them for itself.
 	columns []column
 }
 
-// NewWriter takes [format.PartitionBy].
-func NewWriter[T any](o *format.Options) (format.Writer[T], error) {
-	if err := checkRecord(reflect.TypeFor[T]()); err != nil {
+// NewWriter implements [format.Format]. It takes [format.PartitionBy].
+func (Format) NewWriter(kind *record.Type, o *format.Options) (format.Writer, error) {
+	if err := checkRecord(kind.Reflect()); err != nil {
 		return nil, err
 	}
 	dirs, _ := format.PartitionBy.Take(o)
-	return &writer[T]{dirs: dirs}, (&writer[T]{dirs: dirs}).findColumns()
+	return &writer{kind: kind, dirs: dirs}, (&writer{kind: kind, dirs: dirs}).findColumns()
 }
 
-func (w *writer[T]) findColumns() error {
-	record := reflect.TypeFor[T]()
+func (w *writer) findColumns() error {
+	goType := w.kind.Reflect()
 	for _, name := range w.dirs[len(w.columns):] {
-		c, found, err := columnOf(record, name)
-		if t := objectType(record); t == nil {
-			err = fmt.Errorf("a %v has no columns; use a struct or a map", record)
+		c, found, err := columnOf(goType, name)
+		if t := objectType(goType); t == nil {
+			err = fmt.Errorf("a %v has no columns; use a struct or a map", goType)
 		} else if err == nil && !found {
 			fields, _ := cell.Fields(t, "json")
-			err = fmt.Errorf("%v has no column %q; it has %s", record, name, cell.Names(fields))
+			err = fmt.Errorf("%v has no column %q; it has %s", goType, name, cell.Names(fields))
 		}
 		if err != nil {
 			return fmt.Errorf("%s: %w", format.PartitionBy, err)
@@ -45,37 +45,38 @@ func (w *writer[T]) findColumns() error {
 	return nil
 }
 
-func (*writer[T]) Extension() string { return ".jsonl" }
+func (*writer) Extension() string { return ".jsonl" }
 
-func (w *writer[T]) Partition(record *T, columns []format.Column) error {
+func (w *writer) Partition(r record.Ref, columns []format.Column) error {
 	err := w.findColumns()
 	for i := 0; i < len(columns) && err == nil; i++ {
 		c := &columns[i]
-		if c.Value, c.Null, err = w.columns[i].get(object(record)); err != nil {
+		if c.Value, c.Null, err = w.columns[i].get(object(w.kind.Value(r))); err != nil {
 			err = fmt.Errorf("column %s: %w", c.Name, err)
 		}
 	}
 	return err
 }
 
-func (w *writer[T]) Write(t *format.Task, out *bufio.Writer, records iter.Seq[T]) error {
+func (w *writer) Write(t *format.Task, out *bufio.Writer, records format.Records) error {
 	if err := w.findColumns(); err != nil {
 		return err
 	}
 	var whole bytes.Buffer
 	encoder := json.NewEncoder(&whole)
 	encoder.SetEscapeHTML(false)
-	var record T // passed by address, so that methods with pointer receivers count
-	for record = range records {
+	return records.Each(w.kind, func(r record.Ref) error {
+		value := w.kind.Value(r)
 		whole.Reset()
-		if err := encoder.Encode(&record); err != nil {
-			return fmt.Errorf("cannot write a %T as JSON: %w", record, err)
+		// It is passed by address, so that methods with pointer receivers count.
+		if err := encoder.Encode(value.Addr().Interface()); err != nil {
+			return fmt.Errorf("cannot write a %T as JSON: %w", value.Interface(), err)
 		}
 		line := whole.Bytes()
 		if len(w.columns) > 0 {
 			rest, ok := appendWithout(out.AvailableBuffer(), whole.String(), w.columns)
 			if !ok {
-				return fmt.Errorf("%s: a %T is not written as an object, or nests over %d deep", format.PartitionBy, record, maxDepth)
+				return fmt.Errorf("%s: a %T is not written as an object, or nests over %d deep", format.PartitionBy, value.Interface(), maxDepth)
 			}
 			line = append(rest, '\n')
 		}
@@ -83,6 +84,6 @@ func (w *writer[T]) Write(t *format.Task, out *bufio.Writer, records iter.Seq[T]
 			return err
 		}
 		t.Metrics.OutputRecords++
-	}
-	return nil
+		return nil
+	})
 }

@@ -2,37 +2,37 @@ package parquet
 
 import (
 	"encoding/json"
-	"iter"
 	"reflect"
 
+	"github.com/iskra-go/iskra/internal/encoding/record"
 	"github.com/iskra-go/iskra/internal/files/format"
 )
 
 // inferring is a writer of records whose type leaves the schema open. All files get one schema, from all records.
-type inferring[T any] struct{ *writer[T] }
+type inferring struct{ *writer }
 
 // Inspect gives nothing for a partition without records.
-func (inferring[T]) Inspect(records iter.Seq[T]) ([]byte, error) {
+func (w inferring) Inspect(records format.Records) ([]byte, error) {
 	var root *node
-	for record := range records {
-		n, err := describeRecord(reflect.ValueOf(record))
+	err := records.Each(w.kind, func(r record.Ref) error {
+		n, err := describeRecord(w.kind.Value(r))
 		if err != nil {
-			return nil, err
+			return err
 		}
 		if root == nil {
 			root = n
-		} else if err := root.merge(n); err != nil {
-			return nil, err
+			return nil
 		}
-	}
-	if root == nil {
-		return nil, nil
+		return root.merge(n)
+	})
+	if err != nil || root == nil {
+		return nil, err
 	}
 	return json.Marshal(root)
 }
 
-func (w inferring[T]) Adapt(summaries [][]byte) (format.Writer[T], error) {
-	root, err := describeRecord(reflect.Zero(reflect.TypeFor[T]()))
+func (w inferring) Adapt(summaries [][]byte) (format.Writer, error) {
+	root, err := describeRecord(reflect.Zero(w.kind.Reflect()))
 	if err != nil {
 		return nil, err
 	}

@@ -26,7 +26,7 @@ import (
 )
 
 func read[T any](task *format.Task, path string, splitSize int64) ([]T, error) {
-	r, err := NewReader[T](nil)
+	r, err := NewReader[T](Format{})
 	if err != nil {
 		return nil, err
 	}
@@ -44,11 +44,11 @@ func mustRead[T any](t testing.TB, path string, splitSize int64) []T {
 
 // encode treats each record as a partition when it infers a schema.
 func encode[T any](records []T, opts ...format.WriteOption) ([]byte, error) {
-	w, err := NewWriter[T](format.WriteOptions(opts))
-	if inspector, ok := w.(format.Inspector[T]); ok && err == nil {
+	w, err := NewWriter[T](Format{}, opts...)
+	if inspector, ok := w.(format.Inspector); ok && err == nil {
 		summaries := make([][]byte, len(records))
 		for i := range records {
-			if summaries[i], err = inspector.Inspect(slices.Values(records[i : i+1])); err != nil {
+			if summaries[i], err = inspector.Inspect(Records(records[i : i+1])); err != nil {
 				return nil, err
 			}
 		}
@@ -59,7 +59,7 @@ func encode[T any](records []T, opts ...format.WriteOption) ([]byte, error) {
 	}
 	var b bytes.Buffer
 	buffered := bufio.NewWriter(&b)
-	if err := w.Write(Task(), buffered, slices.Values(records)); err != nil {
+	if err := w.Write(Task(), buffered, Records(records)); err != nil {
 		return nil, err
 	}
 	buffered.Flush()
@@ -360,7 +360,7 @@ func BenchmarkRead(b *testing.B) {
 	records := sales()
 	f := Must(listing.List(b.Context(), save(b, records...)))[0]
 	for b.Loop() {
-		if err := (reader[sale]{}).Read(Task(), format.Piece{File: f, End: format.Whole}, func(sale) bool { return true }); err != nil {
+		if err := Must(NewReader[sale](Format{})).Read(Task(), format.Piece{File: f, End: format.Whole}, NewOutlet(func(sale) {})); err != nil {
 			b.Fatal(err)
 		}
 	}

@@ -5,12 +5,12 @@ import (
 	"errors"
 	"fmt"
 	"io"
-	"reflect"
 	"sort"
 
 	"github.com/parquet-go/parquet-go"
 
 	"github.com/iskra-go/iskra/internal/base/metrics"
+	"github.com/iskra-go/iskra/internal/encoding/record"
 	"github.com/iskra-go/iskra/internal/files/format"
 	"github.com/iskra-go/iskra/internal/files/vfs"
 )
@@ -25,18 +25,21 @@ const (
 	remoteBuffer = 2 << 20
 )
 
-// NewReader reads rows into T.
-func NewReader[T any](*format.Options) (format.Reader[T], error) {
-	return reader[T]{}, checkRecord(reflect.TypeFor[T]())
+// Format is Parquet.
+type Format struct{}
+
+// NewReader implements [format.Format]. It knows no options.
+func (Format) NewReader(kind *record.Type, _ *format.Options) (format.Reader, error) {
+	return reader{kind}, checkRecord(kind.Reflect())
 }
 
-type reader[T any] struct{}
+type reader struct{ kind *record.Type }
 
 // rowGroups is the Note of a piece.
 type rowGroups struct{ first, end int }
 
 // Split gives each row group to the piece that holds its middle.
-func (reader[T]) Split(ctx context.Context, f format.File, cuts []int64) (pieces []format.Piece, err error) {
+func (reader) Split(ctx context.Context, f format.File, cuts []int64) (pieces []format.Piece, err error) {
 	file, err := openFile(&format.Task{Ctx: ctx, Metrics: new(metrics.Task)}, f)
 	if err != nil {
 		return nil, err
@@ -49,22 +52,25 @@ func (reader[T]) Split(ctx context.Context, f format.File, cuts []int64) (pieces
 			size += max(0, min(c.MetaData.TotalCompressedSize, f.Size))
 		}
 		if interval := sort.Search(len(cuts), func(i int) bool { return cuts[i] > offset+size/2 }); interval > current {
-			pieces, current, groups.first = append(pieces, format.Piece{File: f, Start: offset}), interval, i
+			pieces = append(pieces, format.Piece{File: f, Start: offset})
+			current = interval
+			groups.first = i
 		}
-		offset, groups.end = min(offset+size, f.Size), i+1
+		offset = min(offset+size, f.Size)
+		groups.end = i + 1
 		last := &pieces[len(pieces)-1]
 		last.End, last.Note = offset, groups
 	}
 	return pieces, nil
 }
 
-func (reader[T]) Read(t *format.Task, p format.Piece, yield func(T) bool) error {
+func (rd reader) Read(t *format.Task, p format.Piece, out format.Outlet) error {
 	f, err := openFile(t, p.File)
 	if err != nil || f.root.leaves == 0 { // which is what an empty RDD of maps leaves
 		return err
 	}
-	r := &rows[T]{t: t, file: f, assembler: assembler{fromPath: p.File.Columns}}
-	if r.decode, err = r.compile(f.root, reflect.TypeFor[T](), tag{}); err != nil {
+	r := &rows{t: t, file: f, kind: rd.kind, zeroer: format.NewZeroer(rd.kind), assembler: assembler{fromPath: p.File.Columns}}
+	if r.decode, err = r.compile(f.root, rd.kind.Reflect(), tag{}); err != nil {
 		return err
 	}
 	own, ok := p.Note.(rowGroups)
@@ -74,7 +80,7 @@ func (reader[T]) Read(t *format.Task, p format.Piece, yield func(T) bool) error 
 	for i, group := range f.RowGroups()[:own.end] {
 		if i < own.first {
 			r.number += group.NumRows()
-		} else if more, err := r.readGroup(group, yield); err != nil || !more {
+		} else if err := r.readGroup(group, out); err != nil {
 			return err
 		}
 	}
@@ -147,18 +153,19 @@ func (f *file) ReadAt(p []byte, offset int64) (n int, err error) {
 	return n, err
 }
 
-// rows yields the rows of one file.
-type rows[T any] struct {
+// rows reads the rows of one file.
+type rows struct {
 	assembler
 	t      *format.Task
 	file   *file
 	decode decoder
-	batch  []T
+	kind   *record.Type
+	zeroer format.Zeroer
 	number int64 // of the next row in the file
 }
 
-// readGroup decodes in batches so that yield runs outside the guard, which must not catch its panics.
-func (r *rows[T]) readGroup(group parquet.RowGroup, yield func(T) bool) (more bool, err error) {
+// readGroup decodes in batches so that the next operator runs outside the guard, which must not catch its panics.
+func (r *rows) readGroup(group parquet.RowGroup, out format.Outlet) error {
 	defer func() {
 		for _, c := range r.cursors {
 			c.close()
@@ -168,30 +175,34 @@ func (r *rows[T]) readGroup(group parquet.RowGroup, yield func(T) bool) (more bo
 		c.open(group)
 	}
 	for left := group.NumRows(); left > 0; {
-		if err := r.file.guard(func() error { r.fill(int(min(left, batchRows))); return nil }); err != nil {
-			return false, err
+		room := out.Room(int(min(left, batchRows)))
+		var decoded int
+		err := r.file.guard(func() error {
+			decoded = r.fill(room)
+			return nil
+		})
+		if err != nil {
+			return err
 		}
-		left, r.number = left-int64(len(r.batch)), r.number+int64(len(r.batch))
-		good := r.batch
+		left -= int64(decoded)
+		r.number += int64(decoded)
+		good := decoded
 		if r.bad != nil {
-			good = good[:len(good)-1]
+			good--
 		}
-		r.t.Metrics.InputRecords += int64(len(good))
-		for _, record := range good {
-			if !yield(record) {
-				return false, nil
-			}
+		if err := out.Advance(good); err != nil {
+			return err
 		}
 		if r.bad != nil {
 			if err := r.t.BadRow(r.file.source, r.number-1, r.badText, r.bad); err != nil {
-				return false, err
+				return err
 			}
 		}
 		if err := r.t.Ctx.Err(); err != nil {
-			return false, err
+			return err
 		}
 	}
-	return true, r.file.guard(func() error {
+	return r.file.guard(func() error {
 		for _, c := range r.cursors {
 			if !c.constant && c.more() {
 				c.fail(errors.New("it has more values than its rows need"))
@@ -201,17 +212,16 @@ func (r *rows[T]) readGroup(group parquet.RowGroup, yield func(T) bool) (more bo
 	})
 }
 
-// fill decodes up to n rows into the batch. A bad row is the last.
-func (r *rows[T]) fill(n int) {
-	if cap(r.batch) < n {
-		r.batch = make([]T, n)
-	}
-	clear(r.batch)
-	r.batch, r.bad, r.copied = r.batch[:n], nil, 0
-	for i := range r.batch {
-		if r.decode(reflect.ValueOf(&r.batch[i]).Elem()); r.bad != nil || r.copied > batchBytes {
-			r.batch = r.batch[:i+1]
-			return
+// fill decodes rows into the first of the records, and returns how many. A bad row is the last.
+func (r *rows) fill(records record.Batch) int {
+	r.zeroer.Zero(records)
+	r.bad = nil
+	r.copied = 0
+	for i := range records.Len() {
+		r.decode(r.kind.Value(records.At(i)))
+		if r.bad != nil || r.copied > batchBytes {
+			return i + 1
 		}
 	}
+	return records.Len()
 }

@@ -4,13 +4,13 @@ import (
 	"bufio"
 	"errors"
 	"fmt"
-	"iter"
 	"reflect"
 	"slices"
 
 	"github.com/parquet-go/parquet-go"
 	"github.com/parquet-go/parquet-go/compress"
 
+	"github.com/iskra-go/iskra/internal/encoding/record"
 	"github.com/iskra-go/iskra/internal/files/format"
 )
 
@@ -52,9 +52,9 @@ var codecs = map[string]struct {
 	"zstd":   {&sharedZstd{}, ".zstd.parquet"},
 }
 
-// NewWriter writes T as rows.
-func NewWriter[T any](o *format.Options) (format.Writer[T], error) {
-	w := &writer[T]{compression: "snappy"}
+// NewWriter implements [format.Format].
+func (Format) NewWriter(kind *record.Type, o *format.Options) (format.Writer, error) {
+	w := &writer{kind: kind, compression: "snappy"}
 	if name, ok := format.Compression.Take(o); ok {
 		if _, ok := codecs[name]; !ok {
 			return nil, fmt.Errorf(`fileio.Compression(%q) is not available for Parquet; use "none", "snappy", "gzip" or "zstd"`, name)
@@ -62,7 +62,7 @@ func NewWriter[T any](o *format.Options) (format.Writer[T], error) {
 		w.compression = name
 	}
 	w.partitionBy, _ = format.PartitionBy.Take(o)
-	t := reflect.TypeFor[T]()
+	t := kind.Reflect()
 	if err := checkRecord(t); err != nil {
 		return nil, err
 	}
@@ -71,7 +71,7 @@ func NewWriter[T any](o *format.Options) (format.Writer[T], error) {
 		return nil, err
 	}
 	if root.hasUnknown() {
-		return inferring[T]{w}, nil
+		return inferring{w}, nil
 	}
 	return w, w.adopt(root)
 }
@@ -88,7 +88,8 @@ func describeRecord(v reflect.Value) (*node, error) {
 	return describe(t, tag{}, v)
 }
 
-type writer[T any] struct {
+type writer struct {
+	kind        *record.Type
 	compression string
 	partitionBy []string
 	// stored is the schema of the files, and directories that of the columns in their paths.
@@ -100,7 +101,7 @@ type writer[T any] struct {
 }
 
 // adopt divides the records' schema between files and directories.
-func (w *writer[T]) adopt(root *node) error {
+func (w *writer) adopt(root *node) error {
 	w.stored, w.directories = root, &node{scalar: scalar{Kind: structKind}}
 	root.Kind, root.Nullable = structKind, false
 	for _, name := range w.partitionBy {
@@ -147,15 +148,15 @@ func names(nodes []*node) (names []string) {
 	return names
 }
 
-func (w *writer[T]) Extension() string { return codecs[w.compression].extension }
+func (w *writer) Extension() string { return codecs[w.compression].extension }
 
-func (w *writer[T]) Partition(record *T, columns []format.Column) error {
+func (w *writer) Partition(r record.Ref, columns []format.Column) error {
 	if w.paths == nil {
 		w.paths = newShredder(w.directories, names(w.stored.Children))
-		w.encodePath = w.paths.compile(w.directories, reflect.TypeFor[T](), tag{})
+		w.encodePath = w.paths.compile(w.directories, w.kind.Reflect(), tag{})
 	}
 	w.paths.reset()
-	if err := w.encodePath(reflect.ValueOf(record).Elem(), 0); err != nil {
+	if err := w.encodePath(w.kind.Value(r), 0); err != nil {
 		return err
 	}
 	for i, n := range w.directories.Children {
@@ -167,7 +168,7 @@ func (w *writer[T]) Partition(record *T, columns []format.Column) error {
 	return nil
 }
 
-func (w *writer[T]) Write(t *format.Task, to *bufio.Writer, records iter.Seq[T]) error {
+func (w *writer) Write(t *format.Task, to *bufio.Writer, records format.Records) error {
 	// Pages of version 1 in the two oldest encodings are what every reader takes.
 	f := &rowGroupWriter{t: t, room: roomIn(t.Memory.Share(), w.stored.leaves)}
 	f.out = parquet.NewGenericWriter[any](to, parquet.NewSchema("record", w.stored.required()), parquet.Compression(codecs[w.compression].codec),
@@ -175,17 +176,19 @@ func (w *writer[T]) Write(t *format.Task, to *bufio.Writer, records iter.Seq[T])
 	f.shredder = newShredder(w.stored, names(w.directories.Children))
 	defer func() { t.Memory.Release(f.reserved) }()
 
-	var record T
-	encode, value := f.compile(w.stored, reflect.TypeFor[T](), tag{}), reflect.ValueOf(&record).Elem()
-	for record = range records {
-		if err := encode(value, 0); err != nil {
+	encode := f.compile(w.stored, w.kind.Reflect(), tag{})
+	err := records.Each(w.kind, func(r record.Ref) error {
+		if err := encode(w.kind.Value(r), 0); err != nil {
 			return err
 		}
-		if f.batched++; f.batched == batchRows || len(f.bytes) > f.room.batch {
-			if err := f.flushBatch(); err != nil {
-				return err
-			}
+		f.batched++
+		if f.batched == batchRows || len(f.bytes) > f.room.batch {
+			return f.flushBatch()
 		}
+		return nil
+	})
+	if err != nil {
+		return err
 	}
 	if err := f.flushBatch(); err != nil {
 		return err

@@ -5,33 +5,41 @@ import (
 	"fmt"
 	"strings"
 
+	"github.com/iskra-go/iskra/internal/base/metrics"
 	"github.com/iskra-go/iskra/internal/files/format"
 	"github.com/iskra-go/iskra/internal/files/vfs"
 )
 
-// Read yields the records of a partition.
-func Read[T any](t *format.Task, r format.Reader[T], partition Partition, yield func(T) bool) error {
-	if len(partition) == 1 { // nothing follows, so yield needs no wrapper
-		return blame(partition[0].File, r.Read(t, partition[0], yield))
-	}
-	more := true
-	watched := func(record T) bool {
-		more = more && yield(record)
-		return more
-	}
-	for _, p := range partition {
-		if err := r.Read(t, p, watched); err != nil || !more {
-			return blame(p.File, err)
-		}
-	}
-	return nil
+// Read gives out the records of a partition, and counts them. It adds a file's path to any error, out's included.
+func Read(t *format.Task, r format.Reader, partition Partition, out format.Outlet) error {
+	out = &counted{out, t.Metrics}
+	return partition.Each(func(p format.Piece) error { return r.Read(t, p, out) })
 }
 
-// Survey yields the survey of each piece of a partition.
-func Survey(t *format.Task, s format.Surveyor, partition Partition, yield func([]byte) bool) error {
-	for _, p := range partition {
+type counted struct {
+	format.Outlet
+	metrics *metrics.Task
+}
+
+func (c *counted) Advance(n int) error {
+	c.metrics.InputRecords += int64(n)
+	return c.Outlet.Advance(n)
+}
+
+// Survey gives the survey of each piece of a partition.
+func Survey(t *format.Task, s format.Surveyor, partition Partition) (surveys [][]byte, err error) {
+	err = partition.Each(func(p format.Piece) error {
 		survey, err := s.Survey(t, p)
-		if err != nil || !yield(survey) {
+		surveys = append(surveys, survey)
+		return err
+	})
+	return surveys, err
+}
+
+// Each calls read with the pieces in turn. It stops at the first error, and makes sure that it names the file.
+func (partition Partition) Each(read func(format.Piece) error) error {
+	for _, p := range partition {
+		if err := read(p); err != nil {
 			return blame(p.File, err)
 		}
 	}

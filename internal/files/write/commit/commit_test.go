@@ -118,7 +118,7 @@ func wantExactly(t *testing.T, dir string, want ...string) {
 	}
 }
 
-func TestF50OneOfTwoAttemptsIsCommitted(t *testing.T) {
+func TestOneOfTwoAttemptsIsCommitted(t *testing.T) {
 	everywhere(t, func(t *testing.T, dir string) {
 		j := begin(t, dir, false)
 		attempt(t, j, 1, 0, "from the first stage attempt")
@@ -132,7 +132,7 @@ func TestF50OneOfTwoAttemptsIsCommitted(t *testing.T) {
 	})
 }
 
-func TestF51LoserCleansUpAfterTheCommit(t *testing.T) {
+func TestLoserCleansUpAfterTheCommit(t *testing.T) {
 	everywhere(t, func(t *testing.T, dir string) {
 		j := begin(t, dir, false)
 		loser := start(t, j, 1, j.Name(0, ".txt"), strings.Repeat("loser", 2<<20)) // more than one part on S3
@@ -146,7 +146,7 @@ func TestF51LoserCleansUpAfterTheCommit(t *testing.T) {
 	})
 }
 
-func TestF52FinishedAttemptIsNeverReported(t *testing.T) {
+func TestFinishedAttemptIsNeverReported(t *testing.T) {
 	everywhere(t, func(t *testing.T, dir string) {
 		j := begin(t, dir, false)
 		first := attempt(t, j, 1, 0, "a")

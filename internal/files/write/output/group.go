@@ -1,10 +1,7 @@
 package output
 
 import (
-	"cmp"
-	"errors"
 	"fmt"
-	"iter"
 	"os"
 	"slices"
 	"strings"
@@ -12,6 +9,7 @@ import (
 	"github.com/zeebo/xxh3"
 
 	"github.com/iskra-go/iskra/internal/encoding/codec"
+	"github.com/iskra-go/iskra/internal/encoding/record"
 	"github.com/iskra-go/iskra/internal/files/format"
 	"github.com/iskra-go/iskra/internal/files/read/listing"
 	"github.com/iskra-go/iskra/internal/store/scratch/disk"
@@ -31,8 +29,8 @@ const (
 	mostHeld = 128 << 20
 )
 
-func checkGroupable[T any]() error {
-	if _, err := codec.For[T](); err != nil {
+func checkGroupable(kind *record.Type) error {
+	if _, err := codec.Of(kind); err != nil {
 		return fmt.Errorf("fileio.PartitionBy may have to spill records: %w", err)
 	}
 	return nil
@@ -53,9 +51,9 @@ type extent struct {
 }
 
 // grouper gathers encoded records by directory.
-type grouper[T any] struct {
+type grouper struct {
 	t      *Task
-	codec  codec.Codec[T]
+	codec  *codec.Untyped
 	byDir  map[string]*group
 	groups []*group
 
@@ -64,40 +62,37 @@ type grouper[T any] struct {
 	spillSize      int64
 }
 
-func (w *writer[T]) grouped(records iter.Seq[T]) error {
-	c, err := codec.For[T]()
+func (w *writer) grouped(records format.Records) error {
+	c, err := codec.Of(w.kind)
 	if err != nil {
 		return err
 	}
-	g := &grouper[T]{t: w.t, codec: c, byDir: map[string]*group{}}
+	g := &grouper{t: w.t, codec: c, byDir: map[string]*group{}}
 	defer g.close()
-	if err := g.gather(w.Writer.(format.Partitioner[T]), w.columns, records); err != nil {
+	if err := g.gather(w.Writer.(format.Partitioner), w.columns, records); err != nil {
 		return err
 	}
 	slices.SortFunc(g.groups, func(a, b *group) int { return strings.Compare(a.dir, b.dir) })
 	for _, group := range g.groups {
-		var replayErr error
-		err := w.file(group.dir, func(yield func(T) bool) { replayErr = g.replay(group, yield) })
-		if err := cmp.Or(err, replayErr); err != nil {
+		if err := w.file(group.dir, func(sink record.Sink) error { return g.replay(group, sink) }); err != nil {
 			return err
 		}
 	}
 	return nil
 }
 
-func (g *grouper[T]) gather(p format.Partitioner[T], names []string, records iter.Seq[T]) error {
+func (g *grouper) gather(p format.Partitioner, names []string, records format.Records) error {
 	columns, previous := make([]format.Column, len(names)), make([]format.Column, len(names))
 	for i, name := range names {
 		columns[i].Name = name
 	}
 	var (
-		one     = make([]T, 1)
 		dir     []byte
 		current *group
-		err     error
 	)
-	for one[0] = range records {
-		if err = p.Partition(&one[0], columns); err != nil {
+	kind := g.codec.Type
+	return records.Each(kind, func(r record.Ref) (err error) {
+		if err = p.Partition(r, columns); err != nil {
 			return err
 		}
 		if !slices.Equal(columns, previous) {
@@ -107,14 +102,11 @@ func (g *grouper[T]) gather(p format.Partitioner[T], names []string, records ite
 				return err
 			}
 		}
-		if err = g.add(current, one); err != nil {
-			return err
-		}
-	}
-	return nil
+		return g.add(current, kind.One(r))
+	})
 }
 
-func (g *grouper[T]) find(dir []byte) (*group, error) {
+func (g *grouper) find(dir []byte) (*group, error) {
 	if found := g.byDir[string(dir)]; found != nil {
 		return found, nil
 	}
@@ -127,18 +119,20 @@ func (g *grouper[T]) find(dir []byte) (*group, error) {
 			return nil, fmt.Errorf("fileio.PartitionBy: the directory name %.60q... has %d bytes, and the limit is %d; partition by columns with shorter values", name, len(name), maxName)
 		}
 	}
-	g.byDir[made.dir], g.groups = made, append(g.groups, made)
+	g.byDir[made.dir] = made
+	g.groups = append(g.groups, made)
 	return made, nil
 }
 
-func (g *grouper[T]) add(to *group, record []T) (err error) {
+func (g *grouper) add(to *group, records record.Batch) (err error) {
 	before := cap(to.open)
-	if to.open, err = g.codec.Append(to.open, record); err != nil {
+	if to.open, err = g.codec.Append(to.open, records); err != nil {
 		return err
 	}
 	g.held += int64(cap(to.open) - before)
 	if len(to.open) >= frameSize {
-		to.full, to.open = append(to.full, to.open), nil
+		to.full = append(to.full, to.open)
+		to.open = nil
 	}
 	if g.held <= g.reserved {
 		return nil
@@ -154,7 +148,7 @@ func (g *grouper[T]) add(to *group, record []T) (err error) {
 }
 
 // spillAll appends every group's frames to one file. Each group notes where its own went, so nothing is merged.
-func (g *grouper[T]) spillAll() (err error) {
+func (g *grouper) spillAll() (err error) {
 	if g.spill == nil {
 		if g.spill, err = os.CreateTemp(g.t.Scratch, "groups-"); err != nil {
 			return disk.WriteError("a spill file", err)
@@ -180,21 +174,17 @@ func (g *grouper[T]) spillAll() (err error) {
 	return nil
 }
 
-// errStopped ends a replay whose records are no longer wanted.
-var errStopped = errors.New("the format stopped before the last record")
-
-func (g *grouper[T]) replay(from *group, yield func(T) bool) error {
-	batch := make([]T, 32)
+// replay gives sink a group's records, in order.
+func (g *grouper) replay(from *group, sink record.Sink) error {
+	batch := g.codec.Type.Make(32)
 	decode := func(frame []byte) error {
 		for len(frame) > 0 {
 			n, rest, err := g.codec.Decode(batch, frame)
 			if err != nil {
 				return err
 			}
-			for _, record := range batch[:n] {
-				if !yield(record) {
-					return errStopped
-				}
+			if err := sink(batch.Cut(0, n)); err != nil {
+				return err
 			}
 			frame = rest
 		}
@@ -221,7 +211,7 @@ func (g *grouper[T]) replay(from *group, yield func(T) bool) error {
 	return nil
 }
 
-func (g *grouper[T]) close() {
+func (g *grouper) close() {
 	g.t.Memory.Release(g.reserved)
 	if g.spill != nil {
 		g.spill.Close()

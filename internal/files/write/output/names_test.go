@@ -4,6 +4,7 @@ import (
 	"slices"
 	"testing"
 
+	"github.com/iskra-go/iskra/internal/encoding/record"
 	"github.com/iskra-go/iskra/internal/files/format"
 	"github.com/iskra-go/iskra/internal/files/write/commit"
 	"github.com/iskra-go/iskra/internal/files/write/output"
@@ -16,12 +17,9 @@ func TestNamesAreThoseThatTasksGive(t *testing.T) {
 		if partitioned {
 			options = append(options, format.PartitionBy.Write([]string{"k"}))
 		}
-		sink := Must(output.NewSink(format.WriteOptions(options), func(o *format.Options) (format.Writer[record], error) {
-			format.PartitionBy.Take(o)
-			return byKey{func() {}}, nil
-		}))
+		sink := Must(output.NewSink(byKey{func() {}}, record.TypeOf[row](), format.WriteOptions(options)))
 		sink.Job = Must(commit.Begin(t.Context(), t.TempDir()+"/out", 1, false))
-		files := Must(sink.Write(&output.Task{Task: *Task(), Scratch: t.TempDir()}, slices.Values([]record{{"a", "x"}})))
+		files := Must(sink.Write(&output.Task{Task: *Task(), Scratch: t.TempDir()}, Records([]row{{"a", "x"}})))
 		var result []commit.File // a job that fails has none
 		if partitioned {
 			result = files

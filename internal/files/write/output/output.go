@@ -9,7 +9,6 @@ import (
 	"errors"
 	"fmt"
 	"io"
-	"iter"
 	"slices"
 	"strings"
 	"sync"
@@ -18,6 +17,7 @@ import (
 	"github.com/klauspost/compress/zstd"
 
 	"github.com/iskra-go/iskra/internal/base/metrics"
+	"github.com/iskra-go/iskra/internal/encoding/record"
 	"github.com/iskra-go/iskra/internal/files/format"
 	"github.com/iskra-go/iskra/internal/files/vfs"
 	"github.com/iskra-go/iskra/internal/files/write/commit"
@@ -28,16 +28,17 @@ const bufferSize = 256 << 10
 var suffixes = map[string]string{"none": "", "gzip": ".gz", "zstd": ".zst"}
 
 // Sink is how one call to Write encodes its records. It is shipped to the tasks.
-type Sink[T any] struct {
-	Writer      format.Writer[T]
+type Sink struct {
+	Writer      format.Writer
 	Job         *commit.Job
+	kind        *record.Type
 	compression string
 	columns     []string
 }
 
-// NewSink builds a format's Writer, and takes the options that it leaves to the machinery.
-func NewSink[T any](o *format.Options, build func(*format.Options) (format.Writer[T], error)) (Sink[T], error) {
-	s := Sink[T]{compression: "none"}
+// NewSink builds a format's Writer, and takes the options that it leaves: compression of whole files.
+func NewSink(f format.Writable, kind *record.Type, o *format.Options) (Sink, error) {
+	s := Sink{kind: kind, compression: "none"}
 	columns, partitioned := format.PartitionBy.Take(o.Clone())
 	if partitioned {
 		if err := checkColumns(columns); err != nil {
@@ -45,7 +46,7 @@ func NewSink[T any](o *format.Options, build func(*format.Options) (format.Write
 		}
 	}
 	var err error
-	if s.Writer, err = build(o); err != nil {
+	if s.Writer, err = f.NewWriter(kind, o); err != nil {
 		return s, err
 	}
 	s.columns = columns
@@ -58,7 +59,7 @@ func NewSink[T any](o *format.Options, build func(*format.Options) (format.Write
 	if err := o.Unknown(); err != nil || !partitioned {
 		return s, err
 	}
-	return s, checkGroupable[T]()
+	return s, checkGroupable(kind)
 }
 
 func checkColumns(columns []string) error {
@@ -91,8 +92,8 @@ var buffers = sync.Pool{New: func() any { return bufio.NewWriterSize(nil, buffer
 
 // Write writes a partition, and returns its files. Those of an attempt that fails are
 // discarded with the rest of the job's staging.
-func (s Sink[T]) Write(t *Task, records iter.Seq[T]) ([]commit.File, error) {
-	w := &writer[T]{Sink: s, t: t, buffer: buffers.Get().(*bufio.Writer)}
+func (s Sink) Write(t *Task, records format.Records) ([]commit.File, error) {
+	w := &writer{Sink: s, t: t, buffer: buffers.Get().(*bufio.Writer)}
 	defer func() {
 		w.buffer.Reset(nil)
 		buffers.Put(w.buffer)
@@ -106,8 +107,8 @@ func (s Sink[T]) Write(t *Task, records iter.Seq[T]) ([]commit.File, error) {
 	return w.files, err
 }
 
-type writer[T any] struct {
-	Sink[T]
+type writer struct {
+	Sink
 	t          *Task
 	buffer     *bufio.Writer
 	compressor compressor
@@ -120,7 +121,7 @@ type compressor interface {
 }
 
 // file writes the partition's file in dir, which is empty or ends in a slash.
-func (w *writer[T]) file(dir string, records iter.Seq[T]) error {
+func (w *writer) file(dir string, records format.Records) error {
 	name := dir + w.Job.Name(w.t.Partition, w.Writer.Extension()+suffixes[w.compression])
 	ctx := vfs.ForTask(w.t.Ctx, w.t.Memory.Share(), w.t.Scratch)
 	upload, err := w.Job.Create(ctx, w.t.ID, len(w.files), name)
@@ -138,7 +139,7 @@ func (w *writer[T]) file(dir string, records iter.Seq[T]) error {
 	return nil
 }
 
-func (w *writer[T]) encode(to io.Writer, records iter.Seq[T]) (err error) {
+func (w *writer) encode(to io.Writer, records format.Records) (err error) {
 	if w.compression != "none" {
 		if w.compressor == nil {
 			if w.compressor, err = newCompressor(w.compression, w.t.Memory.Share()); err != nil {

@@ -9,40 +9,50 @@ import (
 	"strings"
 	"testing"
 
+	"github.com/iskra-go/iskra/internal/encoding/record"
 	"github.com/iskra-go/iskra/internal/files/format"
 	"github.com/iskra-go/iskra/internal/files/write/commit"
 	"github.com/iskra-go/iskra/internal/files/write/output"
 	. "github.com/iskra-go/iskra/internal/testing/filetest"
 )
 
-type record struct{ Key, Text string }
+type row struct{ Key, Text string }
 
 type byKey struct{ onWrite func() }
 
+func (b byKey) NewWriter(_ *record.Type, o *format.Options) (format.Writer, error) {
+	format.PartitionBy.Take(o)
+	return b, nil
+}
+
 func (byKey) Extension() string { return ".txt" }
 
-func (byKey) Partition(r *record, columns []format.Column) error {
-	columns[0].Value = r.Key
+func (byKey) Partition(r record.Ref, columns []format.Column) error {
+	columns[0].Value = record.Ptr[row](r).Key
 	return nil
 }
 
-func (b byKey) Write(_ *format.Task, w *bufio.Writer, records iter.Seq[record]) error {
+func (b byKey) Write(_ *format.Task, w *bufio.Writer, records format.Records) error {
 	b.onWrite()
-	for r := range records {
-		Must(w.WriteString(r.Text))
-	}
-	return nil
+	return records.Each(record.TypeOf[row](), func(r record.Ref) error {
+		_, err := w.WriteString(record.Ptr[row](r).Text)
+		return err
+	})
 }
 
-func write(t *testing.T, task *output.Task, onWrite func(), records iter.Seq[record]) (dir string, err error) {
+func write(t *testing.T, task *output.Task, onWrite func(), records iter.Seq[row]) (dir string, err error) {
 	options := format.WriteOptions([]format.WriteOption{format.PartitionBy.Write([]string{"k"})})
-	sink := Must(output.NewSink(options, func(o *format.Options) (format.Writer[record], error) {
-		format.PartitionBy.Take(o)
-		return byKey{onWrite}, nil
-	}))
+	sink := Must(output.NewSink(byKey{onWrite}, record.TypeOf[row](), options))
 	dir = filepath.Join(t.TempDir(), "out")
 	sink.Job = Must(commit.Begin(t.Context(), dir, 1, false))
-	files, err := sink.Write(task, records)
+	files, err := sink.Write(task, func(sink record.Sink) error {
+		for r := range records {
+			if err := sink(record.Of([]row{r})); err != nil {
+				return err
+			}
+		}
+		return nil
+	})
 	if err != nil {
 		return "", err
 	}
@@ -51,9 +61,9 @@ func write(t *testing.T, task *output.Task, onWrite func(), records iter.Seq[rec
 
 const keys, count = 300, 60_000
 
-func interleaved(yield func(record) bool) {
+func interleaved(yield func(row) bool) {
 	for i := range count {
-		if !yield(record{fmt.Sprint(i % keys), fmt.Sprintf("%99d\n", i)}) {
+		if !yield(row{fmt.Sprint(i % keys), fmt.Sprintf("%99d\n", i)}) {
 			return
 		}
 	}
@@ -104,10 +114,10 @@ func TestDamagedSpillIsAnError(t *testing.T) {
 
 func TestUnusableDirectoriesAreRefused(t *testing.T) {
 	task := &output.Task{Task: *Task(), Scratch: t.TempDir()}
-	_, err := write(t, task, func() {}, func(yield func(record) bool) { yield(record{Key: strings.Repeat("x", 300)}) })
+	_, err := write(t, task, func() {}, func(yield func(row) bool) { yield(row{Key: strings.Repeat("x", 300)}) })
 	WantError(t, err, "PartitionBy", "255")
-	_, err = write(t, task, func() {}, func(yield func(record) bool) {
-		for i := 0; yield(record{Key: fmt.Sprint(i)}); i++ {
+	_, err = write(t, task, func() {}, func(yield func(row) bool) {
+		for i := 0; yield(row{Key: fmt.Sprint(i)}); i++ {
 		}
 	})
 	WantError(t, err, "PartitionBy", "100000 directories")

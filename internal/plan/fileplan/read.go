@@ -1,0 +1,168 @@
+package fileplan
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"slices"
+
+	"github.com/iskra-go/iskra/internal/base/site"
+	"github.com/iskra-go/iskra/internal/compute/pipeline"
+	"github.com/iskra-go/iskra/internal/encoding/record"
+	"github.com/iskra-go/iskra/internal/files/format"
+	"github.com/iskra-go/iskra/internal/files/read/input"
+	"github.com/iskra-go/iskra/internal/files/read/listing"
+	"github.com/iskra-go/iskra/internal/plan"
+)
+
+// The options of fileio that no format takes.
+const (
+	Also        format.Key[[]string]         = "fileio.Also"
+	SplitSize   format.Key[int64]            = "fileio.SplitSize"
+	OnBadRecord format.Key[BadRecordHandler] = "fileio.OnBadRecord"
+	Overwrite   format.Key[struct{}]         = "fileio.Overwrite"
+)
+
+// BadRecordHandler is the user's function for bad records, whose parameter has a public type.
+type BadRecordHandler interface {
+	Handle(format.BadRecord) error
+}
+
+// Read has the records, of type kind, of the files that path names.
+func Read(p *plan.Planner, f format.Format, kind *record.Type, path string, o *format.Options) plan.RDD {
+	s := &source{planner: p}
+	return s.define(kind, path, o, func() (_ partitionReader, err error) {
+		onBadRecord, given := OnBadRecord.Take(o)
+		if given && onBadRecord == nil {
+			return nil, errors.New("fileio.OnBadRecord: the function is nil; pass one that returns nil to skip bad records")
+		}
+		s.reader, err = f.NewReader(kind, o)
+		return formatReader{s.reader, onBadRecord}, err
+	})
+}
+
+// source is the driver's half of a read.
+type source struct {
+	planner   *plan.Planner
+	patterns  []string
+	splitSize int64
+	reader    format.Reader // nil for a format of the user's own
+}
+
+// define makes the RDD. newReader takes the options that it knows.
+func (s *source) define(kind *record.Type, path string, o *format.Options, newReader func() (partitionReader, error)) plan.RDD {
+	c := plan.Begin(s.planner)
+	reader, err := s.configure(path, o, newReader)
+	r := listed(c, kind, reader, s.list)
+	if err != nil {
+		plan.NodeOf(r).Fail(site.Caller().Errorf("%w", err))
+	}
+	plan.NodeOf(r).SetInputs(s.patterns)
+	return r
+}
+
+func (s *source) configure(path string, o *format.Options, newReader func() (partitionReader, error)) (partitionReader, error) {
+	for _, path := range append([]string{path}, slices.Concat(Also.TakeAll(o)...)...) {
+		pattern, err := listing.Resolve(path)
+		if err != nil {
+			return nil, err
+		}
+		s.patterns = append(s.patterns, pattern)
+	}
+	size, given := SplitSize.Take(o)
+	if given && size < 1 {
+		return nil, fmt.Errorf("fileio.SplitSize(%d): the size must be at least 1 byte", size)
+	}
+	s.splitSize = size
+	reader, err := newReader()
+	if err := cmp.Or(err, o.Unknown()); err != nil {
+		return nil, err
+	}
+	return reader, nil
+}
+
+func (s *source) list(ctx context.Context) ([]plan.Split, error) {
+	files, err := listing.List(ctx, s.patterns...)
+	if err != nil {
+		return nil, err
+	}
+	planner := input.Planner{Survey: s.survey, SplitSize: s.splitSize, Slots: s.planner.Driver().Parallelism()}
+	planner.Splitter, _ = s.reader.(format.Splitter)
+	partitions, err := planner.Plan(ctx, files)
+	return splits(partitions), err
+}
+
+// survey runs the job that a [format.Surveyor] needs before its files are first read.
+func (s *source) survey(ctx context.Context, partitions []input.Partition) ([][]byte, error) {
+	list := func(context.Context) ([]plan.Split, error) { return splits(partitions), nil }
+	r := listed(plan.Begin(s.planner), record.TypeOf[[]byte](), surveyReader{s.reader.(format.Surveyor)}, list)
+	surveys, err := plan.Collect(ctx, r)
+	return record.Slice[[]byte](surveys), err
+}
+
+func splits(partitions []input.Partition) []plan.Split {
+	splits := make([]plan.Split, len(partitions))
+	for i, p := range partitions {
+		splits[i].Value = p
+	}
+	return splits
+}
+
+func listed(c *plan.Call, kind *record.Type, reader partitionReader, list plan.Lister) plan.RDD {
+	captured := c.Capture(reader)
+	return c.Listed(kind, list, func(partitions []pipeline.Snapshot) pipeline.Operator { return readOp{captured, partitions} })
+}
+
+// readOp is the operator of every RDD that is read from files.
+type readOp struct {
+	reader     pipeline.Snapshot   // a partitionReader
+	partitions []pipeline.Snapshot // each an input.Partition
+}
+
+func (op readOp) Compute(c *pipeline.Call, out record.Sink) error {
+	return c.Value(op.reader).(partitionReader).read(c, c.Value(op.partitions[c.Partition]).(input.Partition), out)
+}
+
+// A partitionReader is the half of a read that is shipped.
+type partitionReader interface {
+	read(c *pipeline.Call, p input.Partition, out record.Sink) error
+}
+
+// formatReader gives the records that a built-in format decodes.
+type formatReader struct {
+	reader      format.Reader
+	onBadRecord BadRecordHandler
+}
+
+func (r formatReader) read(c *pipeline.Call, p input.Partition, out record.Sink) error {
+	t := formatTask(c)
+	if r.onBadRecord != nil {
+		t.OnBad = r.onBadRecord.Handle
+	}
+	// An error of a later operator is not the file's, so it is returned without the path that Read adds.
+	var downstream error
+	outlet := c.Outlet(func(batch record.Batch) error {
+		downstream = out(batch)
+		return downstream
+	})
+	if err := input.Read(t, r.reader, p, outlet); err != nil {
+		return cmp.Or(downstream, err)
+	}
+	return outlet.Flush()
+}
+
+// surveyReader gives the survey of each piece.
+type surveyReader struct{ surveyor format.Surveyor }
+
+func (r surveyReader) read(c *pipeline.Call, p input.Partition, out record.Sink) error {
+	surveys, err := input.Survey(formatTask(c), r.surveyor, p)
+	if err != nil {
+		return err
+	}
+	return out(record.Of(surveys))
+}
+
+func formatTask(c *pipeline.Call) *format.Task {
+	return &format.Task{Ctx: c.Ctx, Metrics: &c.Task().Metrics, Memory: c.Task().Memory}
+}

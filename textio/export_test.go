@@ -1,3 +1,0 @@
-package textio
-
-var NewReader = newReader
