@@ -22,15 +22,19 @@ import (
 	"github.com/iskra-go/iskra/internal/plan/fileplan"
 )
 
-// Read decodes the rows of the files that path names. A column=value directory is one more column.
+// Read returns an RDD of the rows of the CSV files that path names.
+// A column=value directory is one more column.
 func Read[T any](app *iskra.App, path string, opts ...fileio.ReadOption) iskra.RDD[T] {
 	var r iskra.RDD[T]
 	read(&r, app, record.TypeOf[T](), path, opts)
 	return r
 }
 
-// Write writes part-*.csv files, each with a header, and then _SUCCESS. The columns of maps are
-// all their keys, sorted, and to find those r is computed twice. Those of slices are _c0, _c1 and so on.
+// Write writes each partition of r to a CSV file in dir, and then writes _SUCCESS.
+//
+// The files are named part-*.csv, or part-*.tsv if the separator is a tab, and have a header unless
+// [NoHeader] is given. The columns of maps are all their keys, sorted, and to find those r is
+// computed twice. Those of slices are _c0, _c1 and so on.
 func Write[T any](ctx context.Context, r iskra.RDD[T], dir string, opts ...fileio.WriteOption) error {
 	return write(ctx, &r, dir, opts)
 }
@@ -47,27 +51,28 @@ func write(ctx context.Context, r plan.Typed, dir string, opts []fileio.WriteOpt
 	return fileplan.Write(ctx, csv.Format{}, *plan.Of(r), dir, format.WriteOptions(opts))
 }
 
-// Option applies to reading and to writing.
+// An Option configures both [Read] and [Write].
 type Option interface {
 	fileio.ReadOption
 	fileio.WriteOption
 }
 
-// Separator is otherwise detected on reading, and a comma on writing.
+// Separator sets the character between cells.
+// By default it is detected on reading, and a comma on writing.
 func Separator(r rune) Option { return csv.Separator.Both(r) }
 
 // NoHeader says that the first row is data. A struct's fields then go by position.
 func NoHeader() Option { return csv.NoHeader.Both(true) }
 
-// DecimalMark is '.' or ','; the other may group thousands. It is otherwise detected on reading,
-// and a point on writing.
+// DecimalMark sets the decimal mark to '.' or ','; the other may group thousands.
+// By default it is detected on reading, and a point on writing.
 func DecimalMark(r rune) Option { return csv.DecimalMark.Both(r) }
 
 // SpreadsheetSafe writes an apostrophe before text that starts with =, +, -, @, a tab or a carriage
 // return, so that a spreadsheet does not run it as a formula. On reading it takes the apostrophe off.
 func SpreadsheetSafe() Option { return csv.SpreadsheetSafe.Both(true) }
 
-// DateOrder is "dmy", "mdy" or "ymd". It settles dates such as 03/04/2026.
+// DateOrder sets how to read a date such as 03/04/2026. The order is "dmy", "mdy" or "ymd".
 func DateOrder(order string) fileio.ReadOption { return csv.DateOrder.Read(order) }
 
 // Comment skips the lines that start with r, which must be ASCII.

@@ -162,7 +162,8 @@ func (d *dyingWriter) Write(t *format.Task, w *bufio.Writer, records format.Reco
 	if _, err := Must(vfs.For(d.dir)).Stat(t.Ctx, vfs.Join(d.dir, "_SUCCESS")); err == nil {
 		return errors.New("_SUCCESS precedes the files")
 	}
-	if d.finished++; d.finished > 1 && d.killed.trip() {
+	d.finished++
+	if d.finished > 1 && d.killed.trip() {
 		die()
 	}
 	return records(func(batch record.Batch) error { return encodeInts(w, slices.Values(record.Slice[int](batch))) })
@@ -191,7 +192,8 @@ func TestFailedOrCancelledOverwriteKeepsTheOldOutput(t *testing.T) {
 		go func() { stuck.wait(); cancel() }()
 		for _, hang := range []bool{false, true} {
 			r := iskra.MapPartitions(iskra.Range(app, 0, 3, 3), func(task *iskra.Task, _ iter.Seq[int], yield func(int) bool) error {
-				if yield(-1); task.Partition() < 2 {
+				yield(-1)
+				if task.Partition() < 2 {
 					return nil
 				}
 				if hang && stuck.trip() {

@@ -1,4 +1,4 @@
-// Package fileio holds the options that all file formats share, and carries formats of the user's own.
+// Package fileio holds the options that all file formats share, and reads and writes custom formats.
 //
 // A path is a file, a directory or a glob, local or with a registered scheme such as s3://.
 // A directory stands for all files below it, but those whose names start with _ or a dot.

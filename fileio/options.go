@@ -16,7 +16,7 @@ type WriteOption interface{ format.WriteOption }
 // Also reads further paths into the same RDD.
 func Also(paths ...string) ReadOption { return fileplan.Also.Read(slices.Clone(paths)) }
 
-// SplitSize is the most bytes of a splittable file that one partition covers. It never changes the records.
+// SplitSize sets the most bytes of a splittable file that one partition covers. It never changes the records.
 // Smaller files are packed together up to the same size. By default each slot gets an equal share of
 // the input, in partitions of at most 128 MiB.
 func SplitSize(bytes int64) ReadOption { return fileplan.SplitSize.Read(bytes) }
@@ -30,8 +30,10 @@ type BadRecord struct {
 	Err    error
 }
 
-// OnBadRecord runs in the task. Returning nil skips the record. Without this option the job fails.
-// Like any function given to a transformation, f is copied; an accumulator can count the records.
+// OnBadRecord sets a function to call for each record that cannot be parsed.
+// If f returns nil the record is skipped. Without this option the job fails.
+//
+// f runs in the task. Like any function given to a transformation, it is copied; an accumulator can count the records.
 func OnBadRecord(f func(BadRecord) error) ReadOption {
 	if f == nil {
 		return fileplan.OnBadRecord.Read(nil)
@@ -44,10 +46,12 @@ type badRecordHandler func(BadRecord) error
 func (h badRecordHandler) Handle(bad format.BadRecord) error { return h(BadRecord(bad)) }
 
 // Overwrite replaces the directory's contents once the new output is whole.
-// Without it, a directory that holds anything is an error. One that holds the job's own input always is.
+// Without it, a directory that holds anything is an error. One that holds the job's own input always is,
+// unless the job reads that input only through a checkpoint.
 func Overwrite() WriteOption { return fileplan.Overwrite.Write(struct{}{}) }
 
-// Compression is "none", "gzip", "zstd" or, for Parquet, "snappy".
+// Compression sets how output is compressed: "none", "gzip", "zstd" or, for Parquet, "snappy".
+// The default is "snappy" for Parquet, and otherwise "none".
 func Compression(name string) WriteOption { return format.Compression.Write(name) }
 
 // PartitionBy writes Hive-style column=value directories, by column name. As in Spark,

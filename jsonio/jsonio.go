@@ -16,7 +16,7 @@ import (
 	"github.com/iskra-go/iskra/internal/plan/fileplan"
 )
 
-// Read decodes each line of the files that path names into a T, as json.Unmarshal would.
+// Read returns an RDD of the lines of the files that path names, each decoded as json.Unmarshal would.
 // A column=value directory sets the field or map key of that name.
 func Read[T any](app *iskra.App, path string, opts ...fileio.ReadOption) iskra.RDD[T] {
 	var r iskra.RDD[T]
@@ -24,7 +24,7 @@ func Read[T any](app *iskra.App, path string, opts ...fileio.ReadOption) iskra.R
 	return r
 }
 
-// Write writes each record as a line, in part-*.jsonl files, and then _SUCCESS.
+// Write writes each partition of r to a part-*.jsonl file in dir, a record to a line, and then writes _SUCCESS.
 func Write[T any](ctx context.Context, r iskra.RDD[T], dir string, opts ...fileio.WriteOption) error {
 	return write(ctx, &r, dir, opts)
 }

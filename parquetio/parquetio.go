@@ -10,8 +10,9 @@
 //		Notes  string    `parquet:"notes,allowmissing"`  // older files lack it
 //	}
 //
-// Nothing is converted with loss. A field whose column is missing or of another type is an error
-// that names the column. A value that does not fit, such as a null for an int, is a bad record.
+// A field whose column is missing or of another type is an error that names the column. A value that
+// does not fit, such as a null for an int, is a bad record. There are two exceptions:
+// a decimal that is read into a float is rounded, and a null that is read into a string is empty.
 //
 // Package [fileio] describes paths and the options that all formats share.
 package parquetio
@@ -28,15 +29,17 @@ import (
 	"github.com/iskra-go/iskra/internal/plan/fileplan"
 )
 
-// Read holds the rows of the files that path names, in order. Files are split by row group.
-// A column=value directory gives a column to the files below it.
+// Read returns an RDD of the rows of the Parquet files that path names, in order.
+// Files are split by row group. A column=value directory gives a column to the files below it.
 func Read[T any](app *iskra.App, path string, opts ...fileio.ReadOption) iskra.RDD[T] {
 	var r iskra.RDD[T]
 	read(&r, app, record.TypeOf[T](), path, opts)
 	return r
 }
 
-// Write writes part-*.parquet files, compressed with Snappy unless told otherwise, and then _SUCCESS.
+// Write writes each partition of r to a part-*.parquet file in dir, and then writes _SUCCESS.
+//
+// Pages are compressed with Snappy unless [fileio.Compression] says otherwise.
 // A time.Time is stored in microseconds. If T is a map or holds an interface, r is computed
 // twice: first to infer one schema for all the files.
 func Write[T any](ctx context.Context, r iskra.RDD[T], dir string, opts ...fileio.WriteOption) error {

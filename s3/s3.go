@@ -1,4 +1,4 @@
-// Package s3 registers s3:// paths when imported, with the standard AWS configuration and credentials.
+// Package s3 adds support for s3:// paths. Import it for its side effect:
 //
 //	import _ "github.com/iskra-go/iskra/s3"
 //

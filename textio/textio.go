@@ -15,8 +15,10 @@ import (
 	"github.com/iskra-go/iskra/internal/plan/fileplan"
 )
 
-// Read holds the lines of the files that path names, in order. LF, CRLF and CR each end a line,
-// and a leading byte order mark is dropped. A line of more than 64 MiB is a bad record.
+// Read returns an RDD of the lines of the files that path names, in order.
+//
+// LF, CRLF and CR each end a line, and a leading byte order mark is dropped.
+// A line of more than 64 MiB is a bad record.
 //
 // Lines share large read buffers. The engine's own caches and tables copy the strings that they
 // keep; a function that keeps a few lines out of many should call strings.Clone.
@@ -26,11 +28,11 @@ func Read(app *iskra.App, path string, opts ...fileio.ReadOption) iskra.RDD[stri
 	return r
 }
 
-// Delimiter ends a record, in place of LF, CRLF and CR.
+// Delimiter sets the string that ends a record, in place of LF, CRLF and CR.
 func Delimiter(s string) fileio.ReadOption { return text.Delimiter.Read(s) }
 
-// Write writes part-* files and then _SUCCESS. Each record is followed by LF,
-// and the files' names sort in the order of their partitions.
+// Write writes each partition of r to a part-* file in dir, and then writes _SUCCESS.
+// Each record is followed by LF, and the files' names sort in the order of their partitions.
 func Write(ctx context.Context, r iskra.RDD[string], dir string, opts ...fileio.WriteOption) error {
 	return fileplan.Write(ctx, text.Format{}, *plan.Of(&r), dir, format.WriteOptions(opts))
 }

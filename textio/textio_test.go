@@ -74,7 +74,8 @@ func TestWordCountsEqualSparks(t *testing.T) {
 				all := Must(lines.Collect(t.Context()))
 				got := answer{Lines: len(all), DistinctWords: len(counts), Digest: digest(all)}
 				for i, c := range counts {
-					if got.Words += c.Value; i < 20 {
+					got.Words += c.Value
+					if i < 20 {
 						got.Top20 = append(got.Top20, []any{c.Key, c.Value})
 					}
 				}

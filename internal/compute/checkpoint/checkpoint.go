@@ -129,7 +129,8 @@ func (r *reader) frame() ([]byte, error) {
 	if err != nil {
 		return nil, err
 	}
-	if r.sum = xxh3.HashSeed(frame, r.sum); r.sum != binary.LittleEndian.Uint64(header[8:]) {
+	r.sum = xxh3.HashSeed(frame, r.sum)
+	if r.sum != binary.LittleEndian.Uint64(header[8:]) {
 		return nil, errDamaged
 	}
 	return frame, nil

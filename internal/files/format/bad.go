@@ -62,7 +62,8 @@ func (t *Task) handle(f File, offset int64, text string, cause error) error {
 func (t *Task) badError(f File, place, text string, err error) error {
 	var more, advice string
 	if len(text) > shownText {
-		text, more = strings.ToValidUTF8(text[:shownText], ""), "..."
+		text = strings.ToValidUTF8(text[:shownText], "")
+		more = "..."
 	}
 	if t.OnBad == nil {
 		advice = " (fileio.OnBadRecord can skip such records)"

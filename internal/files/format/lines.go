@@ -112,7 +112,8 @@ func (l *Lines) open() (err error) {
 		if err != nil {
 			return err
 		}
-		l.r, l.size = s, int(min(p.File.Size+1, bufferSize))
+		l.r = s
+		l.size = int(min(p.File.Size+1, bufferSize))
 		return nil
 	}
 	if l.pos, err = l.rewind(); err != nil {
@@ -217,7 +218,10 @@ func (l *Lines) throughDelimiter() int {
 	return lf + 1
 }
 
-func (l *Lines) advance(n int) { l.buf, l.pos = l.buf[n:], l.pos+int64(n) }
+func (l *Lines) advance(n int) {
+	l.buf = l.buf[n:]
+	l.pos += int64(n)
+}
 
 // maxBuffer holds the longest record and enough to see that it has ended.
 func (l *Lines) maxBuffer() int { return MaxRecord + max(2, len(l.delimiter)) }

@@ -1,7 +1,7 @@
 // Package s3fs is Amazon S3, or any server that speaks its protocol, as a vfs.ObjectStore.
 //
 // A directory is a prefix that some key has. A read is pinned to one version of its object and
-// resumes where a broken connection left it. Every request rides out a minute's outage, and
+// resumes where a broken connection left it. Every request is retried through a minute's outage, and
 // none waits for ever on a silent server.
 package s3fs
 
@@ -50,8 +50,8 @@ var _ vfs.ObjectStore = (*FS)(nil)
 type limits struct {
 	// attempts is how often a request is tried, and a read resumed without progress, whatever the time.
 	attempts int
-	// patience is the longest outage that further attempts ride out.
-	patience time.Duration
+	// outageLimit is the longest outage through which a request is retried.
+	outageLimit time.Duration
 	// backoff is the longest pause between attempts.
 	backoff time.Duration
 	// silence is how long a connection may make no progress.
@@ -62,7 +62,7 @@ type limits struct {
 	firstPart int
 }
 
-var defaults = limits{attempts: 5, patience: time.Minute, backoff: 2 * time.Second, silence: 30 * time.Second, pageSize: 1000, firstPart: 8 << 20}
+var defaults = limits{attempts: 5, outageLimit: time.Minute, backoff: 2 * time.Second, silence: 30 * time.Second, pageSize: 1000, firstPart: 8 << 20}
 
 const connections = 32
 
@@ -82,7 +82,8 @@ func FromEnvironment() (vfs.FS, error) {
 		if err != nil {
 			return nil, err
 		}
-		current.fs, current.environment = fs, environment
+		current.fs = fs
+		current.environment = environment
 	}
 	return current.fs, nil
 }
@@ -98,7 +99,7 @@ func load(l limits, more ...option) (*FS, error) {
 		l.attempts = cfg.RetryMaxAttempts
 	}
 	if os.Getenv("AWS_MAX_ATTEMPTS") != "" { // a profile's max_attempts is meant for other tools too
-		l.patience = 0
+		l.outageLimit = 0
 	}
 	f := &FS{limits: l, credentials: newCredentials(cfg.Credentials), region: cfg.Region, pays: os.Getenv("AWS_REQUEST_PAYER") == "requester"}
 	f.client = s3.NewFromConfig(cfg, func(o *s3.Options) {
@@ -109,7 +110,7 @@ func load(l limits, more ...option) (*FS, error) {
 		o.RequestChecksumCalculation = aws.RequestChecksumCalculationWhenRequired
 		// The SDK would print a warning for each broken reply, past the application's logger.
 		o.Logger = logging.Nop{}
-		o.APIOptions = append(o.APIOptions, f.rideOutages, unsignAcceptEncoding)
+		o.APIOptions = append(o.APIOptions, f.installRetries, unsignAcceptEncoding)
 		if c, ok := o.HTTPClient.(*awshttp.BuildableClient); ok {
 			o.HTTPClient = c.WithTransportOptions(l.watch)
 		}
@@ -128,17 +129,17 @@ func (l limits) watch(t *http.Transport) {
 		if err != nil {
 			return nil, err
 		}
-		return impatientConn{c, l.silence}, nil
+		return timeoutConn{c, l.silence}, nil
 	}
 }
 
-// impatientConn fails when the peer is silent. A deadline for a whole request could not tell that from a large one.
-type impatientConn struct {
+// timeoutConn fails when the peer is silent. A deadline for a whole request could not tell that from a large one.
+type timeoutConn struct {
 	net.Conn
 	silence time.Duration
 }
 
-func (c impatientConn) Read(p []byte) (int, error) {
+func (c timeoutConn) Read(p []byte) (int, error) {
 	if err := c.SetReadDeadline(time.Now().Add(c.silence)); err != nil {
 		return 0, err
 	}
@@ -146,7 +147,7 @@ func (c impatientConn) Read(p []byte) (int, error) {
 }
 
 // Write also extends the read that is already waiting for the response.
-func (c impatientConn) Write(p []byte) (int, error) {
+func (c timeoutConn) Write(p []byte) (int, error) {
 	if err := c.SetDeadline(time.Now().Add(c.silence)); err != nil {
 		return 0, err
 	}

@@ -106,7 +106,8 @@ func (f *FS) Walk(ctx context.Context, dir string, skip func(name string, dir bo
 		rest, _ := vfs.Rel(dir, e.Path)
 		for more := skip != nil; more; {
 			var name string
-			if name, rest, more = strings.Cut(rest, "/"); skip(name, more) {
+			name, rest, more = strings.Cut(rest, "/")
+			if skip(name, more) {
 				return true
 			}
 		}

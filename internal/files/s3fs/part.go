@@ -61,7 +61,8 @@ func (p *part) body() io.ReadSeeker {
 
 // reset empties the part, and keeps its room.
 func (p *part) reset() {
-	p.size, p.data = 0, p.data[:0]
+	p.size = 0
+	p.data = p.data[:0]
 	p.sum.Reset()
 }
 

@@ -93,7 +93,8 @@ func (r *reader) accept(out *s3.GetObjectOutput) error {
 	if !known {
 		return errors.New("the server did not say how long the object is")
 	}
-	r.file.Version, r.file.Size = version(out.ETag), size
+	r.file.Version = version(out.ETag)
+	r.file.Size = size
 	if r.end == vfs.ToEnd || r.end > size {
 		r.end = size
 	}

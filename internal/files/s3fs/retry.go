@@ -23,7 +23,7 @@ const firstPause = 50 * time.Millisecond
 // streak is the failures in a row of one request, or of one read that makes no progress.
 //
 // Any failure that might pass gets a few attempts. An outage gets more, until one that began
-// a whole patience after the first failure has failed too. It is time that is counted,
+// outageLimit or more after the first failure has failed too. It is time that is counted,
 // because an attempt may take a millisecond or the whole limit of silence. The clean-up
 // of a cancelled job gets only those of the few attempts that fit in a moment.
 type streak struct {
@@ -45,7 +45,7 @@ func (s *streak) again(ctx context.Context, outage bool) bool {
 	if vfs.Hurried(ctx) {
 		return s.failures < s.attempts && time.Since(s.began) < s.backoff
 	}
-	return s.failures < s.attempts || outage && s.resumed.Sub(s.first) < s.patience
+	return s.failures < s.attempts || outage && s.resumed.Sub(s.first) < s.outageLimit
 }
 
 // pause is how long to wait for that attempt. It is random, so that a job's tasks do not return together.
@@ -90,9 +90,9 @@ func (f *FS) isOutage(err error) bool {
 	return true
 }
 
-// rideOutages replaces the SDK's retries. A middleware, unlike an option of each call, also reaches
+// installRetries replaces the SDK's retries. A middleware, unlike an option of each call, also reaches
 // the requests that the SDK makes by itself, such as for a directory bucket's session.
-func (f *FS) rideOutages(stack *middleware.Stack) error {
+func (f *FS) installRetries(stack *middleware.Stack) error {
 	const id = "Retry"
 	handle := func(ctx context.Context, in middleware.FinalizeInput, next middleware.FinalizeHandler) (middleware.FinalizeOutput, middleware.Metadata, error) {
 		loop := retry.NewAttemptMiddleware(&retryer{streak: f.newStreak(), fs: f, ctx: ctx}, smithyhttp.RequestCloner)

@@ -85,7 +85,8 @@ func (u *upload) Write(p []byte) (written int, err error) {
 
 func (u *upload) wait() error {
 	if u.sending != nil {
-		u.err, u.sending = <-u.sending, nil
+		u.err = <-u.sending
+		u.sending = nil
 	}
 	return u.err
 }
@@ -186,7 +187,8 @@ func (u *upload) Close() error {
 func (u *upload) stop() {
 	u.cancel()
 	if u.sending != nil {
-		u.err, u.sending = cmp.Or(u.err, <-u.sending), nil
+		u.err = cmp.Or(u.err, <-u.sending)
+		u.sending = nil
 	}
 	u.part.discard()
 	u.spare.discard()

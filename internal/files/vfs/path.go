@@ -80,7 +80,8 @@ func Split(path string) (root string, names []string) {
 	scheme, rest := cutScheme(path)
 	if scheme == "" {
 		volume := filepath.VolumeName(path)
-		root, rest = volume+string(filepath.Separator), strings.TrimPrefix(filepath.ToSlash(path[len(volume):]), "/")
+		root = volume + string(filepath.Separator)
+		rest = strings.TrimPrefix(filepath.ToSlash(path[len(volume):]), "/")
 	} else {
 		root, rest, _ = strings.Cut(rest, "/")
 		root = scheme + "://" + root

@@ -32,8 +32,8 @@ type Result[T any] struct {
 	Err     error
 }
 
-// Sift reads path in pieces of splitSize bytes, or whole if that is 0, and sets bad records aside.
-func Sift[T any](r Reader[T], path string, splitSize int64) (result Result[T]) {
+// ReadAll reads path in pieces of splitSize bytes, or whole if that is 0, and sets bad records aside.
+func ReadAll[T any](r Reader[T], path string, splitSize int64) (result Result[T]) {
 	skip := func(bad format.BadRecord) error {
 		result.Bad = append(result.Bad, bad)
 		return nil
@@ -42,7 +42,7 @@ func Sift[T any](r Reader[T], path string, splitSize int64) (result Result[T]) {
 	return result
 }
 
-// Each is [Sift] with the caller's handler of bad records, which may be nil, and of the others.
+// Each is [ReadAll] with the caller's handler of bad records, which may be nil, and of the others.
 func Each[T any](r Reader[T], path string, splitSize int64, onBad func(format.BadRecord) error, take func(T)) error {
 	task := Task()
 	task.OnBad = onBad

@@ -113,7 +113,8 @@ func canonical(t *testing.T, text string) (lines []string) {
 			}
 		case map[string]any:
 			for key, value := range v {
-				if v[key] = normal(value); value == nil {
+				v[key] = normal(value)
+				if value == nil {
 					delete(v, key)
 				}
 			}

@@ -51,7 +51,8 @@ func TypeOf(t reflect.Type) (Type, bool) {
 	if c.Nullable {
 		t = t.Elem()
 	}
-	c.Size, c.value = t.Size(), t
+	c.Size = t.Size()
+	c.value = t
 	switch kind, methods := t.Kind(), reflect.PointerTo(t); {
 	case t == reflect.TypeFor[time.Time]():
 		c.Kind = Time
@@ -127,7 +128,8 @@ func (c *Type) Parse(p unsafe.Pointer, text string, null bool, style Style) erro
 		return ErrNull
 	case c.Nullable:
 		value := reflect.New(c.value).UnsafePointer()
-		*(*unsafe.Pointer)(p), p = value, value
+		*(*unsafe.Pointer)(p) = value
+		p = value
 	}
 	return c.parse(p, text, style)
 }
@@ -158,7 +160,8 @@ func (c *Type) parse(p unsafe.Pointer, text string, style Style) (err error) {
 		StoreInteger(p, c.Size, n)
 	case Float:
 		var x float64
-		if x, err = parseFloat(text, style.Decimal, int(c.Size)*8); c.Size == 4 {
+		x, err = parseFloat(text, style.Decimal, int(c.Size)*8)
+		if c.Size == 4 {
 			*(*float32)(p) = float32(x)
 		} else {
 			*(*float64)(p) = x

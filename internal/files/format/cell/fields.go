@@ -36,7 +36,8 @@ func Fields(t reflect.Type, tag string) (fields []Field, clashes []string) {
 		for j, other := range all {
 			if i != j && other.Name == f.Name {
 				c := cmp.Or(cmp.Compare(other.depth, f.depth), cmp.Compare(rank(other), rank(f)))
-				beaten, tied = beaten || c < 0, tied || c == 0
+				beaten = beaten || c < 0
+				tied = tied || c == 0
 			}
 		}
 		if !beaten && tied {

@@ -18,15 +18,26 @@ type number struct {
 
 var groupSigns = strings.NewReplacer("'", " ", "’", " ", "\u00a0", " ", "\u202f", " ", "\u2009", " ")
 
+// cutSign takes off one sign: a leading one or, failing that, a trailing minus.
+func cutSign(s string) (rest string, negative bool) {
+	if rest, ok := strings.CutPrefix(s, "-"); ok {
+		return rest, true
+	}
+	if rest, ok := strings.CutPrefix(s, "−"); ok {
+		return rest, true
+	}
+	if rest, ok := strings.CutPrefix(s, "+"); ok {
+		return rest, false
+	}
+	return strings.CutSuffix(s, "-")
+}
+
 func splitNumber(s string) (n number, ok bool) {
 	if len(s) > 2 && s[0] == '(' && s[len(s)-1] == ')' { // as accountants write it
-		s, n.negative = s[1:len(s)-1], true
-	} else if s, n.negative = strings.CutPrefix(s, "-"); !n.negative {
-		if s, n.negative = strings.CutPrefix(s, "−"); !n.negative {
-			if s, ok = strings.CutPrefix(s, "+"); !ok {
-				s, n.negative = strings.CutSuffix(s, "-")
-			}
-		}
+		s = s[1 : len(s)-1]
+		n.negative = true
+	} else {
+		s, n.negative = cutSign(s)
 	}
 	if i := strings.IndexAny(s, "eE"); i >= 0 {
 		if _, err := strconv.ParseInt(s[i+1:], 10, 16); err != nil {
@@ -34,7 +45,8 @@ func splitNumber(s string) (n number, ok bool) {
 		}
 		s, n.exponent = s[:i], s[i:]
 	}
-	if n.body = s; strings.Trim(s, "0123456789., ") != "" {
+	n.body = s
+	if strings.Trim(s, "0123456789., ") != "" {
 		n.body = groupSigns.Replace(s)
 	}
 	return n, strings.Trim(n.body, "0123456789., ") == "" && strings.ContainsAny(n.body, "0123456789")

@@ -83,7 +83,8 @@ func scanDigits(s string, i int, n int64) (_ int64, end int) {
 	for ; i >= 0 && i+8 <= len(s); i += 8 {
 		w := word(s, i) ^ '0'*eachByte
 		count := bits.TrailingZeros64(nonDigits(w)) / 8
-		if n = n*powersOfTen[count] + eightDigits(w<<uint(64-8*count)); count < 8 {
+		n = n*powersOfTen[count] + eightDigits(w<<uint(64-8*count))
+		if count < 8 {
 			return n, i + count
 		}
 	}
@@ -97,7 +98,8 @@ func scanDigits(s string, i int, n int64) (_ int64, end int) {
 func ScanInt(s string, i int) (n int64, end int) {
 	sign := int64(1)
 	if uint(i) < uint(len(s)) && s[i] == '-' {
-		sign, i = -1, i+1
+		sign = -1
+		i++
 	}
 	if n, end = scanDigits(s, i, 0); end == i || end-i > maxDigits {
 		return 0, NotPlain
@@ -110,7 +112,8 @@ func ScanInt(s string, i int) (n int64, end int) {
 func ScanFloat(s string, i int, mark byte) (x float64, end int) {
 	sign := 1.0
 	if uint(i) < uint(len(s)) && s[i] == '-' {
-		sign, i = -1, i+1
+		sign = -1
+		i++
 	}
 	n, end := scanDigits(s, i, 0)
 	whole, places := end-i, 0

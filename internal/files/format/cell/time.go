@@ -69,7 +69,8 @@ func cutNumericDate(s string) (d numericDate, rest string, ok bool) {
 			if s == "" || strings.IndexByte("-/.", s[0]) < 0 || i == 2 && s[0] != d.separator {
 				return d, "", false
 			}
-			d.separator, s = s[0], s[1:]
+			d.separator = s[0]
+			s = s[1:]
 		}
 		if d.parts[i], d.digits[i], s = cutDigits(s); d.digits[i] == 0 {
 			return d, "", false
@@ -201,7 +202,8 @@ func cutClock(s string) (sinceMidnight time.Duration, rest string, ok bool) {
 		if hour > 12 {
 			return 0, "", false
 		}
-		if hour %= 12; s[0]|0x20 == 'p' {
+		hour %= 12
+		if s[0]|0x20 == 'p' {
 			hour += 12
 		}
 		s = strings.TrimLeft(s[2:], " ")
@@ -225,7 +227,8 @@ func parseOffset(s string) (int, error) {
 	if digits == 4 {
 		hours, minutes = hours/100, hours%100
 	} else if len(rest) == 3 && rest[0] == ':' {
-		minutes, rest = twoDigits(rest, 1), ""
+		minutes = twoDigits(rest, 1)
+		rest = ""
 	}
 	if digits == 0 || digits == 3 || digits > 4 || rest != "" || hours > 23 || minutes > 59 {
 		return 0, errNotTime
@@ -256,7 +259,8 @@ func parseTime(s string, order Order) (time.Time, error) {
 		return time.Time{}, errNotTime
 	}
 	offset, err := parseOffset(rest)
-	if t = t.Add(clock); offset != 0 {
+	t = t.Add(clock)
+	if offset != 0 {
 		t = t.Add(-time.Duration(offset) * time.Second).In(time.FixedZone("", offset))
 	}
 	return t, err

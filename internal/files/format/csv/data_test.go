@@ -75,13 +75,13 @@ func TestPublicFiles(t *testing.T) {
 			wellFormed := cmp.Or(want.DropMalformed, &want.Rows)
 			strict, ragged := newReader[[]string](t, want.options()...), newReader[[]string](t, append(want.options(), Ragged.Read(true))...)
 			for _, size := range sizesUpTo(filetest.Must(os.Stat(path)).Size()) {
-				got, all := filetest.Sift(strict, path, size), filetest.Sift(ragged, path, size)
+				got, all := filetest.ReadAll(strict, path, size), filetest.ReadAll(ragged, path, size)
 				if got.Err != nil || len(got.Records)+len(got.Bad) != want.Count || len(all.Records) != want.Count ||
 					want.Rows != nil && (!sameRows(got.Records, *wellFormed) || !sameRows(all.Records, want.Rows)) {
 					t.Fatalf("in pieces of %d: %.500s\nand ragged: %.500s", size, fmt.Sprint(got), fmt.Sprint(all))
 				}
 			}
-			records := filetest.Sift(newReader[map[string]string](t, append(want.options(), Ragged.Read(true))...), path, 0).Records
+			records := filetest.ReadAll(newReader[map[string]string](t, append(want.options(), Ragged.Read(true))...), path, 0).Records
 			if len(records) > 0 && !slices.Equal(slices.Sorted(maps.Keys(records[0])), slices.Sorted(slices.Values(want.Columns))) {
 				t.Errorf("a record is %v, want columns %q", records[0], want.Columns)
 			}
@@ -126,7 +126,7 @@ func TestPublicFilesIntoStructs(t *testing.T) {
 	}
 	path := filetest.Data(t, "csv/tables/birdstrikes.csv")
 	var cost, speed int
-	for _, s := range filetest.Sift(newReader[strike](t), path, 100_000).Records {
+	for _, s := range filetest.ReadAll(newReader[strike](t), path, 100_000).Records {
 		cost, speed = cost+s.Cost, speed+*cmp.Or(s.Speed, new(0))
 	}
 	got := map[string]string{"Cost Total $": fmt.Sprint(cost), "Speed IAS in knots": fmt.Sprint(speed)}
@@ -135,7 +135,7 @@ func TestPublicFilesIntoStructs(t *testing.T) {
 	}
 
 	type car struct{ Price float64 }
-	cars := filetest.Sift(newReader[car](t, Ragged.Read(true)), filetest.Data(t, "csv/spark-csv/cars.tsv"), 0)
+	cars := filetest.ReadAll(newReader[car](t, Ragged.Read(true)), filetest.Data(t, "csv/spark-csv/cars.tsv"), 0)
 	if !reflect.DeepEqual(cars.Records, []car{{80000.65}, {35000}, {5000.10}}) {
 		t.Errorf("got %v", cars)
 	}
@@ -153,7 +153,7 @@ func TestReportedFaults(t *testing.T) {
 		maps.Copy(patterns, want.OtherPatterns)
 		for pattern, rows := range patterns {
 			for _, size := range sizesUpTo(64) {
-				got := filetest.Sift(newReader[map[string]string](t, want.options()...), filepath.Dir(answerPath)+"/"+pattern, size)
+				got := filetest.ReadAll(newReader[map[string]string](t, want.options()...), filepath.Dir(answerPath)+"/"+pattern, size)
 				if got.Err != nil || got.Bad != nil || !sameRows(sorted(rowsOf(got.Records, want.Columns)), sorted(rows)) {
 					t.Fatalf("%s, %s in pieces of %d: %v", answerPath, pattern, size, got)
 				}
@@ -199,15 +199,15 @@ func TestDirectoriesAreColumns(t *testing.T) {
 		{"/zone=a", newReader[row](t), []row{{"ann", new(2026), "a"}, {"bo", nil, "own"}}},
 		{"/bare", newReader[row](t, NoHeader.Read(true)), []row{{"cy", new(7), "z"}}},
 	} {
-		if got := filetest.Sift(c.r, dir+c.path, 3); !reflect.DeepEqual(got.Records, c.want) {
+		if got := filetest.ReadAll(c.r, dir+c.path, 3); !reflect.DeepEqual(got.Records, c.want) {
 			t.Errorf("%s: %v", c.path, got)
 		}
 	}
-	if got := filetest.Sift(newReader[map[string]string](t), dir+"/zone=a", 0); fmt.Sprint(got.Records) != "[map[name:ann year:2026] map[name:bo year: zone:own]]" {
+	if got := filetest.ReadAll(newReader[map[string]string](t), dir+"/zone=a", 0); fmt.Sprint(got.Records) != "[map[name:ann year:2026] map[name:bo year: zone:own]]" {
 		t.Errorf("as maps: %v", got)
 	}
-	if got := filetest.Sift(newReader[[]string](t), dir+"/wrong", 0); fmt.Sprint(got.Records) != "[[di x]]" {
+	if got := filetest.ReadAll(newReader[[]string](t), dir+"/wrong", 0); fmt.Sprint(got.Records) != "[[di x]]" {
 		t.Errorf("as slices: %v", got)
 	}
-	filetest.WantError(t, filetest.Sift(newReader[row](t), dir+"/wrong", 0).Err, "year=x does not fit field Year", "not a number")
+	filetest.WantError(t, filetest.ReadAll(newReader[row](t), dir+"/wrong", 0).Err, "year=x does not fit field Year", "not a number")
 }

@@ -59,11 +59,13 @@ func (s *settings) dialectOf(sample string, final bool, record *schema, dirs []f
 		return d, nil
 	}
 	first, body := t.rows[t.first], t.rows[t.first+1:]
-	d.start, d.width = int64(len(sample)-len(text)), t.usualWidth(t.first)
+	d.start = int64(len(sample) - len(text))
+	d.width = t.usualWidth(t.first)
 	if s.noHeader && s.ragged {
 		d.width = max(len(slices.MaxFunc(t.rows, func(a, b row) int { return len(a.cells) - len(b.cells) }).cells), len(record.fields))
 	}
-	if d.named = d.width; !s.noHeader {
+	d.named = d.width
+	if !s.noHeader {
 		if err := d.setHeader(first, body, s.safe); err != nil {
 			return nil, fmt.Errorf("header %.200q: %w", text[first.start:first.end], err)
 		}
@@ -87,7 +89,8 @@ func (s *settings) cutPreamble(text string) (rest, separator string) {
 	if name, ok := strings.CutPrefix(strings.Trim(line, `"`), "sep="); ok {
 		// A spreadsheet that saves the file again pads this line too.
 		if r, size := utf8.DecodeRuneInString(name); canSeparate(r) && strings.Trim(name[size:], ",;") == "" {
-			if separator = string(r); s.skipLines == 0 {
+			separator = string(r)
+			if s.skipLines == 0 {
 				text = rest
 			}
 		}

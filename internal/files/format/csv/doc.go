@@ -9,4 +9,7 @@
 // The grammar is RFC 4180's, made total: LF, CRLF and CR each end a record, a quote inside an
 // unquoted cell is text, and text after a closing quote makes the record bad without changing
 // where it ends.
+//
+// The survey reads the last 32 KiB of each piece. Quotes there nearly always decide the state
+// whatever came before; if they do not, it reads the whole piece.
 package csv

@@ -86,7 +86,8 @@ func (f *binding) parse(record unsafe.Pointer, text string, null bool, style cel
 func (c *column) strings() (left rowSet) {
 	for i, row := range c.rows {
 		at := c.cells[row.first]
-		if *(*string)(c.value(i)) = at.raw(c.text); at&escaped != 0 {
+		*(*string)(c.value(i)) = at.raw(c.text)
+		if at&escaped != 0 {
 			left |= 1 << i
 		}
 	}
@@ -111,7 +112,8 @@ func (c *column) floats(decimal cell.Decimal) (left rowSet) {
 	for i, row := range c.rows {
 		at := c.cells[row.first]
 		x, ok := cell.PlainFloat(c.text, at.start(), at.end(), mark)
-		if *(*float64)(c.value(i)) = x; !ok {
+		*(*float64)(c.value(i)) = x
+		if !ok {
 			left |= 1 << i
 		}
 	}
@@ -121,7 +123,8 @@ func (c *column) floats(decimal cell.Decimal) (left rowSet) {
 func (c *column) bools() (left rowSet) {
 	for i, row := range c.rows {
 		value, ok := cell.PlainBool(c.cells[row.first].raw(c.text))
-		if *(*bool)(c.value(i)) = value; !ok {
+		*(*bool)(c.value(i)) = value
+		if !ok {
 			left |= 1 << i
 		}
 	}
@@ -131,7 +134,8 @@ func (c *column) bools() (left rowSet) {
 func (c *column) times() (left rowSet) {
 	for i, row := range c.rows {
 		t, ok := cell.PlainTime(c.cells[row.first].raw(c.text))
-		if *(*time.Time)(c.value(i)) = t; !ok {
+		*(*time.Time)(c.value(i)) = t
+		if !ok {
 			left |= 1 << i
 		}
 	}

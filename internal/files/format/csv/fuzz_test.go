@@ -50,7 +50,8 @@ func FuzzGrammar(f *testing.F) {
 		}
 		blocks, portable := make([]block, len(text)/64), make([]block, len(text)/64)
 		mark(blocks, []byte(text), separator)
-		if markPortably(portable, []byte(text), separator); !reflect.DeepEqual(blocks, portable) {
+		markPortably(portable, []byte(text), separator)
+		if !reflect.DeepEqual(blocks, portable) {
 			t.Fatalf("marks %x, but portably %x", blocks, portable)
 		}
 		for _, b := range blocks {

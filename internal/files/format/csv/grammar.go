@@ -52,7 +52,8 @@ func (g *grammar) advance(s state, text string) state {
 		if quote < 0 {
 			return g.advanceUnquoted(s, text)
 		}
-		s, text = g.step(g.advanceUnquoted(s, text[:quote]), '"'), text[quote+1:]
+		s = g.step(g.advanceUnquoted(s, text[:quote]), '"')
+		text = text[quote+1:]
 	}
 }
 
@@ -62,7 +63,8 @@ func (g *grammar) advanceUnquoted(s state, text string) state {
 		return s
 	}
 	if i := strings.LastIndexAny(text, "\r\n"); i >= 0 {
-		s, text = atLineStart, text[i+1:]
+		s = atLineStart
+		text = text[i+1:]
 	}
 	for i := range len(text) {
 		s = g.step(s, text[i])
@@ -86,7 +88,8 @@ func (t *transition) extend(g *grammar, text string) {
 	var known [states]bool
 	for i, s := range t {
 		if !known[s] {
-			after[s], known[s] = g.advance(s, text), true
+			after[s] = g.advance(s, text)
+			known[s] = true
 		}
 		t[i] = after[s]
 	}

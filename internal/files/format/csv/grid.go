@@ -53,7 +53,8 @@ func (g *grid) takePlainRows(s *scanner, limit int) {
 				}
 				g.rows = append(g.rows, gridRow{spanOf(s.pos, end), g.used})
 			}
-			s.pos, g.used = end+1, next
+			s.pos = end + 1
+			g.used = next
 		}
 		n += bits.OnesCount64(ends)
 		start = g.cells[n-1].end() + 1

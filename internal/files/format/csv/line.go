@@ -36,7 +36,8 @@ func (l *line) startCell() {
 
 // null adds a cell with no value. Quoting it would make it an empty string if it is textual.
 func (l *line) null(textual bool) {
-	if l.startCell(); !textual && l.spare < 0 {
+	l.startCell()
+	if !textual && l.spare < 0 {
 		l.spare = len(l.buf)
 	}
 }
@@ -63,12 +64,14 @@ func (l *line) value(s string) {
 		return
 	}
 	l.startCell()
-	l.buf, l.blank = append(l.buf, s...), false
+	l.buf = append(l.buf, s...)
+	l.blank = false
 }
 
 func (l *line) quoted(s string) {
 	l.startCell()
-	l.buf, l.blank = append(append(append(l.buf, '"'), strings.ReplaceAll(s, `"`, `""`)...), '"'), false
+	l.buf = append(append(append(l.buf, '"'), strings.ReplaceAll(s, `"`, `""`)...), '"')
+	l.blank = false
 }
 
 func (l *line) end(w *bufio.Writer) error {
@@ -78,7 +81,10 @@ func (l *line) end(w *bufio.Writer) error {
 	}
 	l.buf = append(l.buf, '\n')
 	_, err := w.Write(l.buf)
-	l.buf, l.cells, l.blank, l.spare = l.buf[:0], 0, true, -1
+	l.buf = l.buf[:0]
+	l.cells = 0
+	l.blank = true
+	l.spare = -1
 	return err
 }
 

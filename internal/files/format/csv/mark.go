@@ -36,6 +36,7 @@ func markPortably(blocks []block, text []byte, separator byte) {
 func cutPortably(cells *[64]span, ends uint64, base, start, separatorWidth int) {
 	for i := 0; ends != 0; i, ends = i+1, ends&(ends-1) {
 		end := base + bits.TrailingZeros64(ends)
-		cells[i&63], start = spanOf(start, end), end+separatorWidth
+		cells[i&63] = spanOf(start, end)
+		start = end + separatorWidth
 	}
 }

@@ -50,7 +50,8 @@ func takeSettings(o *format.Options) (s settings, err error) {
 		}
 		s.comment = byte(r)
 	}
-	if s.skipLines, s.skipGiven = SkipLines.Take(o); s.skipLines < 0 {
+	s.skipLines, s.skipGiven = SkipLines.Take(o)
+	if s.skipLines < 0 {
 		return s, fmt.Errorf("%s(%d): the number cannot be negative", SkipLines, s.skipLines)
 	}
 	if r, ok := DecimalMark.Take(o); ok {

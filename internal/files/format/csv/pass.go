@@ -76,25 +76,30 @@ func (p *pass) emit() (err error) {
 	own := int(min(p.piece.End-src.offset, int64(len(src.text))))
 	for g, pause, failures := p.waiting, 0, 0; err == nil; {
 		// Where every row has quotes, the attempt would be wasted on each, so it is made less often.
-		if pause--; pause < 0 && allPass && len(b.separator) == 1 {
+		pause--
+		if pause < 0 && allPass && len(b.separator) == 1 {
 			before := len(g.rows)
-			if g.takePlainRows(s, own); len(g.rows) > before {
+			g.takePlainRows(s, own)
+			if len(g.rows) > before {
 				failures = 0
 			} else {
-				pause, failures = failures, min(failures+1, maxBatch)
+				pause = failures
+				failures = min(failures+1, maxBatch)
 			}
 		}
 		if g.full() {
 			err = p.flush(s.text, g.cells)
 			continue
 		}
-		if s.cells = g.cells[g.used:]; !s.next() || s.start >= own {
+		s.cells = g.cells[g.used:]
+		if !s.next() || s.start >= own {
 			break
 		}
 		switch {
 		case s.blank():
 		case s.fault == nil && len(s.cells) == b.width && (allPass || b.encoding.passes(s.record())):
-			g.rows, g.used = append(g.rows, gridRow{spanOf(s.start, s.end), g.used}), g.used+b.width
+			g.rows = append(g.rows, gridRow{spanOf(s.start, s.end), g.used})
+			g.used += b.width
 		default:
 			err = p.emitIrregular()
 		}
@@ -132,7 +137,8 @@ func (p *pass) emitIrregular() error {
 // flush gives out the rows that are waiting, whose cells are in text.
 func (p *pass) flush(text string, cells []span) error {
 	rows := p.waiting.rows
-	p.waiting.rows, p.waiting.used = rows[:0], 0
+	p.waiting.rows = rows[:0]
+	p.waiting.used = 0
 	if len(rows) == 0 {
 		return nil
 	}

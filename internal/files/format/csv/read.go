@@ -49,8 +49,11 @@ func (r *reader) Read(t *format.Task, p format.Piece, out format.Outlet) error {
 	n, split := p.Note.(note)
 	if split {
 		err = src.skipToLineStart(&n.dialect.grammar, n.state, p.End)
-	} else if n.dialect, err = r.settle(src, schema, p.File.Columns); err == nil {
-		src.consume(int(n.dialect.start))
+	} else {
+		n.dialect, err = r.settle(src, schema, p.File.Columns)
+		if err == nil {
+			src.consume(int(n.dialect.start))
+		}
 	}
 	if err != nil || n.dialect.width == 0 {
 		return err

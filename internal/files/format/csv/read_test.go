@@ -29,9 +29,9 @@ func newReader[T any](t testing.TB, opts ...format.ReadOption) filetest.Reader[T
 func read[T any](t *testing.T, text string, splitSizes []int64, opts ...format.ReadOption) filetest.Result[T] {
 	t.Helper()
 	path, r := filetest.File(t, text), newReader[T](t, opts...)
-	whole := filetest.Sift(r, path, 0)
+	whole := filetest.ReadAll(r, path, 0)
 	for _, size := range splitSizes {
-		got := filetest.Sift(r, path, size)
+		got := filetest.ReadAll(r, path, size)
 		if !reflect.DeepEqual(got.Records, whole.Records) || fmt.Sprint(got.Bad, got.Err) != fmt.Sprint(whole.Bad, whole.Err) {
 			t.Fatalf("%.300q in pieces of %d gives\n%.300v\nbut whole it gives\n%.300v", text, size, got, whole)
 		}

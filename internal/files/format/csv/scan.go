@@ -57,7 +57,9 @@ type scanner struct {
 }
 
 func (s *scanner) reset(text string, final bool) {
-	s.text, s.final, s.pos = text, final, 0
+	s.text = text
+	s.final = final
+	s.pos = 0
 	whole := len(text) / 64
 	s.blocks = slices.Grow(s.blocks[:0], whole+1)[:whole+1]
 	mark(s.blocks[:whole], unsafe.Slice(unsafe.StringData(text), len(text)), s.separator[0])
@@ -80,7 +82,9 @@ func (s *scanner) next() bool {
 	if !s.seekRecord() {
 		return false
 	}
-	if s.start, s.cells = s.pos, s.cells[:0]; s.fault != nil {
+	s.start = s.pos
+	s.cells = s.cells[:0]
+	if s.fault != nil {
 		s.fault = nil
 	}
 	for start, from := s.start, s.start; ; {
@@ -176,7 +180,8 @@ func closeQuote(text string, start int) span {
 		if n < 0 {
 			return spanOf(start, len(text)) | flags
 		}
-		if at += n; at+1 == len(text) || text[at+1] != '"' {
+		at += n
+		if at+1 == len(text) || text[at+1] != '"' {
 			return spanOf(start, at) | flags
 		}
 		flags |= escaped

@@ -67,9 +67,12 @@ func (s *schema) describeFields() error {
 		}
 		s.types = append(s.types, t)
 	}
-	s.fields, s.exact, s.folded = fields, map[string]int{}, map[string]int{}
+	s.fields = fields
+	s.exact = map[string]int{}
+	s.folded = map[string]int{}
 	for i, f := range slices.Backward(fields) {
-		s.exact[f.Name], s.folded[cell.Fold(f.Name)] = i, i
+		s.exact[f.Name] = i
+		s.folded[cell.Fold(f.Name)] = i
 	}
 	return nil
 }

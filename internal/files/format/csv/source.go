@@ -27,7 +27,10 @@ type source struct {
 	expect int64  // the offset at which reading is likely to stop
 }
 
-func (s *source) consume(n int) { s.text, s.offset = s.text[n:], s.offset+int64(n) }
+func (s *source) consume(n int) {
+	s.text = s.text[n:]
+	s.offset += int64(n)
+}
 
 // more reads on, so that text at least doubles.
 func (s *source) more() error {
@@ -49,7 +52,8 @@ func (s *source) extend(n int) error {
 		buf := make([]byte, size)
 		kept := copy(buf, s.text)
 		read, err := vfs.Fill(s.r, buf[kept:])
-		if s.final = err == io.EOF; err != nil && !s.final { //nolint:errorlint // a wrapped EOF is a broken connection, not the end of the file
+		s.final = err == io.EOF //nolint:errorlint // a wrapped EOF is a broken connection, not the end of the file
+		if err != nil && !s.final {
 			return err
 		}
 		s.text = unsafe.String(&buf[0], kept+read)

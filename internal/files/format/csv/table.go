@@ -37,7 +37,8 @@ func scanTable(g grammar, text string, final bool) *table {
 	scan.reset(text, final)
 	for blank, end := false, 0; len(t.rows) < sampleRows && scan.next(); end = scan.end {
 		gap := strings.TrimPrefix(strings.TrimPrefix(text[end:scan.start], "\r"), "\n")
-		if blank = blank || gap != "" || scan.blank(); !scan.blank() {
+		blank = blank || gap != "" || scan.blank()
+		if !scan.blank() {
 			t.rows = append(t.rows, row{scan.values(), scan.start, scan.end, scan.fault, blank})
 			blank = false
 		}
@@ -88,7 +89,8 @@ func (s *settings) readTable(g grammar, text string, final bool, record *schema)
 	case record.isStruct():
 		for i := 0; i < above && t.matched < len(record.fields); i++ {
 			if n := countMatches(t.rows[i].cells, record); n > t.matched {
-				t.first, t.matched = i, n
+				t.first = i
+				t.matched = n
 			}
 		}
 	case above > 1:
@@ -152,7 +154,8 @@ func (t *table) usualWidth(from int) (width int) {
 	counts := map[int]int{}
 	for _, r := range t.rows[from:] {
 		n := len(r.cells)
-		if counts[n]++; counts[n] > counts[width] || counts[n] == counts[width] && n > width {
+		counts[n]++
+		if counts[n] > counts[width] || counts[n] == counts[width] && n > width {
 			width = n
 		}
 	}
@@ -193,7 +196,8 @@ func (t *table) plausibility() []float64 {
 	width := len(t.rows[t.first].cells)
 	var splits, divided float64
 	if t.splits() {
-		splits, divided = 1, t.share(2, math.MaxInt)
+		splits = 1
+		divided = t.share(2, math.MaxInt)
 	}
 	return []float64{float64(t.matched), splits, divided, t.share(width, width)}
 }

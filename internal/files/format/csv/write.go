@@ -98,7 +98,8 @@ func (w *structWriter) Write(t *format.Task, out *bufio.Writer, records format.R
 	l := newLine(&w.settings)
 	names, optional := make([]string, len(w.inFile)), make([]bool, len(w.inFile))
 	for i, f := range w.inFile {
-		names[i], optional[i] = schema.fields[f].Name, schema.fields[f].Has("omitempty")
+		names[i] = schema.fields[f].Name
+		optional[i] = schema.fields[f].Has("omitempty")
 	}
 	if !w.noHeader {
 		if err := l.header(out, names); err != nil {

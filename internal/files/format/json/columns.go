@@ -62,7 +62,8 @@ func columnOf(record reflect.Type, name string) (c column, found bool, err error
 	}
 	var value reflect.Type
 	if t.Kind() == reflect.Map {
-		c.key, value = name, t.Elem()
+		c.key = name
+		value = t.Elem()
 	} else {
 		fields, _ := cell.Fields(t, "json")
 		i := cell.Find(fields, name)
@@ -71,7 +72,9 @@ func columnOf(record reflect.Type, name string) (c column, found bool, err error
 		} else if fields[i].Indirect {
 			return c, false, fmt.Errorf("column %s is behind an embedded pointer of %v; embed the struct itself", name, t)
 		}
-		c.key, c.offset, value = fields[i].Name, fields[i].Offset, fields[i].Type
+		c.key = fields[i].Name
+		c.offset = fields[i].Offset
+		value = fields[i].Type
 	}
 	if c.typ, found = cell.TypeOf(value); !found {
 		return c, false, fmt.Errorf("column %s is a %v, which a directory's name cannot hold; use a string, number, bool or time", name, value)
@@ -103,7 +106,8 @@ func (d *dir) set(object reflect.Value, line string) (err error) {
 	switch {
 	case object.Kind() == reflect.Struct && (!d.Outer || !hasMember(line, d.key)):
 		p := unsafe.Add(object.Addr().UnsafePointer(), d.offset)
-		if d.typ.Clear(p); !d.Null { // as with a null in the line
+		d.typ.Clear(p)
+		if !d.Null { // as with a null in the line
 			err = d.typ.Parse(p, d.Value, false, cell.Plain)
 		}
 	case object.Kind() == reflect.Map && !object.IsNil():

@@ -41,7 +41,7 @@ func TestPublicFiles(t *testing.T) {
 	for _, answerPath := range answers {
 		t.Run(filepath.Base(answerPath), func(t *testing.T) {
 			want := filetest.Answer[answer](t, answerPath)
-			got := filetest.Sift(newReader[map[string]any](), strings.TrimSuffix(answerPath, ".expected.json"), int64(7*want.Count))
+			got := filetest.ReadAll(newReader[map[string]any](), strings.TrimSuffix(answerPath, ".expected.json"), int64(7*want.Count))
 			if len(got.Records) != want.Count || got.Bad != nil || got.Err != nil {
 				t.Fatalf("%d records, %v, %v", len(got.Records), got.Bad, got.Err)
 			}
@@ -94,12 +94,12 @@ func TestDirectoriesAreColumns(t *testing.T) {
 		"zone=a/year=__HIVE_DEFAULT_PARTITION__/x": `{"name":"bo","zone":"own"}`,
 		"wrong/year=x/x":                           `{}`,
 	})
-	if got := filetest.Sift(newReader[*row](), dir+"/zone=a", 0); !reflect.DeepEqual(got.Records, []*row{{"ann", new(2026), "a"}, {"bo", nil, "own"}}) {
+	if got := filetest.ReadAll(newReader[*row](), dir+"/zone=a", 0); !reflect.DeepEqual(got.Records, []*row{{"ann", new(2026), "a"}, {"bo", nil, "own"}}) {
 		t.Errorf("as structs: %v", got)
 	}
-	got := filetest.Must(json.Marshal(filetest.Sift(newReader[any](), dir+"/zone=a", 0).Records))
+	got := filetest.Must(json.Marshal(filetest.ReadAll(newReader[any](), dir+"/zone=a", 0).Records))
 	if string(got) != `[{"name":"ann","year":"2026"},{"name":"bo","year":null,"zone":"own"}]` {
 		t.Errorf("as any: %s", got)
 	}
-	filetest.WantError(t, filetest.Sift(newReader[row](), dir+"/wrong", 0).Err, "year=x", "not a number")
+	filetest.WantError(t, filetest.ReadAll(newReader[row](), dir+"/wrong", 0).Err, "year=x", "not a number")
 }

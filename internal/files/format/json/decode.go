@@ -19,7 +19,8 @@ type decoder struct {
 
 // decode reads a whole line into the zero value at p. If it reports false, it may have set some of that.
 func (d *decoder) decode(n *node, p unsafe.Pointer, line string) bool {
-	d.depth, d.path = 0, d.path[:0]
+	d.depth = 0
+	d.path = d.path[:0]
 	return skipSpace(line, d.value(n, p, line, skipSpace(line, 0))) == len(line)
 }
 
@@ -37,7 +38,8 @@ func (d *decoder) value(n *node, p unsafe.Pointer, s string, i int) int {
 		*(*string)(p), i = readString(s, i)
 		return i
 	case boolKind:
-		if *(*bool)(p) = first == 't'; first == 't' {
+		*(*bool)(p) = first == 't'
+		if first == 't' {
 			return skipWord(s, i, "true")
 		} else if first == 'f' {
 			return skipWord(s, i, "false")
@@ -70,7 +72,8 @@ func (d *decoder) value(n *node, p unsafe.Pointer, s string, i int) int {
 		}
 		return end
 	}
-	if d.depth++; d.depth > maxDepth {
+	d.depth++
+	if d.depth > maxDepth {
 		return giveUp
 	}
 	switch n.kind {
@@ -154,7 +157,9 @@ func (d *decoder) object(n *node, p unsafe.Pointer, s string, i int) int {
 		} else {
 			var key string
 			key, i = readString(s, i)
-			if i, found = skipColon(s, i), n.find(key); found < 0 {
+			i = skipColon(s, i)
+			found = n.find(key)
+			if found < 0 {
 				i = skipValue(s, i, d.depth)
 				continue
 			}

@@ -17,7 +17,7 @@ func TestEverySplitSize(t *testing.T) {
 	const text = "\ufeff{\"id\":1,\"Shadow\":5}\r\n\n  \n{\"id\":\"x\"}\n{\"id\":2}\r{\"id\":3}"
 	path := filetest.File(t, text)
 	for size := range int64(len(text)) {
-		got := filetest.Sift(newReader[base](), path, size)
+		got := filetest.ReadAll(newReader[base](), path, size)
 		if fmt.Sprint(got.Records) != "[{1 5} {2 0} {3 0}]" || got.Err != nil || len(got.Bad) != 1 || got.Bad[0].Offset != int64(strings.Index(text, `{"id":"x"}`)) {
 			t.Fatalf("in pieces of %d: %v", size, got)
 		}

@@ -117,14 +117,18 @@ func unescape(s string) string {
 			b = append(b, s...)
 			return unsafe.String(unsafe.SliceData(b), len(b))
 		}
-		b, s = append(b, s[:i]...), s[i:]
+		b = append(b, s[:i]...)
+		s = s[i:]
 		if s[1] != 'u' {
-			b, s = append(b, escapeMeanings[strings.IndexByte(escapeLetters, s[1])]), s[2:]
+			b = append(b, escapeMeanings[strings.IndexByte(escapeLetters, s[1])])
+			s = s[2:]
 			continue
 		}
 		r := unicodeEscape(s)
-		if s = s[6:]; utf16.IsSurrogate(r) {
-			if r = utf16.DecodeRune(r, unicodeEscape(s)); r != utf8.RuneError {
+		s = s[6:]
+		if utf16.IsSurrogate(r) {
+			r = utf16.DecodeRune(r, unicodeEscape(s))
+			if r != utf8.RuneError {
 				s = s[6:]
 			}
 		}
@@ -156,7 +160,8 @@ func skipNumber(s string, i int) int {
 		i = skipDigits(s, i+1)
 	}
 	if at(s, i)|0x20 == 'e' {
-		if i++; at(s, i) == '+' || at(s, i) == '-' {
+		i++
+		if at(s, i) == '+' || at(s, i) == '-' {
 			i++
 		}
 		i = skipDigits(s, i)

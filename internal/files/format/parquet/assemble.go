@@ -31,7 +31,8 @@ type assembler struct {
 
 func (a *assembler) reject(n *node, text string, err error) {
 	if a.bad == nil {
-		a.bad, a.badText = fmt.Errorf("column %q: %w", n.path, err), text
+		a.bad = fmt.Errorf("column %q: %w", n.path, err)
+		a.badText = text
 	}
 }
 
@@ -208,7 +209,8 @@ func (a *assembler) directory(c format.Column, t reflect.Type, tag tag) (decoder
 	if n.Kind == unknownKind {
 		n.scalar = stringScalar
 	}
-	n.Name, n.Nullable = c.Name, true
+	n.Name = c.Name
+	n.Nullable = true
 	n.number(c.Name, 0, 0, 0)
 	var value parquet.Value
 	if !c.Null && (c.Value != "" || n.Kind == stringKind) {
@@ -223,7 +225,8 @@ func (a *assembler) directory(c format.Column, t reflect.Type, tag tag) (decoder
 		return nil, err
 	}
 	cursor := a.cursors[len(a.cursors)-1]
-	cursor.constant, cursor.values = true, []parquet.Value{value}
+	cursor.constant = true
+	cursor.values = []parquet.Value{value}
 	return decode, nil
 }
 
@@ -231,7 +234,8 @@ func (a *assembler) intoRecordMap(n *node, t reflect.Type, tag tag) (decoder, er
 	var keys []reflect.Value
 	var decoders []decoder
 	add := func(name string, decode decoder, err error) error {
-		keys, decoders = append(keys, reflect.ValueOf(name).Convert(t.Key())), append(decoders, decode)
+		keys = append(keys, reflect.ValueOf(name).Convert(t.Key()))
+		decoders = append(decoders, decode)
 		return err
 	}
 	for _, c := range n.Children {

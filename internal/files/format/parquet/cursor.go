@@ -30,7 +30,9 @@ type damage struct{ error }
 
 func (c *cursor) open(group parquet.RowGroup) {
 	if !c.constant {
-		c.pages, c.values, c.next = group.ColumnChunks()[c.leaf.column].Pages(), c.values[:0], 0
+		c.pages = group.ColumnChunks()[c.leaf.column].Pages()
+		c.values = c.values[:0]
+		c.next = 0
 	}
 }
 
@@ -64,7 +66,8 @@ func (c *cursor) continues(rep int) bool {
 }
 
 func (c *cursor) refill() bool {
-	if c.next = 0; c.constant {
+	c.next = 0
+	if c.constant {
 		return true
 	}
 	if c.values == nil {
@@ -76,12 +79,15 @@ func (c *cursor) refill() bool {
 			if err != nil && !errors.Is(err, io.EOF) {
 				c.fail(err)
 			}
-			if c.values = c.values[:n]; n > 0 {
+			c.values = c.values[:n]
+			if n > 0 {
 				return true
 			}
 		}
 		parquet.Release(c.page)
-		c.page, c.reader, c.values = nil, nil, c.values[:0]
+		c.page = nil
+		c.reader = nil
+		c.values = c.values[:0]
 		page, err := c.pages.ReadPage()
 		if errors.Is(err, io.EOF) {
 			return false
@@ -89,7 +95,8 @@ func (c *cursor) refill() bool {
 		if err != nil {
 			c.fail(err)
 		}
-		c.page, c.reader = page, page.Values()
+		c.page = page
+		c.reader = page.Values()
 	}
 }
 

@@ -32,7 +32,8 @@ func describe(t reflect.Type, tag tag, v reflect.Value) (*node, error) {
 }
 
 func describeAt(t reflect.Type, tag tag, v reflect.Value, depth int) (n *node, err error) {
-	if depth++; depth > maxDepth {
+	depth++
+	if depth > maxDepth {
 		return nil, errTooDeep
 	}
 	nullable := true
@@ -111,7 +112,8 @@ func describeRecordMap(tag tag, v reflect.Value, depth int) (*node, error) {
 		if err != nil {
 			return nil, within(fmt.Sprintf("key %q", key), err, depth)
 		}
-		c.Name, c.Nullable = key.String(), true
+		c.Name = key.String()
+		c.Nullable = true
 		n.Children = append(n.Children, c)
 	}
 	slices.SortFunc(n.Children, byName)
@@ -165,15 +167,22 @@ func describeScalar(t reflect.Type, as scalar) (scalar, error) {
 	case unknownKind:
 		return naturalScalar(t)
 	case stringKind, binaryKind:
-		as.Physical, fits = parquet.ByteArray, text || isBytes(t)
+		as.Physical = parquet.ByteArray
+		fits = text || isBytes(t)
 	case uuidKind:
-		as.Physical, as.Width, fits = parquet.FixedLenByteArray, 16, text || isBytes(t)
+		as.Physical = parquet.FixedLenByteArray
+		as.Width = 16
+		fits = text || isBytes(t)
 	case dateKind:
-		as.Physical, fits = parquet.Int32, t == timeType || isInt(t) || t.Kind() == reflect.String
+		as.Physical = parquet.Int32
+		fits = t == timeType || isInt(t) || t.Kind() == reflect.String
 	case timestampKind:
-		as.Physical, fits = parquet.Int64, t == timeType || isInt(t)
+		as.Physical = parquet.Int64
+		fits = t == timeType || isInt(t)
 	case timeKind:
-		if as.Physical, fits = parquet.Int64, isInt(t); as.Unit == time.Millisecond {
+		as.Physical = parquet.Int64
+		fits = isInt(t)
+		if as.Unit == time.Millisecond {
 			as.Physical = parquet.Int32
 		}
 	case decimalKind:
@@ -232,7 +241,8 @@ func (n *node) merge(o *node) error {
 	case o.Kind == unknownKind:
 		return nil
 	case n.Kind == unknownKind:
-		n.scalar, n.Children = o.scalar, o.Children
+		n.scalar = o.scalar
+		n.Children = o.Children
 		return nil
 	case n.scalar == o.scalar:
 		return n.mergeChildren(o)

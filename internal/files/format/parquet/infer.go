@@ -51,7 +51,8 @@ func (w inferring) Adapt(summaries [][]byte) (format.Writer, error) {
 		empty = false
 	}
 	if empty && root.Kind == unknownKind { // no maps, so no columns
-		w.stored, w.directories = &node{scalar: scalar{Kind: structKind}}, &node{scalar: scalar{Kind: structKind}}
+		w.stored = &node{scalar: scalar{Kind: structKind}}
+		w.directories = &node{scalar: scalar{Kind: structKind}}
 		return w.writer, nil
 	}
 	return w.writer, w.adopt(root)

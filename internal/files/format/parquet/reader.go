@@ -59,7 +59,8 @@ func (reader) Split(ctx context.Context, f format.File, cuts []int64) (pieces []
 		offset = min(offset+size, f.Size)
 		groups.end = i + 1
 		last := &pieces[len(pieces)-1]
-		last.End, last.Note = offset, groups
+		last.End = offset
+		last.Note = groups
 	}
 	return pieces, nil
 }

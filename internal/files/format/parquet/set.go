@@ -159,7 +159,8 @@ func floatSetter(s *scalar, t reflect.Type) setter {
 	case s.Kind == intKind:
 		return func(dst reflect.Value, v parquet.Value) error {
 			n := s.integer(v)
-			if dst.SetFloat(float64(n)); dst.Float() >= 1<<63 || int64(dst.Float()) != n {
+			dst.SetFloat(float64(n))
+			if dst.Float() >= 1<<63 || int64(dst.Float()) != n {
 				return fmt.Errorf("%d does not fit %v exactly; use int64", n, t)
 			}
 			return nil

@@ -136,7 +136,8 @@ func (s *shredder) fromStruct(n *node, t reflect.Type) encoder {
 	fields, encoders := make([]field, len(n.Children)), make([]encoder, len(n.Children))
 	for i, c := range n.Children {
 		if j := slices.IndexFunc(all, func(f field) bool { return f.name == c.Name }); j >= 0 {
-			fields[i], encoders[i] = all[j], s.compile(c, all[j].typ, all[j].tag)
+			fields[i] = all[j]
+			encoders[i] = s.compile(c, all[j].typ, all[j].tag)
 		} else {
 			encoders[i] = func(_ reflect.Value, rep int) error { return s.null(c, rep) }
 		}
@@ -155,7 +156,9 @@ func (s *shredder) fromRecordMap(n *node, t reflect.Type, tag tag) encoder {
 	keys, encoders := make([]reflect.Value, len(n.Children)), make([]encoder, len(n.Children))
 	known := map[string]bool{}
 	for i, c := range n.Children {
-		keys[i], encoders[i], known[c.Name] = reflect.ValueOf(c.Name).Convert(t.Key()), s.compile(c, t.Elem(), tag), true
+		keys[i] = reflect.ValueOf(c.Name).Convert(t.Key())
+		encoders[i] = s.compile(c, t.Elem(), tag)
+		known[c.Name] = true
 	}
 	if n.path == "" {
 		for _, name := range s.elsewhere {
@@ -166,7 +169,8 @@ func (s *shredder) fromRecordMap(n *node, t reflect.Type, tag tag) encoder {
 		used := 0
 		for i, encode := range encoders {
 			if value := v.MapIndex(keys[i]); value.IsValid() {
-				err, used = encode(value, rep), used+1
+				err = encode(value, rep)
+				used++
 			} else {
 				err = s.null(n.Children[i], rep)
 			}

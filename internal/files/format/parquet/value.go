@@ -132,7 +132,8 @@ func withPoint(digits string, scale int) string {
 	}
 	sign := ""
 	if digits[0] == '-' {
-		sign, digits = "-", digits[1:]
+		sign = "-"
+		digits = digits[1:]
 	}
 	digits = strings.Repeat("0", max(0, scale+1-len(digits))) + digits
 	return sign + digits[:len(digits)-scale] + "." + digits[len(digits)-scale:]
@@ -146,7 +147,8 @@ func unscaled(text string, scale int) (*big.Int, error) {
 	if !ok {
 		return nil, fmt.Errorf("%q is not a decimal number", text)
 	}
-	if r.Mul(r, new(big.Rat).SetInt(pow10(scale))); !r.IsInt() {
+	r.Mul(r, new(big.Rat).SetInt(pow10(scale)))
+	if !r.IsInt() {
 		return nil, fmt.Errorf("%s has more than %d digits after the point", text, scale)
 	}
 	return r.Num(), nil

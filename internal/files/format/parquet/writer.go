@@ -102,8 +102,10 @@ type writer struct {
 
 // adopt divides the records' schema between files and directories.
 func (w *writer) adopt(root *node) error {
-	w.stored, w.directories = root, &node{scalar: scalar{Kind: structKind}}
-	root.Kind, root.Nullable = structKind, false
+	w.stored = root
+	w.directories = &node{scalar: scalar{Kind: structKind}}
+	root.Kind = structKind
+	root.Nullable = false
 	for _, name := range w.partitionBy {
 		i, err := findName(name, root.Children, nodeName)
 		switch {
@@ -161,7 +163,9 @@ func (w *writer) Partition(r record.Ref, columns []format.Column) error {
 	}
 	for i, n := range w.directories.Children {
 		v := w.paths.columns[i][0]
-		if columns[i].Value, columns[i].Null = "", v.DefinitionLevel() < n.def; !columns[i].Null {
+		columns[i].Value = ""
+		columns[i].Null = v.DefinitionLevel() < n.def
+		if !columns[i].Null {
 			columns[i].Value = n.text(v)
 		}
 	}
@@ -218,7 +222,8 @@ func (f *rowGroupWriter) flushBatch() error {
 		}
 	}
 	f.t.Metrics.OutputRecords += int64(f.batched)
-	f.batched, f.grouped = 0, f.grouped+f.batched
+	f.grouped += f.batched
+	f.batched = 0
 	f.reset()
 
 	held := f.out.Size() - f.groupStart
@@ -231,6 +236,7 @@ func (f *rowGroupWriter) flushBatch() error {
 		return nil
 	}
 	err := f.out.Flush()
-	f.grouped, f.groupStart = 0, f.out.Size()
+	f.grouped = 0
+	f.groupStart = f.out.Size()
 	return err
 }

@@ -95,13 +95,13 @@ func (p Planner) split(ctx context.Context, files []format.File, l layout) ([][]
 		g.Go(func() error {
 			head, err := vfs.ReadAt(ctx, f.Info, 0, format.HeadSize)
 			if err != nil || format.Compressed(f.Path, head) {
-				return blame(f, err)
+				return withPath(f, err)
 			}
 			parts, err := p.Splitter.Split(ctx, f, cuts)
 			if len(parts) > 0 {
 				pieces[i] = parts
 			}
-			return blame(f, err)
+			return withPath(f, err)
 		})
 	}
 	return pieces, g.Wait()
@@ -128,7 +128,7 @@ func (p Planner) settle(ctx context.Context, s format.Surveyor, pieces [][]forma
 	for i, parts := range pieces {
 		if n := len(parts); n > 1 {
 			if pieces[i], err = s.Settle(parts, slices.Clip(surveys[:n])); err != nil {
-				return blame(parts[0].File, err)
+				return withPath(parts[0].File, err)
 			}
 			surveys = surveys[n:]
 		}
@@ -159,10 +159,12 @@ func (size fixed) pack(piecesOfFiles [][]format.Piece) (partitions []Partition) 
 	for _, pieces := range piecesOfFiles {
 		for _, p := range pieces {
 			if len(partitions) == 0 || length(p) > max(room, 0) {
-				partitions, room = append(partitions, nil), int64(size)
+				partitions = append(partitions, nil)
+				room = int64(size)
 			}
 			last := &partitions[len(partitions)-1]
-			*last, room = append(*last, p), room-length(p)
+			*last = append(*last, p)
+			room -= length(p)
 		}
 	}
 	return partitions
@@ -223,7 +225,8 @@ func (b balanced) pack(piecesOfFiles [][]format.Piece) (partitions []Partition) 
 	for i, pieces := range piecesOfFiles {
 		for _, p := range pieces {
 			if share := (b.starts[i] + (p.Start+length(p)/2)*weight(p.File)) / b.share; share > current {
-				partitions, current = append(partitions, nil), share
+				partitions = append(partitions, nil)
+				current = share
 			}
 			last := &partitions[len(partitions)-1]
 			*last = append(*last, p)

@@ -92,7 +92,8 @@ func TestPiecesCoverEveryByteOnceInOrder(t *testing.T) {
 				if piece.File.Columns[0].Name != fmt.Sprint(file) || piece.Start != at {
 					t.Fatalf("got %+v, want file %d from %d", piece, file, at)
 				}
-				if at = piece.End; at >= piece.File.Size {
+				at = piece.End
+				if at >= piece.File.Size {
 					file, at = file+1, 0
 				}
 			}

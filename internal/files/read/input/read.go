@@ -40,14 +40,14 @@ func Survey(t *format.Task, s format.Surveyor, partition Partition) (surveys [][
 func (partition Partition) Each(read func(format.Piece) error) error {
 	for _, p := range partition {
 		if err := read(p); err != nil {
-			return blame(p.File, err)
+			return withPath(p.File, err)
 		}
 	}
 	return nil
 }
 
-// blame makes sure that an error names its file.
-func blame(f format.File, err error) error {
+// withPath makes sure that an error names its file.
+func withPath(f format.File, err error) error {
 	if err == nil {
 		return nil
 	}

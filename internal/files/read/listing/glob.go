@@ -14,6 +14,11 @@ import (
 	"github.com/iskra-go/iskra/internal/files/vfs"
 )
 
+// Names are matched by path.Match. Only braces and the walk are done here, because a library such as
+// bmatcuk/doublestar would change what paths mean. It takes a{1}.csv for a1.csv, where here braces
+// without a comma are part of the name. Its Glob does not try r[1].csv as a plain name, fails on
+// x[.csv, and lets * and ** reach _SUCCESS and the files below hidden directories.
+
 const (
 	// maxAlternatives bounds what braces expand to.
 	maxAlternatives = 10_000
@@ -41,7 +46,8 @@ func Resolve(pattern string) (string, error) {
 func (s *search) glob(ctx context.Context, pattern string) (base string, matches []vfs.Info, err error) {
 	base, names := vfs.Split(pattern)
 	for len(names) > 0 && !strings.ContainsAny(names[0], special) {
-		base, names = vfs.Join(base, names[0]), names[1:]
+		base = vfs.Join(base, names[0])
+		names = names[1:]
 	}
 	if matches, err = s.stat(ctx, base); err != nil {
 		return "", nil, err

@@ -29,7 +29,8 @@ func withColumns(base string, infos []vfs.Info) []File {
 	for i, info := range infos {
 		if dir := strings.TrimSuffix(info.Path, vfs.Base(info.Path)); dir != lastDir {
 			_, names := vfs.Split(info.Path)
-			lastDir, columns = dir, parseColumns(names[:len(names)-1], len(baseNames))
+			lastDir = dir
+			columns = parseColumns(names[:len(names)-1], len(baseNames))
 		}
 		files[i] = File{Info: info, Columns: columns}
 	}

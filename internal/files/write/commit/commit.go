@@ -1,9 +1,18 @@
 // Package commit makes a job's output appear whole or not at all.
 //
-// A task attempt writes files that no reader can see and that no other attempt touches, and
-// returns their names as its result. The scheduler keeps one result for each partition, and
-// the driver publishes those files alone. So no attempt has to ask for the right to commit,
-// and one that is late, frozen or repeated has nothing that it could spoil.
+// The model: a job has one driver and any number of attempts at each partition. An attempt may
+// fail, run beside another, or resume long after it was given up, and the driver may be killed
+// between any two steps. A store makes one file appear atomically and a file system one
+// directory, but nothing changes several files at once, and nothing locks the destination.
+//
+// Invariant: while one job at a time commits to a directory, a reader that lists it through a [View]
+// sees the files of at most one job, and all of them: those of one attempt at each partition.
+//
+// Writing has two phases. First an attempt writes files that no reader can see and that no other
+// attempt touches ([Job.Create]), and returns their names as its result. The scheduler keeps one
+// result for each partition. Then the driver publishes those files alone ([Job.Commit]). Since only
+// the driver publishes, no attempt has to ask for the right to commit, and one that is late or
+// repeated cannot change the output.
 //
 // A local directory is built beside its destination and swapped in by one rename. Where that
 // cannot be done (an object store, a mount point) files are published one by one between
@@ -29,7 +38,7 @@ import (
 const Success = "_SUCCESS"
 
 // abortTimeout bounds the clean-up after a job, which must outlast the job's context.
-// It leaves time for the work after an outage that the store rides out.
+// It leaves time for the work after an outage through which the store retries.
 const abortTimeout = 3 * time.Minute
 
 // Job is one write of a directory. It is plain data: the driver begins it and ships it to the tasks.

@@ -124,7 +124,8 @@ func TestDriverDiesAtEveryStepOfACommit(t *testing.T) {
 					all = append(all, text)
 				}
 			}
-			if slices.Sort(all); !slices.Equal(all, after) {
+			slices.Sort(all)
+			if !slices.Equal(all, after) {
 				t.Fatalf("after %d steps, %s stands beside %q", steps, commit.Success, all)
 			}
 		}

@@ -129,25 +129,26 @@ func (j *Job) add(ctx context.Context, fsys vfs.FS, files []File, replaces bool)
 }
 
 // checkAlone looks whether another commit came between the steps, since nothing locks the
-// directory. One that did has removed some of the job's files, or left a telltale of its own.
-func (j *Job) checkAlone(ctx context.Context, fsys vfs.FS, files []File, telltale func(name string) bool) error {
+// directory. One that did has removed some of the job's files, or left a file of its own, which isEvidence recognises.
+func (j *Job) checkAlone(ctx context.Context, fsys vfs.FS, files []File, isEvidence func(name string) bool) error {
 	entries, err := existing(ctx, fsys, j.dir, true)
 	if err != nil {
 		return err
 	}
-	own, rival := 0, error(nil)
+	own := 0
+	var conflict error
 	for _, e := range entries {
 		switch name := vfs.Base(e.Path); {
 		case madeBy(name) == j.id:
 			own++
-		case !e.Dir && telltale(name) && !strings.HasSuffix(name, j.id):
-			rival = errContended
+		case !e.Dir && isEvidence(name) && !strings.HasSuffix(name, j.id):
+			conflict = errContended
 		}
 	}
 	if own != len(files) {
 		return errOvertaken
 	}
-	return rival
+	return conflict
 }
 
 func (j *Job) mark(ctx context.Context, fsys vfs.FS, name string) error {

@@ -36,7 +36,8 @@ func (j *Job) stage() error {
 	}
 	beside := filepath.Join(filepath.Dir(j.dir), j.stagingName(j.id))
 	if !exists {
-		j.staging, j.swap = beside, true
+		j.staging = beside
+		j.swap = true
 		return os.Mkdir(beside, 0o777)
 	}
 	st, err := os.Stat(j.dir)
@@ -50,7 +51,8 @@ func (j *Job) stage() error {
 		return err
 	}
 	if ownedByUs(st) && !holdsWorkingDir(j.dir) && os.Rename(j.staging, beside) == nil {
-		j.staging, j.swap = beside, true
+		j.staging = beside
+		j.swap = true
 	}
 	return nil
 }
@@ -130,7 +132,7 @@ func (j *Job) makeDir(root, name string) error {
 		return fmt.Errorf("%s is a link or a file, where the output needs a directory; remove it", dir)
 	}
 	if other, _ := j.spellings.LoadOrStore(strings.ToLower(name), name); other != name {
-		if twin, err := os.Lstat(vfs.Join(root, other.(string))); err == nil && os.SameFile(st, twin) {
+		if otherInfo, err := os.Lstat(vfs.Join(root, other.(string))); err == nil && os.SameFile(st, otherInfo) {
 			return fmt.Errorf("%s and %s are one directory on this file system, which ignores case; give the values the same case first", other, name)
 		}
 	}

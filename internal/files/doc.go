@@ -1,0 +1,29 @@
+// Package files holds the code that reads and writes the user's files: stores, listing, formats and
+// the commit. It has no code of its own. Package plan/fileplan makes RDDs and jobs of it.
+//
+//   - vfs: one interface to local files and object stores.
+//   - s3fs: S3, and the servers that speak its protocol.
+//   - read/listing: finds the files that a path or a glob names.
+//   - read/input: divides files among partitions, and reads a partition.
+//   - write/output: writes a partition's files, compressed and grouped by directory.
+//   - write/commit: makes a job's output appear whole or not at all.
+//   - format: the interface of a format, and what formats share: options, decompression, lines and bad records.
+//   - format/text, format/csv, format/json, format/parquet: the formats.
+//   - format/cell: Go values as text, for CSV cells and column=value directories.
+//
+// Records pass as batches, with their type as a value, so nothing here is compiled again for a user's types.
+//
+// The group may import base, encoding, store and the plain data of stage, and never compute, plan, sched or
+// cluster. Outside tests, each format and s3fs is imported only by its public package,
+// so a program links only those that it uses.
+//
+// # Tests
+//
+//   - go test ./internal/files/... ./fileio ./textio ./csvio ./jsonio ./parquetio checks recorded answers,
+//     split sizes, damaged files and commit faults on disk. For s3fs it checks outages, checksums, regions,
+//     policies and each service's differences, against a server in memory that imitates them.
+//   - .ci/suites/s3 runs listing, commit faults, checkpoints and examples/etl against SeaweedFS.
+//   - .ci/suites/interop checks that DuckDB and Spark read every format and get the same rows, and that
+//     iskra reads their Parquet.
+//   - .ci/suites/files reads long files with awkward line ends at every 37th split size.
+package files
