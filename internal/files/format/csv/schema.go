@@ -35,8 +35,7 @@ func (s *schema) isStruct() bool { return s.typ.Kind() == reflect.Struct }
 
 var schemas sync.Map // of reflect.Type to *schema
 
-func schemaOf[T any]() (*schema, error) {
-	t := reflect.TypeFor[T]()
+func schemaOf(t reflect.Type) (*schema, error) {
 	if s, ok := schemas.Load(t); ok {
 		return s.(*schema), nil
 	}
@@ -68,9 +67,12 @@ func (s *schema) describeFields() error {
 		}
 		s.types = append(s.types, t)
 	}
-	s.fields, s.exact, s.folded = fields, map[string]int{}, map[string]int{}
+	s.fields = fields
+	s.exact = map[string]int{}
+	s.folded = map[string]int{}
 	for i, f := range slices.Backward(fields) {
-		s.exact[f.Name], s.folded[cell.Fold(f.Name)] = i, i
+		s.exact[f.Name] = i
+		s.folded[cell.Fold(f.Name)] = i
 	}
 	return nil
 }
