@@ -13,6 +13,7 @@ import (
 	"github.com/iskra-go/iskra/internal/base/ident"
 	"github.com/iskra-go/iskra/internal/cluster/executor"
 	"github.com/iskra-go/iskra/internal/encoding/codec"
+	"github.com/iskra-go/iskra/internal/encoding/record"
 )
 
 // Start starts an App that logs to t and closes when t ends. If TestMain calls
@@ -47,16 +48,16 @@ func Equal[T any](t testing.TB, r iskra.RDD[T], want ...T) {
 		t.Fatalf("collecting the records: %v", err)
 		return
 	}
-	records, _ := codec.For[T]() // Collect has checked
+	records, _ := codec.Of(record.TypeOf[T]()) // Collect has checked
 	unmatched := map[ident.Digest][]int{}
 	for i := range got {
-		d := records.Digest(got[i:i+1], nil)
+		d := records.Digest(record.Of(got[i:i+1]), nil)
 		unmatched[d] = append(unmatched[d], i)
 	}
 	matched := make([]bool, len(got))
 	var missing, extra []T
 	for i := range want {
-		d := records.Digest(want[i:i+1], nil)
+		d := records.Digest(record.Of(want[i:i+1]), nil)
 		if same := unmatched[d]; len(same) > 0 {
 			matched[same[0]], unmatched[d] = true, same[1:]
 		} else {

@@ -70,7 +70,7 @@ func (c *Call) parallelize(t *record.Type, items record.Batch, partitions int) l
 	return c.source(n, body)
 }
 
-func inline(records *codec.Untyped, n int, slice func(p int) record.Batch) (_ *lineage.Body, err error) {
+func inline(records *codec.Codec, n int, slice func(p int) record.Batch) (_ *lineage.Body, err error) {
 	op := ops.Inline{Bounds: make([]uint32, n+1)}
 	for p := range n {
 		if op.Data, err = records.Append(op.Data, slice(p)); err != nil {
@@ -82,7 +82,7 @@ func inline(records *codec.Untyped, n int, slice func(p int) record.Batch) (_ *l
 	return &lineage.Body{Op: op}, nil
 }
 
-func fetched(registry *shared.Registry, records *codec.Untyped, n int, slice func(p int) record.Batch) (_ *lineage.Body, err error) {
+func fetched(registry *shared.Registry, records *codec.Codec, n int, slice func(p int) record.Batch) (_ *lineage.Body, err error) {
 	op := ops.Fetched{Frames: make([][]broadcast.Ref, n)}
 	var keep []*shared.Published
 	var frame []byte

@@ -37,8 +37,8 @@ type pairType struct {
 	key, value record.Field
 	// keys is scratch space, so each user has a pairType of its own.
 	keys                 *table.Keys
-	keyCodec, valueCodec *codec.Untyped
-	codec                *codec.Untyped
+	keyCodec, valueCodec *codec.Codec
+	codec                *codec.Codec
 }
 
 func newPairType(t *record.Type) (*pairType, error) {

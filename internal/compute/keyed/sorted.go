@@ -15,7 +15,7 @@ import (
 type numberedType struct {
 	*record.Type
 	record, position record.Field
-	codec            *codec.Untyped
+	codec            *codec.Codec
 }
 
 func newNumberedType(inner *record.Type) (*numberedType, error) {

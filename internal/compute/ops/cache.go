@@ -101,7 +101,7 @@ func (k Cache) fill(c *pipeline.Call, id ident.Block, out record.Sink) error {
 
 // filler gathers batches into the chunks or frames of a block.
 type filler struct {
-	codec  *codec.Untyped
+	codec  *codec.Codec
 	block  *cache.Writer
 	digest ident.Digest
 
@@ -145,7 +145,7 @@ func (f *filler) flush() error {
 
 // cached is a [cache.Chunk].
 type cached struct {
-	codec   *codec.Untyped
+	codec   *codec.Codec
 	records record.Batch
 	size    int64
 }

@@ -12,7 +12,7 @@ const BatchBytes = 256 << 10
 
 // Decoder turns frames into batches. A batch may span frames, since those of a wide shuffle are tiny.
 type Decoder struct {
-	codec *codec.Untyped
+	codec *codec.Codec
 	out   record.Sink
 	batch record.Batch
 	most  int // the length that the batch grows to

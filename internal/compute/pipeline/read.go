@@ -45,7 +45,7 @@ func (c *Call) Shuffled(input int) bool { return c.link.Inputs[input].Shuffle !=
 func (c *Call) InputType(input int) *record.Type { return c.link.Inputs[input].Type }
 
 // InputCodec is the codec of an input's records, which the driver has checked for.
-func (c *Call) InputCodec(input int) *codec.Untyped { return Must(codec.Of(c.InputType(input))) }
+func (c *Call) InputCodec(input int) *codec.Codec { return Must(codec.Of(c.InputType(input))) }
 
 // Request names the call's part of a shuffled input.
 func (c *Call) Request(input int) shuffle.Request {

@@ -123,7 +123,7 @@ func lockSum(h *closure.Handle) (s *sum) {
 type sum struct {
 	algebra
 	f     any
-	codec *codec.Untyped // nil for an accumulator that was refused
+	codec *codec.Codec // nil for an accumulator that was refused
 
 	mu              sync.Mutex // a function may add from goroutines of its own
 	value, incoming record.Batch

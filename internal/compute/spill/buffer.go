@@ -15,7 +15,7 @@ type Buffer struct {
 }
 
 // NewBuffer makes an empty buffer, which must be reset after use.
-func NewBuffer(space *Space, c *codec.Untyped) *Buffer {
+func NewBuffer(space *Space, c *codec.Codec) *Buffer {
 	return &Buffer{space: space, budget: space.Budget(), list: NewList(c)}
 }
 

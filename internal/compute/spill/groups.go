@@ -21,7 +21,7 @@ import (
 // It is filled by Append, Seal and Place, and read by Sort, Next and Read. It must be closed.
 type GroupSorter struct {
 	space        *Space
-	keys, values *codec.Untyped
+	keys, values *codec.Codec
 	sorter       *Sorter
 	shelf        *shelf // nil until a group needs it
 
@@ -68,7 +68,7 @@ const (
 var errBadSlip = errors.New("reading spilled records: a group is malformed")
 
 // NewGroupSorter makes an empty sorter for keys and values of the given types.
-func NewGroupSorter(space *Space, keys, values *codec.Untyped) *GroupSorter {
+func NewGroupSorter(space *Space, keys, values *codec.Codec) *GroupSorter {
 	slips, _ := codec.Of(record.TypeOf[slip]()) // numbers and strings have a codec
 	byPosition := Order{Prefixes: func(dst []uint64, batch record.Batch) error {
 		for i, s := range record.Slice[slip](batch) {

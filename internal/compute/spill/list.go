@@ -12,7 +12,7 @@ const (
 
 // List is a sequence of records in memory that knows its size. It grows by pages, so it seldom moves any.
 type List struct {
-	codec *codec.Untyped
+	codec *codec.Codec
 	pages []record.Batch
 	last  record.Buffer // the memory of the last page
 	arena codec.Arena
@@ -21,7 +21,7 @@ type List struct {
 }
 
 // NewList makes an empty list.
-func NewList(c *codec.Untyped) List { return List{codec: c} }
+func NewList(c *codec.Codec) List { return List{codec: c} }
 
 // Len is the number of records.
 func (l *List) Len() int { return l.len }

@@ -16,13 +16,13 @@ const frameSize = 32 << 10
 // run is a file of records.
 type run struct {
 	space   *Space
-	codec   *codec.Untyped
+	codec   *codec.Codec
 	file    *shuffle.Spill
 	frame   []byte
 	largest int // of the frames
 }
 
-func newRun(space *Space, c *codec.Untyped) (*run, error) {
+func newRun(space *Space, c *codec.Codec) (*run, error) {
 	file, err := space.Disk.NewSpill()
 	if err != nil {
 		return nil, fmt.Errorf("spilling to disk: %w", err)
@@ -81,7 +81,7 @@ func (r *run) open() (*runReader, error) {
 
 type runReader struct {
 	space *Space
-	codec *codec.Untyped
+	codec *codec.Codec
 	file  *shuffle.SpillReader
 	rest  []byte
 	batch record.Batch

@@ -22,7 +22,7 @@ type shelf struct {
 // keptOverhead is about what a frame takes in the map.
 const keptOverhead = 96
 
-func newShelf(space *Space, c *codec.Untyped) (*shelf, error) {
+func newShelf(space *Space, c *codec.Codec) (*shelf, error) {
 	r, err := newRun(space, c)
 	if err != nil {
 		return nil, err

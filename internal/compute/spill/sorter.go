@@ -39,7 +39,7 @@ type Sorter struct {
 }
 
 // NewSorter makes an empty sorter, which must be closed.
-func NewSorter(space *Space, c *codec.Untyped, order Order) *Sorter {
+func NewSorter(space *Space, c *codec.Codec, order Order) *Sorter {
 	words, _ := codec.Of(record.TypeOf[uint64]()) // every number has a codec
 	return &Sorter{space: space, order: order, budget: space.Budget(), records: NewList(c), prefixes: NewList(words)}
 }

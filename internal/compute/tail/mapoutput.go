@@ -18,7 +18,7 @@ import (
 // it is full. So records are sorted by partition in one pass, and nothing has to be merged.
 type mapOutput struct {
 	call      *pipeline.Call
-	codec     *codec.Untyped
+	codec     *codec.Codec
 	route     route.Route
 	file      *shuffle.Writer
 	budget    spill.Budget

@@ -63,7 +63,7 @@ func (t Top) Merge(scope *pipeline.Scope, kind *record.Type, results [][]byte) (
 type selection struct {
 	n        int
 	ranking  route.Ranking
-	codec    *codec.Untyped
+	codec    *codec.Codec
 	arena    codec.Arena
 	best     record.Buffer
 	prefixes []uint64
@@ -71,7 +71,7 @@ type selection struct {
 	picked   []record.Ref
 }
 
-func (t Top) selection(scope *pipeline.Scope, c *codec.Untyped) *selection {
+func (t Top) selection(scope *pipeline.Scope, c *codec.Codec) *selection {
 	return &selection{n: t.N, ranking: t.Ranking.Open(scope), codec: c, best: record.Buffer{Type: c.Type}}
 }
 

@@ -8,19 +8,19 @@ import (
 	"github.com/iskra-go/iskra/internal/encoding/record"
 )
 
-// Untyped handles batches of one record type. It is safe for concurrent use. Types of the same
+// Codec handles batches of one record type. It is safe for concurrent use. Types of the same
 // structure have the same encoding and the same digest.
-type Untyped struct {
+type Codec struct {
 	Type      *record.Type
 	plan      *plan
 	flat      bool       // pointer-free and not empty
 	oneString *oneString // nil for other shapes
 }
 
-var untyped sync.Map // reflect.Type to *Untyped
+var codecs sync.Map // reflect.Type to *Codec
 
 // Of returns the codec of a type, or a [*TypeError].
-func Of(t *record.Type) (*Untyped, error) { return cached(&untyped, t, compile) }
+func Of(t *record.Type) (*Codec, error) { return cached(&codecs, t, compile) }
 
 // cached compiles something for a type once, and keeps it in known.
 func cached[C any](known *sync.Map, t *record.Type, compile func(*record.Type) (*C, *TypeError)) (*C, error) {
@@ -35,30 +35,30 @@ func cached[C any](known *sync.Map, t *record.Type, compile func(*record.Type) (
 	return c, nil
 }
 
-func compile(t *record.Type) (*Untyped, *TypeError) {
+func compile(t *record.Type) (*Codec, *TypeError) {
 	p, err := planFor(t.Reflect())
 	if err != nil {
 		return nil, err
 	}
-	return &Untyped{Type: t, plan: p, flat: p.flat && p.size > 0, oneString: oneStringOf(p)}, nil
+	return &Codec{Type: t, plan: p, flat: p.flat && p.size > 0, oneString: oneStringOf(p)}, nil
 }
 
-func (c *Untyped) at(records record.Batch, i int) unsafe.Pointer {
+func (c *Codec) at(records record.Batch, i int) unsafe.Pointer {
 	return unsafe.Add(records.Base(), uintptr(i)*c.plan.size)
 }
 
 // Aliases reports whether decoded records may point into the bytes that they came from.
-func (c *Untyped) Aliases() bool { return c.plan.strings }
+func (c *Codec) Aliases() bool { return c.plan.strings }
 
 // Flat reports whether the type is free of pointers.
-func (c *Untyped) Flat() bool { return c.plan.flat }
+func (c *Codec) Flat() bool { return c.plan.flat }
 
 // Mutable reports whether the type holds pointers, slices, maps or interfaces.
-func (c *Untyped) Mutable() bool { return c.plan.mutable }
+func (c *Codec) Mutable() bool { return c.plan.mutable }
 
 // Append appends the records' encodings, with no header or count. Each takes at least one byte.
 // It fails, with a [*TypeError] and dst at its old length, only for what an interface holds.
-func (c *Untyped) Append(dst []byte, records record.Batch) ([]byte, error) {
+func (c *Codec) Append(dst []byte, records record.Batch) ([]byte, error) {
 	if c.oneString != nil {
 		bufs := [1][]byte{dst}
 		c.oneString.scatter(bufs[:], records.Base(), records.Len(), nil)
@@ -73,7 +73,7 @@ func (c *Untyped) Append(dst []byte, records record.Batch) ([]byte, error) {
 }
 
 // Scatter appends records[i] to bufs[to[i]]. If it fails, the buffers hold only whole records.
-func (c *Untyped) Scatter(bufs [][]byte, records record.Batch, to []uint32) error {
+func (c *Codec) Scatter(bufs [][]byte, records record.Batch, to []uint32) error {
 	to = to[:records.Len()]
 	switch {
 	case records.Len() == 0:
@@ -104,7 +104,7 @@ func (c *Untyped) Scatter(bufs [][]byte, records record.Batch, to []uint32) erro
 // Decoded strings alias src, which must not change from then on. Small slices and pointees may
 // share an allocation with those of other records, but have no spare capacity to overlap in.
 // Bytes that Append did not write give an error or meaningless records, never a panic.
-func (c *Untyped) Decode(dst record.Batch, src []byte) (n int, rest []byte, err error) {
+func (c *Codec) Decode(dst record.Batch, src []byte) (n int, rest []byte, err error) {
 	switch {
 	case c.flat:
 		size := int(c.plan.size)
@@ -122,7 +122,7 @@ func (c *Untyped) Decode(dst record.Batch, src []byte) (n int, rest []byte, err 
 }
 
 // Size estimates the bytes that the records refer to, not counting the slice itself.
-func (c *Untyped) Size(records record.Batch) int64 {
+func (c *Codec) Size(records record.Batch) int64 {
 	var z sizer
 	if o := c.oneString; o != nil {
 		for i := range records.Len() {
@@ -135,7 +135,7 @@ func (c *Untyped) Size(records record.Batch) int64 {
 }
 
 // Prefix gives the first of some records: at least one, and otherwise no more than take so many bytes.
-func (c *Untyped) Prefix(records record.Batch, bytes int64) record.Batch {
+func (c *Codec) Prefix(records record.Batch, bytes int64) record.Batch {
 	each := max(int64(c.plan.size), 1)
 	if c.plan.flat {
 		return records.Cut(0, int(min(max(bytes/each, 1), int64(records.Len()))))
@@ -154,13 +154,13 @@ func (c *Untyped) Prefix(records record.Batch, bytes int64) record.Batch {
 
 // Clone replaces all that the records refer to by deep copies. Strings go into the arena; with
 // a nil arena they stay shared. An interface's value that could not be encoded stays shared too.
-func (c *Untyped) Clone(records record.Batch, a *Arena) { c.clone(records, a, false) }
+func (c *Codec) Clone(records record.Batch, a *Arena) { c.clone(records, a, false) }
 
 // Detach moves the records' strings into the arena, so that they pin no buffer. It writes
 // through the records' pointers and slices, so the caller must own all that they refer to.
-func (c *Untyped) Detach(records record.Batch, a *Arena) { c.clone(records, a, true) }
+func (c *Codec) Detach(records record.Batch, a *Arena) { c.clone(records, a, true) }
 
-func (c *Untyped) clone(records record.Batch, a *Arena, owned bool) {
+func (c *Codec) clone(records record.Batch, a *Arena, owned bool) {
 	if o := c.oneString; o != nil && a != nil {
 		for i := range records.Len() {
 			s := (*string)(unsafe.Add(c.at(records, i), o.text))
@@ -176,7 +176,7 @@ func (c *Untyped) clone(records record.Batch, a *Arena, owned bool) {
 // Digest sums a hash of each record together with to[i], its partition; to may be nil.
 // It is the same in every process, for any order of records or of a map's entries, and for
 // records that have been cloned, or encoded and decoded.
-func (c *Untyped) Digest(records record.Batch, to []uint32) ident.Digest {
+func (c *Codec) Digest(records record.Batch, to []uint32) ident.Digest {
 	if to != nil {
 		to = to[:records.Len()]
 	}

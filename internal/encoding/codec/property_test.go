@@ -123,7 +123,7 @@ func must[T any](v T, err error) T {
 	return v
 }
 
-func decodeAll[T any](t rapid.TB, c Codec[T], src []byte) (records []T) {
+func decodeAll[T any](t rapid.TB, c typedCodec[T], src []byte) (records []T) {
 	t.Helper()
 	for batch := make([]T, 2); len(src) > 0; {
 		n, rest, err := c.Decode(batch, src)

@@ -53,7 +53,7 @@ type extent struct {
 // grouper gathers encoded records by directory.
 type grouper struct {
 	t      *Task
-	codec  *codec.Untyped
+	codec  *codec.Codec
 	byDir  map[string]*group
 	groups []*group
 
