@@ -80,7 +80,7 @@ func TestBadSettingsAreNamed(t *testing.T) {
 	of(iskra.Start(t.Context())).fails(t, "ISKRA_EXECUTOR_MEMORY", "lots")
 }
 
-func TestF16UnencodableRecords(t *testing.T) {
+func TestUnencodableRecords(t *testing.T) {
 	type visit struct {
 		Page string
 		done chan bool
@@ -126,7 +126,7 @@ func TestTaskErrorBlamesTheRightOperation(t *testing.T) {
 	})
 }
 
-func TestF10PanicsInTheDriverFailOneJob(t *testing.T) {
+func TestPanicsInTheDriverFailOneJob(t *testing.T) {
 	ctx, app := t.Context(), start(t, cluster)
 	r := iskra.Range(app, 0, 2, 2)
 	of(r.Reduce(ctx, func(int, int) int { panic("in the reduction") })).fails(t, here(), "in the reduction")

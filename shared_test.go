@@ -56,7 +56,7 @@ func TestAccumulatorsAreExact(t *testing.T) {
 	})
 }
 
-func TestF46CachedBlockOfAFailedTaskCountsOnce(t *testing.T) {
+func TestCachedBlockOfAFailedTaskCountsOnce(t *testing.T) {
 	onBoth(t, func(t *testing.T, ctx context.Context, app *iskra.App) {
 		n := iskra.NewCounter(app, "records")
 		attempts := iskra.MapPartitions(counted(iskra.Range(app, 0, 10, 2), n), func(t *iskra.Task, in iter.Seq[int], yield func(int) bool) error {
@@ -144,7 +144,7 @@ func filesIn(t *testing.T, dir string) (paths []string) {
 	return paths
 }
 
-func TestF48Checkpoints(t *testing.T) {
+func TestCheckpoints(t *testing.T) {
 	ctx, dir, broken := t.Context(), t.TempDir(), filepath.Join(t.TempDir(), "broken")
 	app := start(t, cluster, iskra.WithConf("checkpoint.dir", dir))
 	of(0, os.WriteFile(broken, nil, 0o600)).ok(t)
@@ -187,7 +187,7 @@ func liveHeap() uint64 {
 	return m.HeapAlloc
 }
 
-func TestF49UnreachableDataIsCleaned(t *testing.T) {
+func TestUnreachableDataIsCleaned(t *testing.T) {
 	ctx, scratch := t.Context(), t.TempDir()
 	app := start(t, cluster, iskra.WithConf("local.dir", scratch))
 	kept := iskra.Distinct(taskIDs(app, 2))

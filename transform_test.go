@@ -250,7 +250,7 @@ func TestTakeAndAllComputeFewPartitions(t *testing.T) {
 	of(endless.Take(ctx, 3)).is(t, upTo(3))
 }
 
-func TestF09NoPartitions(t *testing.T) {
+func TestNoPartitions(t *testing.T) {
 	onBoth(t, func(t *testing.T, ctx context.Context, app *iskra.App) {
 		none := iskra.FromSplits(app, func(context.Context) ([]iskra.Split[int], error) { return nil, nil },
 			func(*iskra.Task, int, func(int) bool) error { return errors.New("there is no split to read") })
@@ -265,7 +265,7 @@ func TestF09NoPartitions(t *testing.T) {
 	})
 }
 
-func TestF11DeepLineage(t *testing.T) {
+func TestDeepLineage(t *testing.T) {
 	onBoth(t, func(t *testing.T, ctx context.Context, app *iskra.App) {
 		r := iskra.Range(app, 0, 4, 2)
 		for range 10_000 {
@@ -288,7 +288,7 @@ func TestF11DeepLineage(t *testing.T) {
 	})
 }
 
-func TestF15EqualKeysMeetAcrossProcesses(t *testing.T) {
+func TestEqualKeysMeetAcrossProcesses(t *testing.T) {
 	type key struct {
 		Name  string
 		ratio float64

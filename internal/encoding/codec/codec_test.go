@@ -40,7 +40,7 @@ func copies[T any](t *testing.T, v T) map[string]T {
 	return all
 }
 
-func TestF16NoFieldIsLost(t *testing.T) {
+func TestNoFieldIsLost(t *testing.T) {
 	type day time.Time
 	type record struct {
 		time.Time // whose MarshalBinary would lose the rest
@@ -68,7 +68,7 @@ func TestF16NoFieldIsLost(t *testing.T) {
 
 func errorOf[T any](_ T, err error) error { return err }
 
-func TestF16RefusalsNameTheField(t *testing.T) {
+func TestRefusalsNameTheField(t *testing.T) {
 	type owner struct{ Tags []struct{ done chan int } }
 	type visit struct{ Owner *owner }
 	type boxed struct{ Extra map[string]any }

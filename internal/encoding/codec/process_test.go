@@ -56,7 +56,7 @@ func describeKeys(keys []any) string {
 	return fmt.Sprint(partitionsOf(keys), must(For[any]()).Digest(keys, nil))
 }
 
-func TestF15TwoProcessesAgree(t *testing.T) {
+func TestTwoProcessesAgree(t *testing.T) {
 	keys := travellers()
 	partitions := partitionsOf(keys)
 	for i := 0; i < len(keys); i += 2 {

@@ -74,7 +74,7 @@ func handOver(r iskra.RDD[int], delivered func()) func(context.Context) ([]int, 
 	}
 }
 
-func TestF1FetchFailureRerunsOnlyWhatIsMissing(t *testing.T) {
+func TestFetchFailureRerunsOnlyWhatIsMissing(t *testing.T) {
 	onBothMasters(t, func(t *testing.T, master string) {
 		r := start(t, master, "task.max-failures", "1")
 		b := r.board

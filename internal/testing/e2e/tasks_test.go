@@ -39,7 +39,7 @@ func taskError(t *testing.T, err error) *iskra.TaskError {
 	return failed
 }
 
-func TestF9NoPartitions(t *testing.T) {
+func TestNoPartitions(t *testing.T) {
 	onBothMasters(t, func(t *testing.T, master string) {
 		r := start(t, master)
 		none := iskra.FromSplits(r.app, func(context.Context) ([]iskra.Split[int], error) { return nil, nil },
