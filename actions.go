@@ -26,16 +26,22 @@ func RunJob[T, U any](ctx context.Context, r RDD[T], partitions []int, f func(*T
 func records[T any](b record.Batch, err error) ([]T, error) { return record.Slice[T](b), err }
 
 // Collect returns all the records of r, in order. Encoded, they must fit in driver.max-result-size.
+//
+//go:noinline
 func (r RDD[T]) Collect(ctx context.Context) ([]T, error) {
 	return records[T](plan.Collect(ctx, r.rdd))
 }
 
 // Count returns the number of records.
+//
+//go:noinline
 func (r RDD[T]) Count(ctx context.Context) (int64, error) {
 	return plan.Count(ctx, r.rdd)
 }
 
 // First returns the first record, or [ErrEmpty].
+//
+//go:noinline
 func (r RDD[T]) First(ctx context.Context) (T, error) {
 	first := new(T)
 	err := plan.First(ctx, r.rdd, first)
@@ -44,6 +50,8 @@ func (r RDD[T]) First(ctx context.Context) (T, error) {
 
 // Take returns the first n records, or all if there are fewer. It computes one partition,
 // and then a growing number until it has enough.
+//
+//go:noinline
 func (r RDD[T]) Take(ctx context.Context, n int) ([]T, error) {
 	return records[T](plan.Take(ctx, r.rdd, n))
 }
@@ -63,18 +71,24 @@ func (r RDD[T]) All(ctx context.Context) iter.Seq2[T, error] {
 }
 
 // Top returns the n greatest records, greatest first.
+//
+//go:noinline
 func (r RDD[T]) Top(ctx context.Context, n int, cmp func(a, b T) int) ([]T, error) {
 	return records[T](plan.Top(ctx, r.rdd, n, cmp, new(typed.Compare[T])))
 }
 
 // TakeSample returns n records drawn at random without replacement, or all if there are fewer,
 // in random order. The same seed gives the same sample.
+//
+//go:noinline
 func (r RDD[T]) TakeSample(ctx context.Context, n int, seed uint64) ([]T, error) {
 	return records[T](plan.TakeSample(ctx, r.rdd, n, seed))
 }
 
 // Reduce returns the result of merging all the records with f, or [ErrEmpty]. The function must be associative.
 // It need not be commutative, since partitions are merged in their order.
+//
+//go:noinline
 func (r RDD[T]) Reduce(ctx context.Context, f func(T, T) T) (T, error) {
 	result := new(T)
 	err := plan.Reduce(ctx, r.rdd, plan.Combiner{F: f, Folder: new(typed.Reduce[T])}, result)
@@ -92,12 +106,16 @@ func Aggregate[T, A any](ctx context.Context, r RDD[T], zero A, add func(A, T) A
 }
 
 // Foreach calls f for each record, in the tasks. It may do so more than once, since a retry repeats its effects.
+//
+//go:noinline
 func (r RDD[T]) Foreach(ctx context.Context, f func(T) error) error {
 	return plan.Foreach(ctx, r.rdd, f, new(typed.Foreach[T]))
 }
 
 // ForeachPartition calls f for each partition, in the tasks. It may do so more than once, since a retry repeats
 // its effects.
+//
+//go:noinline
 func (r RDD[T]) ForeachPartition(ctx context.Context, f func(*Task, iter.Seq[T]) error) error {
 	return plan.ForeachPartition(ctx, r.rdd, f, new(typed.ForeachPartition[Task, T]))
 }

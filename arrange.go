@@ -10,6 +10,8 @@ import (
 
 // Union returns an RDD with the partitions of r and then those of the others. If all have the same partitioner,
 // it concatenates the partitions with the same index instead, and keeps the partitioner.
+//
+//go:noinline
 func (r RDD[T]) Union(others ...RDD[T]) RDD[T] {
 	untyped := make([]rdd, len(others))
 	for i := range others {
@@ -20,11 +22,15 @@ func (r RDD[T]) Union(others ...RDD[T]) RDD[T] {
 
 // Coalesce returns an RDD of the same records in at most so many partitions. It concatenates neighbouring
 // partitions, without a shuffle, so the records keep their order.
+//
+//go:noinline
 func (r RDD[T]) Coalesce(partitions int) RDD[T] {
 	return RDD[T]{rdd: plan.Coalesce(r.rdd, partitions)}
 }
 
 // Repartition returns an RDD of the same records, shuffled into so many partitions of even size.
+//
+//go:noinline
 func (r RDD[T]) Repartition(partitions int) RDD[T] {
 	return RDD[T]{rdd: plan.Repartition(r.rdd, partitions)}
 }
@@ -66,6 +72,8 @@ func SortByKey[K comparable, V any](r RDD[Pair[K, V]], opts ...SortOption) RDD[P
 }
 
 // SortFunc is like [SortBy], but sorts in cmp's order. It is slower.
+//
+//go:noinline
 func (r RDD[T]) SortFunc(cmp func(a, b T) int, opts ...SortOption) RDD[T] {
 	return RDD[T]{rdd: plan.SortFunc(r.rdd, cmp, new(typed.Compare[T]), sortOptions(opts))}
 }

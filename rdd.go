@@ -31,7 +31,8 @@ type RDD[T any] struct {
 
 // Go compiles every method of RDD[T], and every generic function that a program calls, again for each
 // type, in the user's package and at every edit. So each is one call to package plan, which is not
-// generic, and a new operation is a function and never a method.
+// generic, and a new operation is a function and never a method. The methods are marked noinline, or
+// each would be compiled again inside each of its wrappers.
 type rdd = plan.RDD
 
 // Parallelize returns an RDD of a copy of items, in order, cut into partitions of nearly equal length. If
@@ -82,18 +83,24 @@ type StorageLevel struct {
 
 // Persist has later jobs keep the partitions of r that they compute in full, until [RDD.Unpersist] is called or
 // r is unreachable. It changes r itself, and returns it.
+//
+//go:noinline
 func (r RDD[T]) Persist(level StorageLevel) RDD[T] {
 	plan.Persist(r.rdd, cache.Level(level))
 	return r
 }
 
 // Cache is [RDD.Persist] in memory, overflowing to disk.
+//
+//go:noinline
 func (r RDD[T]) Cache() RDD[T] {
 	plan.Persist(r.rdd, cache.Level{Memory: true, Disk: true})
 	return r
 }
 
 // Unpersist drops the partitions of r that are kept, and keeps no more. The RDD can still be used.
+//
+//go:noinline
 func (r RDD[T]) Unpersist() {
 	plan.Unpersist(r.rdd)
 }
@@ -101,33 +108,45 @@ func (r RDD[T]) Unpersist() {
 // Checkpoint has the next action that needs r first save it in checkpoint.dir. From then on r is read from
 // there, and how it was computed is forgotten. It changes r itself, and returns it. The files are removed when r
 // is unreachable or the App is closed.
+//
+//go:noinline
 func (r RDD[T]) Checkpoint() RDD[T] {
 	plan.Checkpoint(r.rdd)
 	return r
 }
 
 // Named gives r a name for [RDD.Explain] and the UI. It changes r itself, and returns it.
+//
+//go:noinline
 func (r RDD[T]) Named(name string) RDD[T] {
 	plan.Name(r.rdd, name)
 	return r
 }
 
 // App returns the application that r belongs to.
+//
+//go:noinline
 func (r RDD[T]) App() *App {
 	return (*App)(plan.AppOf(r.rdd))
 }
 
 // Err returns the first mistake made in building r or its ancestors, or nil. It runs no job and lists no input.
+//
+//go:noinline
 func (r RDD[T]) Err() error {
 	return plan.Err(r.rdd)
 }
 
 // NumPartitions returns the number of partitions of r. It may have to list the input.
+//
+//go:noinline
 func (r RDD[T]) NumPartitions(ctx context.Context) (int, error) {
 	return plan.NumPartitions(ctx, r.rdd)
 }
 
 // Explain returns a description of how r is computed, stage by stage. It runs no job and lists no input.
+//
+//go:noinline
 func (r RDD[T]) Explain() string {
 	return plan.Explain(r.rdd)
 }

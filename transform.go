@@ -54,18 +54,24 @@ func Glom[T any](r RDD[T]) RDD[[]T] {
 }
 
 // Filter returns an RDD of the records of r for which keep returns true. It keeps the partitioner.
+//
+//go:noinline
 func (r RDD[T]) Filter(keep func(T) bool) RDD[T] {
 	return RDD[T]{rdd: plan.Filter(r.rdd, keep, new(typed.Filter[T]))}
 }
 
 // Sample returns an RDD that has each record of r with a probability of fraction. The same seed picks the same
 // records.
+//
+//go:noinline
 func (r RDD[T]) Sample(fraction float64, seed uint64) RDD[T] {
 	return RDD[T]{rdd: plan.Sample(r.rdd, fraction, seed)}
 }
 
 // RandomSplit divides the records of r at random among as many RDDs as there are weights, in their proportions.
 // Each of those computes r, which must give the same records in the same order every time.
+//
+//go:noinline
 func (r RDD[T]) RandomSplit(weights []float64, seed uint64) []RDD[T] {
 	parts := make([]RDD[T], len(weights))
 	for i, part := range plan.RandomSplit(r.rdd, weights, seed) {

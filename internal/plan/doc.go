@@ -5,6 +5,7 @@
 // [record.Type] and, with each function of the user's, the loop from package typed that calls it.
 // All of it runs on the user's goroutines. The driver sees only finished stages.
 //
+//	fileplan  reading and writing files, as RDDs and jobs
 //	lineage   the graph of RDDs, and its cut into stages
 //
 // The group may import anything but cluster, sched and, apart from events, observe. It reaches the driver through [Driver].
