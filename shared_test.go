@@ -10,6 +10,7 @@ import (
 	"path/filepath"
 	"runtime"
 	"slices"
+	"strconv"
 	"strings"
 	"testing"
 	"time"
@@ -53,6 +54,23 @@ func TestAccumulatorsAreExact(t *testing.T) {
 		clear(seen.Value())
 		of(seen.Value(), nil).is(t, map[int]int{-1: 2, 0: 2, 1: 2})
 		of(0, r.Foreach(ctx, func(int) error { n.Value(); return nil })).fails(t, "in the driver")
+	})
+}
+
+// newMotto makes an accumulator whose zero is short enough for the compiler to build on the stack,
+// if it believes that nothing keeps it.
+//
+//go:noinline
+func newMotto(app *iskra.App, n int) *iskra.Accumulator[string] {
+	return iskra.NewAccumulator(app, "motto", "none of "+strconv.Itoa(n), func(a, b string) string { return max(a, b) })
+}
+
+func TestAnAccumulatorsZeroOutlivesItsMaker(t *testing.T) {
+	onBoth(t, func(t *testing.T, _ context.Context, app *iskra.App) {
+		first := newMotto(app, 12345)
+		second := newMotto(app, 67890)
+		of(first.Value(), nil).is(t, "none of 12345")
+		of(second.Value(), nil).is(t, "none of 67890")
 	})
 }
 

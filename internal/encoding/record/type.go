@@ -126,6 +126,7 @@ func (t *Type) descriptor() unsafe.Pointer { return (*[2]unsafe.Pointer)(unsafe.
 //go:linkname newArray reflect.unsafe_NewArray
 func newArray(descriptor unsafe.Pointer, n int) unsafe.Pointer
 
+// typedslicecopy is not marked noescape, since dst keeps whatever the records of src point to.
+//
 //go:linkname typedslicecopy reflect.typedslicecopy
-//go:noescape
 func typedslicecopy(descriptor unsafe.Pointer, dst, src sliceHeader) int
