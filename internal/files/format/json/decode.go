@@ -39,9 +39,10 @@ func (d *decoder) value(n *node, p unsafe.Pointer, s string, i int) int {
 		return i
 	case boolKind:
 		*(*bool)(p) = first == 't'
-		if first == 't' {
+		switch first {
+		case 't':
 			return skipWord(s, i, "true")
-		} else if first == 'f' {
+		case 'f':
 			return skipWord(s, i, "false")
 		}
 		return giveUp
