@@ -20,16 +20,12 @@ func RunJob[T, U any](ctx context.Context, r RDD[T], partitions []int, f func(*T
 	})
 }
 
-// records gives the result of an action its type.
-//
-//go:noinline
-func records[T any](b record.Batch, err error) ([]T, error) { return record.Slice[T](b), err }
-
 // Collect returns all the records of r, in order. Encoded, they must fit in driver.max-result-size.
 //
 //go:noinline
 func (r RDD[T]) Collect(ctx context.Context) ([]T, error) {
-	return records[T](plan.Collect(ctx, r.rdd))
+	records, err := plan.Collect(ctx, r.rdd)
+	return record.Slice[T](records), err
 }
 
 // Count returns the number of records.
@@ -53,7 +49,8 @@ func (r RDD[T]) First(ctx context.Context) (T, error) {
 //
 //go:noinline
 func (r RDD[T]) Take(ctx context.Context, n int) ([]T, error) {
-	return records[T](plan.Take(ctx, r.rdd, n))
+	records, err := plan.Take(ctx, r.rdd, n)
+	return record.Slice[T](records), err
 }
 
 // All returns an iterator over the records of r, in order. It holds only a few partitions in the driver at a
@@ -74,7 +71,8 @@ func (r RDD[T]) All(ctx context.Context) iter.Seq2[T, error] {
 //
 //go:noinline
 func (r RDD[T]) Top(ctx context.Context, n int, cmp func(a, b T) int) ([]T, error) {
-	return records[T](plan.Top(ctx, r.rdd, n, cmp, new(typed.Compare[T])))
+	records, err := plan.Top(ctx, r.rdd, n, cmp, new(typed.Compare[T]))
+	return record.Slice[T](records), err
 }
 
 // TakeSample returns n records drawn at random without replacement, or all if there are fewer,
@@ -82,7 +80,8 @@ func (r RDD[T]) Top(ctx context.Context, n int, cmp func(a, b T) int) ([]T, erro
 //
 //go:noinline
 func (r RDD[T]) TakeSample(ctx context.Context, n int, seed uint64) ([]T, error) {
-	return records[T](plan.TakeSample(ctx, r.rdd, n, seed))
+	records, err := plan.TakeSample(ctx, r.rdd, n, seed)
+	return record.Slice[T](records), err
 }
 
 // Reduce returns the result of merging all the records with f, or [ErrEmpty]. The function must be associative.
@@ -126,12 +125,12 @@ func CollectMap[K comparable, V any](ctx context.Context, r RDD[Pair[K, V]]) (ma
 }
 
 func collectMap[K comparable, V any](ctx context.Context, r rdd) (map[K]V, error) {
-	pairs, err := records[Pair[K, V]](plan.CollectPairs(ctx, r))
+	pairs, err := plan.CollectPairs(ctx, r)
 	if err != nil {
 		return nil, err
 	}
-	m := make(map[K]V, len(pairs))
-	for _, p := range pairs {
+	m := make(map[K]V, pairs.Len())
+	for _, p := range record.Slice[Pair[K, V]](pairs) {
 		m[p.Key] = p.Value
 	}
 	return m, nil
@@ -149,5 +148,6 @@ func CountByValue[T comparable](ctx context.Context, r RDD[T]) (map[T]int64, err
 
 // Lookup returns the values of a key. It reads only the key's partition when r has a partitioner.
 func Lookup[K comparable, V any](ctx context.Context, r RDD[Pair[K, V]], key K) ([]V, error) {
-	return records[V](plan.Lookup(ctx, r.rdd, record.Of([]K{key})))
+	records, err := plan.Lookup(ctx, r.rdd, record.Of([]K{key}))
+	return record.Slice[V](records), err
 }

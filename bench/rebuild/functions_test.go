@@ -10,7 +10,7 @@ import (
 // They hold for one release of Go, since each has its own wrappers and inlines by its own rules.
 const countedWith = "go1.26"
 
-var counted = map[string]int{"small": 2279, "large": 9420}
+var counted = map[string]int{"small": 2212, "large": 9285}
 
 func TestNoMoreFunctionsAreCompiledIntoTheUsersPackage(t *testing.T) {
 	if !strings.HasPrefix(runtime.Version(), countedWith) || runtime.GOOS+"/"+runtime.GOARCH != "linux/amd64" {

@@ -18,7 +18,7 @@ import (
 // BroadcastJoin collects its second input in a job of its own, and from then on does without it.
 func BroadcastJoin(large, small RDD, t *record.Type, kind JoinKind) RDD {
 	c := On(large, small)
-	return c.define(t, func(*record.Type) lineage.Spec { return c.broadcasting(kind.join(t)) })
+	return c.define(t, func(*record.Type) lineage.Spec { return c.broadcasting(joinOf(kind, t)) })
 }
 
 func (c *Call) broadcasting(join keyed.Join) lineage.Spec {

@@ -13,8 +13,9 @@ import (
 // The other side of its results is then a struct of a value and whether that is present.
 type JoinKind struct{ Left, Right bool }
 
-// join describes the join whose results, of type t, are pairs of a key and a struct of the two sides.
-func (k JoinKind) join(t *record.Type) keyed.Join {
+// joinOf describes the join whose results, of type t, are pairs of a key and a struct of the two sides.
+// As a method of JoinKind, it would draw the types of package keyed into every user's build.
+func joinOf(k JoinKind, t *record.Type) keyed.Join {
 	side := func(i int, optional bool) keyed.Side {
 		field := value(t).Field(i)
 		if optional {
@@ -29,7 +30,7 @@ func (k JoinKind) join(t *record.Type) keyed.Join {
 //
 //go:noinline
 func Join(a, b RDD, t *record.Type, kind JoinKind, o Options) RDD {
-	return join(a, b, t, o, kind.join)
+	return join(a, b, t, o, func(t *record.Type) keyed.Join { return joinOf(kind, t) })
 }
 
 // join is any join with results of type t or, if that is nil, of a's type.
@@ -45,7 +46,7 @@ func join(a, b RDD, t *record.Type, o Options, describe func(t *record.Type) key
 func CoGroup(a, b RDD, t *record.Type, o Options) RDD {
 	c := On(a, b)
 	return c.define(t, func(*record.Type) lineage.Spec {
-		op := ops.CoGroup(JoinKind{}.join(t))
+		op := ops.CoGroup(joinOf(JoinKind{}, t))
 		op.LoneLeft, op.LoneRight = true, true
 		return c.byKey(c.hashed(o), &op, writePairs)
 	})

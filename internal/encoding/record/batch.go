@@ -21,6 +21,9 @@ func Of[T any](s []T) Batch {
 }
 
 // Slice is the inverse of [Of], and gives nil for the zero Batch. It checks only the size of T.
+// Inlined, it would be compiled again for each action of each of a user's record types.
+//
+//go:noinline
 func Slice[T any](b Batch) []T {
 	var p *T
 	return *(*[]T)(unsafe.Pointer(new(b.header(unsafe.Sizeof(*p)))))
