@@ -4,6 +4,7 @@ import (
 	"slices"
 
 	"github.com/iskra-go/iskra/internal/files/format"
+	"github.com/iskra-go/iskra/internal/files/read/where"
 	"github.com/iskra-go/iskra/internal/plan/fileplan"
 )
 
@@ -20,6 +21,19 @@ func Also(paths ...string) ReadOption { return fileplan.Also.Read(slices.Clone(p
 // Smaller files are packed together up to the same size. By default each slot gets an equal share of
 // the input, in partitions of at most 128 MiB.
 func SplitSize(bytes int64) ReadOption { return fileplan.SplitSize.Read(bytes) }
+
+// Where keeps only the records whose column compares so with value. It works for Parquet, CSV and JSON Lines,
+// and skips the column=value directories, and the parts of Parquet files, that cannot match.
+//
+// op is =, !=, <, <=, >, >= or in, whose value is a slice or an array. Several options all apply.
+// The records are those that a Filter would keep, except that a null or a missing column matches nothing,
+// not even !=. Numbers of all types compare exactly, strings by their bytes, and times by their instant.
+//
+// A struct must have a field for the column. In a map, the cell is compared as the type of value.
+// A wrong column, operator or type is the RDD's error at once. value is copied.
+func Where(column, op string, value any) ReadOption {
+	return format.Where.Read(where.New(column, op, value))
+}
 
 // BadRecord is a record that could not be parsed.
 type BadRecord struct {

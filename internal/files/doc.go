@@ -4,6 +4,7 @@
 //   - vfs: one interface to local files and object stores.
 //   - s3fs: S3, and the servers that speak its protocol.
 //   - read/listing: finds the files that a path or a glob names.
+//   - read/where: the conditions of fileio.Where, and how values compare.
 //   - read/input: divides files among partitions, and reads a partition.
 //   - write/output: writes a partition's files, compressed and grouped by directory.
 //   - write/commit: makes a job's output appear whole or not at all.

@@ -12,6 +12,11 @@ type Task struct {
 	OutputBytes   int64 `json:"outputBytes,omitempty"`
 	OutputRecords int64 `json:"outputRecords,omitempty"`
 
+	// What fileio.Where left out: records that were tested, and the parts of Parquet files that were not read.
+	SkippedRecords   int64 `json:"skippedRecords,omitempty"`
+	SkippedRowGroups int64 `json:"skippedRowGroups,omitempty"`
+	SkippedPages     int64 `json:"skippedPages,omitempty"`
+
 	ShuffleWriteBytes   int64         `json:"shuffleWriteBytes,omitempty"`
 	ShuffleWriteRecords int64         `json:"shuffleWriteRecords,omitempty"`
 	ShuffleLocalBytes   int64         `json:"shuffleLocalBytes,omitempty"`

@@ -1,0 +1,90 @@
+package cell
+
+import (
+	"math/big"
+	"reflect"
+	"strings"
+	"time"
+	"unsafe"
+
+	"github.com/iskra-go/iskra/internal/files/read/where"
+)
+
+// IsNull reports whether a cell has no value for this type. Its arguments are those of [Type.Parse].
+func (c *Type) IsNull(text string, null bool) bool {
+	if c.Textual() {
+		return null
+	}
+	text = strings.TrimSpace(text)
+	return text == "" || c.Kind != Text && isNull(text)
+}
+
+// ValueAs parses text that no field gives a type, as in a map, to be compared with a value of this kind.
+// Unless that is text, blank text and the usual spellings of null are null.
+func ValueAs(kind where.Kind, text string, style Style) (where.Value, error) {
+	if kind != where.BoolKind && kind != where.TimeKind && !kind.IsNumber() {
+		return where.Text(text), nil
+	}
+	text = strings.TrimSpace(text)
+	if text == "" || isNull(text) {
+		return where.Value{}, nil
+	}
+	switch kind {
+	case where.BoolKind:
+		b, err := parseBool(text)
+		return where.Bool(b), err
+	case where.TimeKind:
+		t, err := parseTime(text, style.Order)
+		return where.Time(t), err
+	case where.DurationKind:
+		return durationValue(text)
+	case where.IntKind:
+		return integerValue(text, style.Decimal)
+	case where.RatKind:
+		return exactValue(text, style.Decimal)
+	case where.Float32Kind:
+		x, err := parseFloat(text, style.Decimal, 32)
+		return where.Float(float64(float32(x))), err
+	}
+	x, err := parseFloat(text, style.Decimal, 64)
+	return where.Float(x), err
+}
+
+var durationType, _ = TypeOf(reflect.TypeFor[time.Duration]())
+
+func durationValue(text string) (where.Value, error) {
+	var d time.Duration
+	err := durationType.parse(unsafe.Pointer(&d), text, Plain)
+	return where.Int(int64(d)), err
+}
+
+// integerValue takes any number, since whoever asks for prices above 10 means 10.5 too.
+func integerValue(text string, mark Decimal) (where.Value, error) {
+	if n, end := ScanInt(text, 0); end == len(text) {
+		return where.Int(n), nil
+	}
+	if n, err := parseInteger(text, mark, true, 64); err == nil {
+		return where.Int(int64(n)), nil
+	}
+	if n, err := parseInteger(text, mark, false, 64); err == nil {
+		return where.Uint(n), nil
+	}
+	x, err := parseFloat(text, mark, 64)
+	return where.Float(x), err
+}
+
+func exactValue(text string, decimal Decimal) (where.Value, error) {
+	n, mark, err := readNumber(text, decimal, false)
+	if err != nil {
+		return where.Value{}, err
+	}
+	whole, fraction := n.digits(mark)
+	r, ok := new(big.Rat).SetString(whole + "." + fraction + n.exponent)
+	if !ok {
+		return where.Value{}, errNotNumber
+	}
+	if n.negative {
+		r.Neg(r)
+	}
+	return where.Rat(r), nil
+}

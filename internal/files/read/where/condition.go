@@ -1,0 +1,160 @@
+package where
+
+import (
+	"errors"
+	"fmt"
+	"reflect"
+	"slices"
+	"strings"
+)
+
+// A Condition is one call of fileio.Where.
+type Condition struct {
+	// Column is the name as the user wrote it.
+	Column string
+
+	op operator
+	// values has one value unless op is in. Invariant: they are sorted, of kind's family, and never null or NaN.
+	values []Value
+	kind   Kind
+
+	symbol, operand string // as they are shown
+	mistake         string // in the arguments
+}
+
+// An operator is the set of the results of a comparison that it accepts.
+type operator uint8
+
+const (
+	less operator = 1 << iota
+	equal
+	greater
+	list
+
+	unequal = less | greater
+	in      = equal | list
+)
+
+var operators = map[string]operator{
+	"=": equal, "!=": unequal, "<": less, "<=": less | equal, ">": greater, ">=": greater | equal, "in": in,
+}
+
+// New copies the arguments of fileio.Where. An option cannot return an error, so a mistake waits in [Condition.Err].
+func New(column, op string, value any) Condition {
+	c := Condition{Column: column, op: operators[op], symbol: op, operand: show(value)}
+	var err error
+	switch {
+	case column == "":
+		err = errors.New("the column has no name; give it one")
+	case c.op == 0:
+		err = errors.New("the operator is unknown; use =, !=, <, <=, >, >= or in")
+	case c.op == in:
+		err = c.setList(reflect.ValueOf(value))
+	default:
+		err = c.add(value)
+	}
+	if err != nil {
+		c.values = nil
+		c.mistake = err.Error()
+	}
+	return c
+}
+
+func (c *Condition) setList(list reflect.Value) error {
+	if list.Kind() != reflect.Slice && list.Kind() != reflect.Array {
+		return errors.New("in needs a slice or an array; pass one, or use =")
+	}
+	c.operand = showList(list)
+	_, c.kind = LoaderOf(list.Type().Elem()) // which an empty list has too
+	if c.kind == NoKind && list.Type().Elem().Kind() != reflect.Interface {
+		return unorderedError(list.Type().Elem())
+	}
+	c.values = make([]Value, 0, list.Len())
+	for i := range list.Len() {
+		if err := c.add(list.Index(i).Interface()); err != nil {
+			return fmt.Errorf("element %d: %w", i, err)
+		}
+	}
+	slices.SortFunc(c.values, func(a, b Value) int { return compare(&a, &b) })
+	return nil
+}
+
+func (c *Condition) add(x any) error {
+	v, kind := valueOf(x)
+	switch {
+	case kind == NoKind:
+		return unorderedError(reflect.TypeOf(x))
+	case v.IsNull():
+		return errors.New("the value is nil, and a null matches nothing; look for nulls with Filter and a pointer field")
+	case v.isNaN():
+		return errors.New("the value is NaN, which equals nothing; look for it with Filter and math.IsNaN")
+	case len(c.values) == 0:
+		c.kind = kind
+	case kind.family() != c.kind.family():
+		return fmt.Errorf("it is %s, but the first is %s; give the list one type", kind.Noun(), c.kind.Noun())
+	case kind != c.kind:
+		c.kind = IntKind
+	}
+	c.values = append(c.values, v.clone())
+	return nil
+}
+
+func unorderedError(t reflect.Type) error {
+	advice := "use a number, string, []byte, bool, time.Time or big.Rat"
+	if t.Kind() == reflect.Slice || t.Kind() == reflect.Array {
+		advice += ", or the operator in for a list of them"
+	}
+	return fmt.Errorf("a %v cannot be compared; %s", t, advice)
+}
+
+// Err is the mistake in the arguments of [New], if any. Such a condition matches nothing.
+func (c *Condition) Err() error {
+	if c.mistake == "" {
+		return nil
+	}
+	return c.Errorf("%s", c.mistake)
+}
+
+// Kind is that of the user's value, as which text is to be parsed where no field gives it a type.
+// A list of mixed numbers has IntKind, and an empty list of interfaces a kind that is no value's.
+func (c *Condition) Kind() Kind { return c.kind }
+
+// Bind returns the condition for a field of type t, or an error if the two cannot be compared.
+// An interface takes any condition, and the format must then ask whether it [Condition.Accepts] each value.
+func (c *Condition) Bind(t reflect.Type) (Condition, error) {
+	if err := c.Err(); err != nil {
+		return Condition{}, err
+	}
+	_, kind := LoaderOf(t)
+	switch {
+	case kind == NoKind:
+		return Condition{}, c.Errorf("the field is a %v, which cannot be compared; use Filter", t)
+	case kind == AnyKind || c.kind.family() == unordered:
+		return *c, nil
+	case kind.family() != c.kind.family():
+		return Condition{}, c.Errorf("the field is a %v, but the value is %s; pass %s", t, c.kind.Noun(), kind.Noun())
+	}
+	bound := *c
+	if kind == Float32Kind {
+		// As in Go, where x == 0.1 rounds the constant. Rounding keeps the values in order.
+		bound.values = make([]Value, len(c.values))
+		for i := range c.values {
+			bound.values[i] = c.values[i].toFloat32()
+		}
+	}
+	return bound, nil
+}
+
+// NoField is the error for a column that is not among the fields of a struct, which have these names.
+func (c *Condition) NoField(record reflect.Type, names []string) error {
+	return c.Errorf("%v has no field for the column %q; its columns are %s; use one of those, or add a field for it",
+		record, c.Column, strings.Join(names, ", "))
+}
+
+// Errorf makes an error that starts with the user's call.
+func (c *Condition) Errorf(format string, args ...any) error {
+	return fmt.Errorf("fileio.Where(%q, %q, %s): %w", c.Column, c.symbol, c.operand, fmt.Errorf(format, args...))
+}
+
+// String is the condition as Explain shows it: day >= 2026-03-25, say.
+func (c *Condition) String() string { return c.Column + " " + c.symbol + " " + c.operand }
