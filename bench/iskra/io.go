@@ -1,6 +1,7 @@
 package main
 
 import (
+	"bytes"
 	"context"
 	"io"
 	"iter"
@@ -76,7 +77,11 @@ func (b bench) save(lines ...string) error {
 	if err := os.MkdirAll(b.out, 0o755); err != nil {
 		return err
 	}
-	return os.WriteFile(filepath.Join(b.out, "part-00000"), []byte(strings.Join(lines, "\n")+"\n"), 0o644)
+	var text bytes.Buffer
+	for _, line := range lines {
+		text.WriteString(line + "\n")
+	}
+	return os.WriteFile(filepath.Join(b.out, "part-00000"), text.Bytes(), 0o644)
 }
 
 // size reads N for a scheduler workload.
