@@ -37,18 +37,30 @@ func (z *Zeroer) Zero(records record.Batch) { z.zeros.Type.Copy(records, z.zeros
 // Its error may be the sink's or the input's, and is to be returned as it is.
 type Records func(record.Sink) error
 
-// Each calls f with a copy of each record. Batches may be shared with a cache, so a method
+// Copied gives copies of the records. Batches may be shared with a cache, so a method
 // of the user's with a pointer receiver, such as MarshalText, must not be given the original.
-func (records Records) Each(kind *record.Type, f func(record.Ref) error) error {
-	buffer, most := record.Buffer{Type: kind}, kind.BatchLen()
-	return records(func(batch record.Batch) error {
-		for batch.Len() > 0 {
-			copies := buffer.Reuse(min(batch.Len(), most))
-			batch = batch.From(kind.Copy(copies, batch))
-			for i := range copies.Len() {
-				if err := f(copies.At(i)); err != nil {
+func (records Records) Copied(kind *record.Type) Records {
+	return func(sink record.Sink) error {
+		buffer, most := record.Buffer{Type: kind}, kind.BatchLen()
+		return records(func(batch record.Batch) error {
+			for batch.Len() > 0 {
+				copies := buffer.Reuse(min(batch.Len(), most))
+				batch = batch.From(kind.Copy(copies, batch))
+				if err := sink(copies); err != nil {
 					return err
 				}
+			}
+			return nil
+		})
+	}
+}
+
+// Each calls f with a copy of each record.
+func (records Records) Each(kind *record.Type, f func(record.Ref) error) error {
+	return records.Copied(kind)(func(copies record.Batch) error {
+		for i := range copies.Len() {
+			if err := f(copies.At(i)); err != nil {
+				return err
 			}
 		}
 		return nil

@@ -100,14 +100,6 @@ func (c *Type) Clear(p unsafe.Pointer) {
 	}
 }
 
-// IsZero reports whether the value at p is zero.
-func (c *Type) IsZero(p unsafe.Pointer) bool {
-	if c.Nullable {
-		return *(*unsafe.Pointer)(p) == nil
-	}
-	return reflect.NewAt(c.value, p).Elem().IsZero()
-}
-
 // Parse overwrites the value at p. Strings alias text. null says that the cell has no value, which
 // blank text and the usual spellings of null also mean unless the type is textual.
 func (c *Type) Parse(p unsafe.Pointer, text string, null bool, style Style) error {
@@ -230,15 +222,11 @@ func (c *Type) Append(b []byte, p unsafe.Pointer, style Style) (_ []byte, null b
 	case Bool:
 		b = strconv.AppendBool(b, *(*bool)(p))
 	case Int:
-		spare := 64 - 8*c.Size
-		b = strconv.AppendInt(b, int64(loadInteger(p, c.Size)<<spare)>>spare, 10)
+		b = AppendInt(b, LoadInt(p, c.Size))
 	case Uint:
-		b = strconv.AppendUint(b, loadInteger(p, c.Size), 10)
+		b = AppendUint(b, LoadUint(p, c.Size))
 	case Float:
-		if c.Size == 4 {
-			return appendFloat(b, float64(*(*float32)(p)), 32, style.Decimal), false, nil
-		}
-		b = appendFloat(b, *(*float64)(p), 64, style.Decimal)
+		b = appendFloat(b, LoadFloat(p, c.Size), int(8*c.Size), style.Decimal)
 	case Time:
 		b, err = appendTime(b, *(*time.Time)(p))
 	case Duration:
@@ -257,8 +245,19 @@ func (c *Type) Append(b []byte, p unsafe.Pointer, style Style) (_ []byte, null b
 }
 
 func appendAny(b []byte, v any, style Style) ([]byte, bool, error) {
-	if v == nil {
+	switch v := v.(type) {
+	case nil:
 		return b, true, nil
+	case string:
+		return append(b, v...), false, nil
+	case bool:
+		return strconv.AppendBool(b, v), false, nil
+	case int:
+		return AppendInt(b, int64(v)), false, nil
+	case int64:
+		return AppendInt(b, v), false, nil
+	case float64:
+		return appendFloat(b, v, 64, style.Decimal), false, nil
 	}
 	held := reflect.New(reflect.TypeOf(v))
 	c, ok := TypeOf(held.Elem().Type())
@@ -269,7 +268,22 @@ func appendAny(b []byte, v any, style Style) ([]byte, bool, error) {
 	return c.Append(b, held.UnsafePointer(), style)
 }
 
-func loadInteger(p unsafe.Pointer, size uintptr) uint64 {
+// LoadFloat reads a float of size bytes.
+func LoadFloat(p unsafe.Pointer, size uintptr) float64 {
+	if size == 4 {
+		return float64(*(*float32)(p))
+	}
+	return *(*float64)(p)
+}
+
+// LoadInt reads a signed integer of size bytes.
+func LoadInt(p unsafe.Pointer, size uintptr) int64 {
+	spare := (64 - 8*size) & 63
+	return int64(LoadUint(p, size)<<spare) >> spare
+}
+
+// LoadUint reads an unsigned integer of size bytes.
+func LoadUint(p unsafe.Pointer, size uintptr) uint64 {
 	switch size {
 	case 8:
 		return *(*uint64)(p)

@@ -15,8 +15,10 @@ type Field struct {
 	GoName string
 	Type   reflect.Type
 	Offset uintptr
-	// Indirect says that it is behind an embedded pointer, and has no offset.
+	// Indirect says that it is behind an embedded pointer. Via then has the offset of each pointer
+	// on the way, and Offset counts from where the last one points.
 	Indirect bool
+	Via      []uintptr
 
 	options []string
 	tagged  bool
@@ -72,11 +74,15 @@ func appendFields(all []Field, t reflect.Type, tag string, outer Field, inside [
 		words := strings.Split(sf.Tag.Get(tag), ",")
 		f := Field{
 			Name: cmp.Or(words[0], sf.Name), GoName: sf.Name, Type: sf.Type, Offset: outer.Offset + sf.Offset,
-			Indirect: outer.Indirect, options: words[1:], tagged: words[0] != "", depth: outer.depth + 1,
+			Indirect: outer.Indirect, Via: outer.Via, options: words[1:], tagged: words[0] != "", depth: outer.depth + 1,
 		}
 		// An embedded time.Time has no exported fields to promote, but it fits in a cell.
 		if _, fits := TypeOf(embedded); embedsStruct && !f.tagged && (!fits || tag == "json") {
-			f.Indirect = f.Indirect || embedded != sf.Type
+			if embedded != sf.Type {
+				f.Indirect = true
+				f.Via = append(slices.Clip(f.Via), f.Offset)
+				f.Offset = 0
+			}
 			all = appendFields(all, embedded, tag, f, append(inside, t))
 		} else {
 			all = append(all, f)

@@ -197,11 +197,8 @@ func appendFloat(b []byte, x float64, bits int, decimal Decimal) []byte {
 		}
 		return append(b, "Infinity"...)
 	}
-	start, form := len(b), byte('f')
-	if abs := math.Abs(x); abs != 0 && (abs < 1e-6 || abs >= 1e21) {
-		form = 'e'
-	}
-	b = strconv.AppendFloat(b, x, form, -1, bits)
+	start := len(b)
+	b = AppendFloat(b, x, bits)
 	if decimal == Point {
 		return b
 	}
@@ -210,7 +207,7 @@ func appendFloat(b []byte, x float64, bits int, decimal Decimal) []byte {
 			b[start+point] = ','
 		}
 		// One more zero keeps 1.234 from being read as a thousand.
-		if form == 'f' && len(b)-start-point == 4 && 1 <= math.Abs(x) && math.Abs(x) < 1000 {
+		if len(b)-start-point == 4 && 1 <= math.Abs(x) && math.Abs(x) < 1000 {
 			b = append(b, '0')
 		}
 	}

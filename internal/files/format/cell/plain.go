@@ -128,6 +128,11 @@ func ScanFloat(s string, i int, mark byte) (x float64, end int) {
 	return sign * float64(n) / float64(powersOfTen[places]), end
 }
 
+const (
+	datePattern, dateSlack   = 0x2d30302d30303030, 0x0009090009090909 // 0000-00-
+	clockPattern, clockSlack = 0x30303a30303a3030, 0x0909000909000909 // 00:00:00
+)
+
 // matchDigits checks eight bytes against a pattern such as "00:00:00", and returns their pairs.
 // slack has 9 where the pattern has a digit, and 0 elsewhere.
 func matchDigits(w, pattern, slack uint64) (_ uint64, ok bool) {
@@ -137,10 +142,6 @@ func matchDigits(w, pattern, slack uint64) (_ uint64, ok bool) {
 
 // PlainTime reads 2006-01-02, and 2006-01-02T15:04:05Z with an optional fraction. It reports false for anything else.
 func PlainTime(s string) (t time.Time, ok bool) {
-	const (
-		datePattern, dateSlack   = 0x2d30302d30303030, 0x0009090009090909 // 0000-00-
-		clockPattern, clockSlack = 0x30303a30303a3030, 0x0909000909000909 // 00:00:00
-	)
 	if len(s) < 10 {
 		return t, false
 	}

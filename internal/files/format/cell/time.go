@@ -270,5 +270,5 @@ func appendTime(b []byte, t time.Time) ([]byte, error) {
 	if _, offset := t.Zone(); offset%60 != 0 { // RFC 3339 would drop the offset's seconds
 		t = t.UTC()
 	}
-	return t.AppendText(b)
+	return AppendTime(b, t)
 }

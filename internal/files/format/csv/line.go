@@ -28,7 +28,11 @@ func newLine(s *settings) *line {
 }
 
 func (l *line) startCell() {
-	if l.cells > 0 {
+	switch {
+	case l.cells == 0:
+	case len(l.separator) == 1: // which spares a call to copy it
+		l.buf = append(l.buf, l.separator[0])
+	default:
 		l.buf = append(l.buf, l.separator...)
 	}
 	l.cells++
@@ -55,11 +59,8 @@ func (l *line) text(s string, lone bool) {
 }
 
 func (l *line) value(s string) {
-	quote := strings.Trim(s, " \t") == "" || l.cells == 0 && (strings.HasPrefix(s, byteOrderMark) || strings.HasPrefix(s, "sep="))
-	for i := 0; i < len(s) && !quote; i++ {
-		quote = l.special[s[i]]
-	}
-	if quote {
+	quote := isBlank(s) || l.cells == 0 && (strings.HasPrefix(s, byteOrderMark) || strings.HasPrefix(s, "sep="))
+	if quote || l.hasSpecial(s) {
 		l.quoted(s)
 		return
 	}
@@ -68,9 +69,32 @@ func (l *line) value(s string) {
 	l.blank = false
 }
 
+func isBlank(s string) bool {
+	for i := range len(s) {
+		if s[i] != ' ' && s[i] != '\t' {
+			return false
+		}
+	}
+	return true
+}
+
+func (l *line) hasSpecial(s string) bool {
+	for i := range len(s) {
+		if l.special[s[i]] {
+			return true
+		}
+	}
+	return false
+}
+
 func (l *line) quoted(s string) {
 	l.startCell()
-	l.buf = append(append(append(l.buf, '"'), strings.ReplaceAll(s, `"`, `""`)...), '"')
+	l.buf = append(l.buf, '"')
+	for i := strings.IndexByte(s, '"'); i >= 0; i = strings.IndexByte(s, '"') {
+		l.buf = append(append(l.buf, s[:i]...), `""`...)
+		s = s[i+1:]
+	}
+	l.buf = append(append(l.buf, s...), '"')
 	l.blank = false
 }
 

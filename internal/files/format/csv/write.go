@@ -96,39 +96,25 @@ func (w *structWriter) Write(t *format.Task, out *bufio.Writer, records format.R
 		return err
 	}
 	l := newLine(&w.settings)
-	names, optional := make([]string, len(w.inFile)), make([]bool, len(w.inFile))
-	for i, f := range w.inFile {
-		names[i] = schema.fields[f].Name
-		optional[i] = schema.fields[f].Has("omitempty")
-	}
+	plan := w.plan(schema)
 	if !w.noHeader {
-		if err := l.header(out, names); err != nil {
+		if err := l.header(out, plan.names()); err != nil {
 			return err
 		}
 	}
-	var text []byte
-	return records.Each(w.kind, func(r record.Ref) error {
-		for i, f := range w.inFile {
-			typ, p := &schema.types[f], unsafe.Add(r.Addr(), schema.fields[f].Offset)
-			null := optional[i] && typ.IsZero(p)
-			if !null {
-				if text, null, err = typ.Append(text[:0], p, w.style); err != nil {
-					return fmt.Errorf("column %s: %w", names[i], err)
-				}
+	if plan.exposes() {
+		records = records.Copied(w.kind)
+	}
+	return records(func(batch record.Batch) error {
+		for i := range batch.Len() {
+			if err := plan.addCells(l, batch.Addr(i)); err != nil {
+				return err
 			}
-			switch s := unsafe.String(unsafe.SliceData(text), len(text)); {
-			case null:
-				l.null(typ.Textual() && typ.Nullable)
-			case typ.Textual() || typ.Kind == cell.Text:
-				l.text(s, len(names) == 1)
-			default:
-				l.value(s)
+			if err := l.end(out); err != nil {
+				return err
 			}
+			t.Metrics.OutputRecords++
 		}
-		if err := l.end(out); err != nil {
-			return err
-		}
-		t.Metrics.OutputRecords++
 		return nil
 	})
 }

@@ -95,3 +95,35 @@ func TestWhatIsWrittenReadsBack(t *testing.T) {
 		}
 	})
 }
+
+func TestValuesThatHoldTheSeparatorAreQuoted(t *testing.T) {
+	type row struct {
+		N    int
+		X    float64
+		When time.Time
+	}
+	rows := []row{{-1, 0.5, time.Unix(0, 0).UTC()}}
+	for want, got := range map[string]string{
+		`-1,"0,5",1970-01-01T00:00:00Z`:   write(t, rows, NoHeader.Write(true), DecimalMark.Write(',')),
+		`"-1"-0.5-"1970-01-01T00:00:00Z"`: write(t, rows, NoHeader.Write(true), Separator.Write('-')),
+		`-1§0.5§1970-01-01T00:00:00Z`:     write(t, rows, NoHeader.Write(true), Separator.Write('§')),
+	} {
+		if got != want+"\n" {
+			t.Errorf("got  %q\nwant %q", got, want)
+		}
+	}
+}
+
+type counter int
+
+func (c *counter) MarshalText() ([]byte, error) {
+	*c++
+	return []byte("counted"), nil
+}
+
+func TestMethodsAreGivenCopies(t *testing.T) {
+	rows := make([]struct{ N counter }, 1)
+	if text := write(t, rows); text != "N\ncounted\n" || rows[0].N != 0 {
+		t.Errorf("wrote %q and left %v", text, rows)
+	}
+}

@@ -158,12 +158,16 @@ func hasMember(s, name string) (found bool) {
 	return found
 }
 
+func isColumn(columns []column, key string) bool {
+	return slices.ContainsFunc(columns, func(c column) bool { return c.key == key })
+}
+
 // appendWithout appends an object, less the columns.
 func appendWithout(b []byte, s string, columns []column) (_ []byte, ok bool) {
 	b = append(b, '{')
 	empty := len(b)
 	ok = members(s, func(key, member string) {
-		if !slices.ContainsFunc(columns, func(c column) bool { return c.key == key }) {
+		if !isColumn(columns, key) {
 			if len(b) > empty {
 				b = append(b, ',')
 			}

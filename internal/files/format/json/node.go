@@ -102,12 +102,7 @@ func unmarshals(t reflect.Type) bool {
 // compileStruct leaves the struct to encoding/json if a field calls for one of its rarer rules.
 func (n *node) compileStruct(seen map[reflect.Type]*node) {
 	fields, clashes := cell.Fields(n.typ, "json")
-	unusual := func(f cell.Field) bool {
-		first, _ := utf8.DecodeRuneInString(f.GoName)
-		return f.Indirect || f.Has("string") || !unicode.IsUpper(first) || strings.ContainsFunc(f.Name, func(r rune) bool {
-			return !unicode.IsLetter(r) && !unicode.IsDigit(r) && !strings.ContainsRune("!#$%&()*+-./:;<=>?@[]^_{|}~ ", r)
-		})
-	}
+	unusual := func(f cell.Field) bool { return f.Indirect || f.Has("string") || oddlyNamed(f) }
 	if len(clashes) > 0 || slices.ContainsFunc(fields, unusual) {
 		return
 	}
@@ -124,6 +119,14 @@ func (n *node) compileStruct(seen map[reflect.Type]*node) {
 	if !ascii {
 		n.byLength = nil
 	}
+}
+
+// oddlyNamed reports whether a field is an unexported one that is embedded, or has a tag that encoding/json refuses.
+func oddlyNamed(f cell.Field) bool {
+	first, _ := utf8.DecodeRuneInString(f.GoName)
+	return !unicode.IsUpper(first) || strings.ContainsFunc(f.Name, func(r rune) bool {
+		return !unicode.IsLetter(r) && !unicode.IsDigit(r) && !strings.ContainsRune("!#$%&()*+-./:;<=>?@[]^_{|}~ ", r)
+	})
 }
 
 func isASCII(s string) bool {

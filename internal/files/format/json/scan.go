@@ -39,18 +39,44 @@ func skipWord(s string, i int, word string) int {
 	return giveUp
 }
 
+const ones, highs = 0x0101010101010101, 0x8080808080808080
+
+// word returns the eight bytes at i, which must be in s.
+func word(s string, i int) uint64 {
+	return binary.LittleEndian.Uint64((*[8]byte)(unsafe.Add(unsafe.Pointer(unsafe.StringData(s)), i))[:])
+}
+
+// specials sets the top bit of each byte that is a quote, a backslash, a control character or not
+// ASCII. A borrow may flag bytes above a true match, but never one below the first.
+func specials(w uint64) uint64 {
+	return ((w ^ ones*'"' - ones) | (w ^ ones*'\\' - ones) | (w - ones*' ') | w) & highs
+}
+
 // plainRun returns the position of the first quote, backslash or control character from i on.
 func plainRun(s string, i int) int {
-	const ones, highs = 0x0101010101010101, 0x8080808080808080
-	b := unsafe.Slice(unsafe.StringData(s), len(s))
-	for ; i+8 <= len(b); i += 8 {
-		w := binary.LittleEndian.Uint64(b[i:])
-		// A borrow may flag bytes above a true match, but never one below the first.
-		if found := ((w ^ ones*'"' - ones) | (w ^ ones*'\\' - ones) | (w - ones*' ')) &^ w & highs; found != 0 {
+	for ; i+8 <= len(s); i += 8 {
+		w := word(s, i)
+		if found := specials(w) &^ w; found != 0 {
 			return i + bits.TrailingZeros64(found)/8
 		}
 	}
 	for i < len(s) && s[i] != '"' && s[i] != '\\' && s[i] >= ' ' {
+		i++
+	}
+	return i
+}
+
+// asciiRun is like [plainRun], but also stops at a byte that is not ASCII.
+func asciiRun(s string, i int) int {
+	for ; i+8 <= len(s); i += 8 {
+		if found := specials(word(s, i)); found != 0 {
+			return i + bits.TrailingZeros64(found)/8
+		}
+	}
+	if len(s) >= 8 && specials(word(s, len(s)-8)) == 0 {
+		return len(s)
+	}
+	for i < len(s) && s[i] != '"' && s[i] != '\\' && s[i]-' ' < utf8.RuneSelf-' ' {
 		i++
 	}
 	return i

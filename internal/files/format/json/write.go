@@ -2,9 +2,8 @@ package json
 
 import (
 	"bufio"
-	"bytes"
-	"encoding/json"
 	"fmt"
+	"unsafe"
 
 	"github.com/iskra-go/iskra/internal/encoding/record"
 	"github.com/iskra-go/iskra/internal/files/format"
@@ -62,28 +61,39 @@ func (w *writer) Write(t *format.Task, out *bufio.Writer, records format.Records
 	if err := w.findColumns(); err != nil {
 		return err
 	}
-	var whole bytes.Buffer
-	encoder := json.NewEncoder(&whole)
-	encoder.SetEscapeHTML(false)
-	return records.Each(w.kind, func(r record.Ref) error {
-		value := w.kind.Value(r)
-		whole.Reset()
-		// It is passed by address, so that methods with pointer receivers count.
-		if err := encoder.Encode(value.Addr().Interface()); err != nil {
-			return fmt.Errorf("cannot write a %T as JSON: %w", value.Interface(), err)
-		}
-		line := whole.Bytes()
-		if len(w.columns) > 0 {
-			rest, ok := appendWithout(out.AvailableBuffer(), whole.String(), w.columns)
-			if !ok {
-				return fmt.Errorf("%s: a %T is not written as an object, or nests over %d deep", format.PartitionBy, value.Interface(), maxDepth)
+	plan, cut := w.plan()
+	if plan.exposes() {
+		records = records.Copied(w.kind)
+	}
+	e := newEncoder()
+	var line, spare []byte
+	return records(func(batch record.Batch) (err error) {
+		for i := range batch.Len() {
+			if line, err = e.encode(line[:0], plan, batch.Addr(i)); err != nil {
+				return fmt.Errorf("cannot write a %T as JSON: %w", w.kind.Value(batch.At(i)).Interface(), err)
 			}
-			line = append(rest, '\n')
+			if len(cut) > 0 {
+				rest, ok := appendWithout(spare[:0], unsafe.String(unsafe.SliceData(line), len(line)), cut)
+				if !ok {
+					return fmt.Errorf("%s: a %T is not written as an object, or nests over %d deep", format.PartitionBy, w.kind.Value(batch.At(i)).Interface(), maxDepth)
+				}
+				line, spare = rest, line
+			}
+			line = append(line, '\n')
+			if _, err := out.Write(line); err != nil {
+				return err
+			}
+			t.Metrics.OutputRecords++
 		}
-		if _, err := out.Write(line); err != nil {
-			return err
-		}
-		t.Metrics.OutputRecords++
 		return nil
 	})
+}
+
+// plan returns the records' plan, and the columns that it cannot leave out, which must be cut from each line.
+func (w *writer) plan() (_ *plan, cut []column) {
+	whole := planOf(w.kind.Reflect())
+	if rest, ok := whole.without(w.columns); ok {
+		return rest, nil
+	}
+	return whole, w.columns
 }
