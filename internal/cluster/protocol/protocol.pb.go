@@ -1343,6 +1343,9 @@ type Metrics struct {
 	Spills              int64                  `protobuf:"varint,12,opt,name=spills,proto3" json:"spills,omitempty"`
 	SpillBytes          int64                  `protobuf:"varint,13,opt,name=spill_bytes,json=spillBytes,proto3" json:"spill_bytes,omitempty"`
 	PeakMemory          int64                  `protobuf:"varint,14,opt,name=peak_memory,json=peakMemory,proto3" json:"peak_memory,omitempty"`
+	SkippedRecords      int64                  `protobuf:"varint,15,opt,name=skipped_records,json=skippedRecords,proto3" json:"skipped_records,omitempty"`
+	SkippedRowGroups    int64                  `protobuf:"varint,16,opt,name=skipped_row_groups,json=skippedRowGroups,proto3" json:"skipped_row_groups,omitempty"`
+	SkippedPages        int64                  `protobuf:"varint,17,opt,name=skipped_pages,json=skippedPages,proto3" json:"skipped_pages,omitempty"`
 	unknownFields       protoimpl.UnknownFields
 	sizeCache           protoimpl.SizeCache
 }
@@ -1471,6 +1474,27 @@ func (x *Metrics) GetSpillBytes() int64 {
 func (x *Metrics) GetPeakMemory() int64 {
 	if x != nil {
 		return x.PeakMemory
+	}
+	return 0
+}
+
+func (x *Metrics) GetSkippedRecords() int64 {
+	if x != nil {
+		return x.SkippedRecords
+	}
+	return 0
+}
+
+func (x *Metrics) GetSkippedRowGroups() int64 {
+	if x != nil {
+		return x.SkippedRowGroups
+	}
+	return 0
+}
+
+func (x *Metrics) GetSkippedPages() int64 {
+	if x != nil {
+		return x.SkippedPages
 	}
 	return 0
 }
@@ -1778,7 +1802,7 @@ const file_internal_cluster_protocol_protocol_proto_rawDesc = "" +
 	"\ashuffle\x18\x01 \x01(\x03R\ashuffle\x12\x10\n" +
 	"\x03map\x18\x02 \x01(\x03R\x03map\x12\x18\n" +
 	"\aattempt\x18\x03 \x01(\x03R\aattempt\x12 \n" +
-	"\vunreachable\x18\x04 \x01(\bR\vunreachable\"\xc3\x04\n" +
+	"\vunreachable\x18\x04 \x01(\bR\vunreachable\"\xbf\x05\n" +
 	"\aMetrics\x127\n" +
 	"\n" +
 	"heavy_keys\x18\x01 \x03(\v2\x18.iskra.protocol.HeavyKeyR\theavyKeys\x12\x1f\n" +
@@ -1799,7 +1823,10 @@ const file_internal_cluster_protocol_protocol_proto_rawDesc = "" +
 	"\vspill_bytes\x18\r \x01(\x03R\n" +
 	"spillBytes\x12\x1f\n" +
 	"\vpeak_memory\x18\x0e \x01(\x03R\n" +
-	"peakMemory\"T\n" +
+	"peakMemory\x12'\n" +
+	"\x0fskipped_records\x18\x0f \x01(\x03R\x0eskippedRecords\x12,\n" +
+	"\x12skipped_row_groups\x18\x10 \x01(\x03R\x10skippedRowGroups\x12#\n" +
+	"\rskipped_pages\x18\x11 \x01(\x03R\fskippedPages\"T\n" +
 	"\bHeavyKey\x12\x10\n" +
 	"\x03key\x18\x01 \x01(\fR\x03key\x12\x1c\n" +
 	"\tpartition\x18\x02 \x01(\x03R\tpartition\x12\x18\n" +

@@ -31,6 +31,9 @@ func Metrics(current func() *status.Store) http.Handler {
 		p.Counter("iskra_fetch_wait_seconds_total", "Time that tasks waited for shuffle blocks.").Add(time.Duration(o.FetchWait).Seconds())
 		p.Counter("iskra_input_bytes_total", "Bytes read from files.").Add(float64(o.InputBytes))
 		p.Counter("iskra_input_records_total", "Records read from files.").Add(float64(o.InputRecords))
+		p.Counter("iskra_skipped_records_total", "Records that fileio.Where tested and rejected.").Add(float64(o.SkippedRecords))
+		p.Counter("iskra_skipped_row_groups_total", "Parquet row groups that fileio.Where spared tasks from reading.").Add(float64(o.SkippedRowGroups))
+		p.Counter("iskra_skipped_pages_total", "Parquet pages that fileio.Where spared tasks from reading.").Add(float64(o.SkippedPages))
 		p.Counter("iskra_output_bytes_total", "Bytes written to files.").Add(float64(o.OutputBytes))
 		p.Counter("iskra_output_records_total", "Records written to files.").Add(float64(o.OutputRecords))
 		p.Counter("iskra_shuffle_read_bytes_total", "Shuffle bytes read.").

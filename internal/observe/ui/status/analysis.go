@@ -66,7 +66,7 @@ func (s *Store) facts(st *stageState) findings.Stage {
 		p := &st.places[r.place]
 		return findings.Task{
 			Partition: int(r.partition), Executor: p.executor, Host: p.host, Time: time.Duration(r.runTime()),
-			Records: r.InputRecords + r.ShuffleReadRecords, Bytes: r.InputBytes + r.ShuffleReadBytes,
+			Records: r.InputRecords + r.SkippedRecords + r.ShuffleReadRecords, Bytes: r.InputBytes + r.ShuffleReadBytes,
 			Written: r.ShuffleWriteBytes + r.OutputBytes, Spilled: r.SpillBytes,
 		}
 	}

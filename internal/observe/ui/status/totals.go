@@ -21,6 +21,9 @@ type Metrics struct {
 	RunTime             Millis `json:"executorRunTime"`
 	InputBytes          int64  `json:"inputBytes"`
 	InputRecords        int64  `json:"inputRecords"`
+	SkippedRecords      int64  `json:"skippedRecords,omitempty"`
+	SkippedRowGroups    int64  `json:"skippedRowGroups,omitempty"`
+	SkippedPages        int64  `json:"skippedPages,omitempty"`
 	OutputBytes         int64  `json:"outputBytes"`
 	OutputRecords       int64  `json:"outputRecords"`
 	ShuffleReadBytes    int64  `json:"shuffleReadBytes"`
@@ -37,6 +40,7 @@ type Metrics struct {
 func metricsOf(m *metrics.Task) Metrics {
 	return Metrics{
 		RunTime: Millis(m.RunTime), InputBytes: m.InputBytes, InputRecords: m.InputRecords,
+		SkippedRecords: m.SkippedRecords, SkippedRowGroups: m.SkippedRowGroups, SkippedPages: m.SkippedPages,
 		OutputBytes: m.OutputBytes, OutputRecords: m.OutputRecords,
 		ShuffleReadBytes: m.ShuffleLocalBytes + m.ShuffleRemoteBytes, ShuffleRemoteBytes: m.ShuffleRemoteBytes,
 		ShuffleReadRecords: m.ShuffleReadRecords, FetchWait: Millis(m.FetchWait),
@@ -65,6 +69,9 @@ func (t *Totals) add(outcome stage.Outcome, m *Metrics) {
 	t.RunTime += m.RunTime
 	t.InputBytes += m.InputBytes
 	t.InputRecords += m.InputRecords
+	t.SkippedRecords += m.SkippedRecords
+	t.SkippedRowGroups += m.SkippedRowGroups
+	t.SkippedPages += m.SkippedPages
 	t.OutputBytes += m.OutputBytes
 	t.OutputRecords += m.OutputRecords
 	t.ShuffleReadBytes += m.ShuffleReadBytes

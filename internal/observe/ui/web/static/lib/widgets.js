@@ -1,7 +1,7 @@
 // The parts that pages are made of.
 
 import { h } from "./dom.js";
-import { count, place } from "./format.js";
+import { count, place, plural } from "./format.js";
 
 const tones = {
   running: "busy", active: "busy", live: "busy",
@@ -35,6 +35,13 @@ export const card = (id, title, aside, ...body) =>
 // Each tile is [label, value, note].
 export const tiles = (...items) =>
   h("dl.tiles", items.filter(Boolean).map(([label, value, note]) => h("div", h("dt", label), h("dd", value), h("dd.note", note))));
+
+// skippedTile is what fileio.Where left out, if anything. figure gives a metric by its name.
+export function skippedTile(figure) {
+  const [first, ...rest] = [["skippedRecords", "record"], ["skippedRowGroups", "row group"], ["skippedPages", "page"]]
+    .filter(([name]) => figure(name) > 0).map(([name, noun]) => plural(figure(name), noun));
+  return first && ["Skipped", first, rest.join(", ")];
+}
 
 // Each part is [amount, tone].
 export const meter = (whole, ...parts) =>

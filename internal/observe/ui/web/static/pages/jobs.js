@@ -1,7 +1,7 @@
 import { stageGraph } from "../charts/graph.js";
 import { h } from "../lib/dom.js";
 import { bytes, count, duration, plural, sum, when } from "../lib/format.js";
-import { badge, button, card, empty, facts, failures, finding, heading, longTable, progress, source, tiles } from "../lib/widgets.js";
+import { badge, button, card, empty, facts, failures, finding, heading, longTable, progress, skippedTile, source, tiles } from "../lib/widgets.js";
 import { stageTable } from "./stages.js";
 
 export async function jobsPage(view) {
@@ -18,6 +18,7 @@ export async function jobsPage(view) {
       ["Tasks done", count(app.numCompleteTasks), app.numFailedTasks ? `${count(app.numFailedTasks)} failed` : "none failed"],
       app.live && ["Cores busy", `${Math.min(app.numActiveTasks, app.totalCores)} / ${app.totalCores}`, `on ${plural(app.numExecutors, "executor")}`],
       app.inputBytes > 0 && ["Input", bytes(app.inputBytes), plural(app.inputRecords, "record")],
+      skippedTile((name) => app[name]),
       ["Shuffled", bytes(app.shuffleWriteBytes), app.diskBytesSpilled ? `${bytes(app.diskBytesSpilled)} spilled` : "nothing spilled"]),
     findingsOf(view, stages),
     card("jobs", "All jobs", jobs.length < all && `the latest ${count(jobs.length)}`,
@@ -63,7 +64,7 @@ function findingsOf(view, stages) {
 export async function jobPage(view) {
   const job = await view.get(`/jobs/${encodeURIComponent(view.id)}`);
   const stages = job.stages ?? [];
-  const total = (name) => sum(stages, (s) => s[name]);
+  const total = (name) => sum(stages, (s) => s[name] ?? 0);
   return [
     heading([h("span.faint", `Job ${job.jobId} `), job.description || job.site.op, badge(job.status)],
       facts([`${job.site.op} at `, source(job.site)], `submitted ${when(job.submissionTime)}`, `pool ${job.schedulingPool}`),
@@ -74,6 +75,7 @@ export async function jobPage(view) {
       ["Stages", `${job.numCompletedStages} / ${stages.length - job.numSkippedStages}`, `${job.numSkippedStages || "none"} skipped`],
       ["Tasks", `${count(job.numCompletedTasks)} / ${count(job.numTasks)}`, `${job.numFailedTasks || "none"} failed`],
       total("inputBytes") > 0 && ["Input", bytes(total("inputBytes")), plural(total("inputRecords"), "record")],
+      skippedTile(total),
       stages.length > 1 && ["Shuffled", bytes(total("shuffleWriteBytes")), plural(total("shuffleWriteRecords"), "record")],
       total("outputBytes") > 0 && ["Output", bytes(total("outputBytes")), plural(total("outputRecords"), "record")]),
     findingsOf(view, stages),

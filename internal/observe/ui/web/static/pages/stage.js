@@ -3,7 +3,7 @@ import { timeline, timelineLegend } from "../charts/timeline.js";
 import { h } from "../lib/dom.js";
 import { bytes, count, duration, isMine, most, percent, plural, shortFunction, when } from "../lib/format.js";
 import {
-  arrow, badge, button, card, empty, facts, failures, figure, finding, gauge, heading, none, notice, orNone, source, table, tiles,
+  arrow, badge, button, card, empty, facts, failures, figure, finding, gauge, heading, none, notice, orNone, skippedTile, source, table, tiles,
 } from "../lib/widgets.js";
 
 const pageSize = 10;
@@ -51,6 +51,7 @@ const totals = (s) => tiles(
   ["Tasks", `${count(s.numCompletedIndices)} / ${count(s.numTasks)}`,
     [s.numActiveTasks && `${s.numActiveTasks} running`, `${s.numFailedTasks || "none"} failed`].filter(Boolean).join(", ")],
   s.inputBytes > 0 && ["Input", bytes(s.inputBytes), plural(s.inputRecords, "record")],
+  skippedTile((name) => s[name]),
   s.readsShuffleIds && ["Shuffle read", bytes(s.shuffleReadBytes), `${percent(s.shuffleRemoteBytesRead, s.shuffleReadBytes)} over the network`],
   s.shuffleId && ["Shuffle write", bytes(s.shuffleWriteBytes), plural(s.shuffleWriteRecords, "record")],
   s.outputBytes > 0 && ["Output", bytes(s.outputBytes), plural(s.outputRecords, "record")],
@@ -76,6 +77,7 @@ function quantileCard(stage) {
   const rows = [
     ["Run time", "executorRunTime", duration], ["Queue and transit", "schedulerDelay", duration],
     ["Fetch wait", "shuffleFetchWaitTime", duration], ["Input", "inputBytes", bytes], ["Input records", "inputRecords", count],
+    ["Records skipped", "skippedRecords", count], ["Row groups skipped", "skippedRowGroups", count], ["Pages skipped", "skippedPages", count],
     ["Shuffle read", "shuffleReadBytes", bytes], ["Records read", "shuffleReadRecords", count],
     ["Shuffle write", "shuffleWriteBytes", bytes], ["Records written", "shuffleWriteRecords", count],
     ["Output", "outputBytes", bytes], ["Spill", "diskBytesSpilled", bytes], ["Peak memory", "peakExecutionMemory", bytes],
