@@ -4,7 +4,6 @@ import (
 	"errors"
 	"fmt"
 	"reflect"
-	"slices"
 	"strings"
 )
 
@@ -14,8 +13,8 @@ type Condition struct {
 	Column string
 
 	op operator
-	// values has one value unless op is in. Invariant: they are sorted, of kind's family, and never null or NaN.
-	values []Value
+	// values has one value unless op is in. Invariant: they are of kind's family, and never null or NaN.
+	values sortedValues
 	kind   Kind
 
 	symbol, operand string // as they are shown
@@ -42,6 +41,7 @@ var operators = map[string]operator{
 // New copies the arguments of fileio.Where. An option cannot return an error, so a mistake waits in [Condition.Err].
 func New(column, op string, value any) Condition {
 	c := Condition{Column: column, op: operators[op], symbol: op, operand: show(value)}
+	var values []Value
 	var err error
 	switch {
 	case column == "":
@@ -49,54 +49,54 @@ func New(column, op string, value any) Condition {
 	case c.op == 0:
 		err = errors.New("the operator is unknown; use =, !=, <, <=, >, >= or in")
 	case c.op == in:
-		err = c.setList(reflect.ValueOf(value))
+		values, err = c.takeList(reflect.ValueOf(value))
 	default:
-		err = c.add(value)
+		values, err = c.take(nil, value)
 	}
 	if err != nil {
-		c.values = nil
 		c.mistake = err.Error()
 	}
+	c.values = pack(values)
 	return c
 }
 
-func (c *Condition) setList(list reflect.Value) error {
+func (c *Condition) takeList(list reflect.Value) (values []Value, err error) {
 	if list.Kind() != reflect.Slice && list.Kind() != reflect.Array {
-		return errors.New("in needs a slice or an array; pass one, or use =")
+		return nil, errors.New("in needs a slice or an array; pass one, or use =")
 	}
 	c.operand = showList(list)
 	_, c.kind = LoaderOf(list.Type().Elem()) // which an empty list has too
 	if c.kind == NoKind && list.Type().Elem().Kind() != reflect.Interface {
-		return unorderedError(list.Type().Elem())
+		return nil, unorderedError(list.Type().Elem())
 	}
-	c.values = make([]Value, 0, list.Len())
+	values = make([]Value, 0, list.Len())
 	for i := range list.Len() {
-		if err := c.add(list.Index(i).Interface()); err != nil {
-			return fmt.Errorf("element %d: %w", i, err)
+		values, err = c.take(values, list.Index(i).Interface())
+		if err != nil {
+			return nil, fmt.Errorf("element %d: %w", i, err)
 		}
 	}
-	slices.SortFunc(c.values, func(a, b Value) int { return compare(&a, &b) })
-	return nil
+	return values, nil
 }
 
-func (c *Condition) add(x any) error {
+// take appends x to the values before it, and settles their kind.
+func (c *Condition) take(values []Value, x any) ([]Value, error) {
 	v, kind := valueOf(x)
 	switch {
 	case kind == NoKind:
-		return unorderedError(reflect.TypeOf(x))
+		return nil, unorderedError(reflect.TypeOf(x))
 	case v.IsNull():
-		return errors.New("the value is nil, and a null matches nothing; look for nulls with Filter and a pointer field")
+		return nil, errors.New("the value is nil, and a null matches nothing; look for nulls with Filter and a pointer field")
 	case v.isNaN():
-		return errors.New("the value is NaN, which equals nothing; look for it with Filter and math.IsNaN")
-	case len(c.values) == 0:
+		return nil, errors.New("the value is NaN, which equals nothing; look for it with Filter and math.IsNaN")
+	case len(values) == 0:
 		c.kind = kind
 	case kind.family() != c.kind.family():
-		return fmt.Errorf("it is %s, but the first is %s; give the list one type", kind.Noun(), c.kind.Noun())
+		return nil, fmt.Errorf("it is %s, but the first is %s; give the list one type", kind.Noun(), c.kind.Noun())
 	case kind != c.kind:
 		c.kind = IntKind
 	}
-	c.values = append(c.values, v.clone())
-	return nil
+	return append(values, v), nil
 }
 
 func unorderedError(t reflect.Type) error {
@@ -136,11 +136,12 @@ func (c *Condition) Bind(t reflect.Type) (Condition, error) {
 	}
 	bound := *c
 	if kind == Float32Kind {
-		// As in Go, where x == 0.1 rounds the constant. Rounding keeps the values in order.
-		bound.values = make([]Value, len(c.values))
-		for i := range c.values {
-			bound.values[i] = c.values[i].toFloat32()
+		// As in Go, where x == 0.1 rounds the constant.
+		rounded := make([]Value, c.values.len())
+		for i := range rounded {
+			rounded[i] = c.values.at(i).toFloat32()
 		}
+		bound.values = pack(rounded)
 	}
 	return bound, nil
 }

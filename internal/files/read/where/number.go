@@ -71,7 +71,7 @@ func (v *Value) exact() *big.Rat {
 }
 
 // toFloat32 rounds a number.
-func (v *Value) toFloat32() Value {
+func (v Value) toFloat32() Value {
 	if v.form == float {
 		return Float(float64(float32(v.float())))
 	}

@@ -109,9 +109,8 @@ func (v *Value) isNaN() bool { return v.form == float && math.IsNaN(v.float()) }
 // family is the same for all values that compare with each other.
 func (v *Value) family() form { return min(v.form, firstNumber) }
 
-// clone returns a Value that shares no memory with what v was made of.
+// clone gives a big number memory of its own.
 func (v Value) clone() Value {
-	v.text = strings.Clone(v.text)
 	if v.rat != nil {
 		v.rat = new(big.Rat).Set(v.rat)
 	}
