@@ -8,7 +8,6 @@ import (
 	"errors"
 	"fmt"
 	"io"
-	"maps"
 	"net"
 	"net/http"
 	"slices"
@@ -234,22 +233,35 @@ func (s *fake) apply(header http.Header, r call) (reply string, ok bool) {
 	return reply, true
 }
 
-// listObjects knows no delimiter.
 func (s *fake) listObjects(r call) string {
-	reply, room := "<ListBucketResult>", Must(strconv.Atoi(r.query("max-keys")))
-	for _, name := range slices.Sorted(maps.Keys(s.objects)) {
-		o := parse(name)
-		if o.bucket != r.bucket || !strings.HasPrefix(o.key, r.query("prefix")) || o.key < r.query("continuation-token") {
+	prefix, delimiter, token := r.query("prefix"), r.query("delimiter"), r.query("continuation-token")
+	var keys []string
+	for name := range s.objects {
+		if o := parse(name); o.bucket == r.bucket && strings.HasPrefix(o.key, prefix) && o.key >= token {
+			keys = append(keys, o.key)
+		}
+	}
+	slices.Sort(keys)
+	var reply strings.Builder
+	room, lastDir := Must(strconv.Atoi(r.query("max-keys"))), ""
+	for _, key := range keys {
+		if lastDir != "" && strings.HasPrefix(key, lastDir) {
 			continue
 		}
 		if room == 0 {
-			reply += "<IsTruncated>true</IsTruncated><NextContinuationToken>" + o.key + "</NextContinuationToken>"
+			fmt.Fprintf(&reply, "<IsTruncated>true</IsTruncated><NextContinuationToken>%s</NextContinuationToken>", key)
 			break
 		}
 		room--
-		reply += fmt.Sprintf("<Contents><Key>%s</Key><Size>%d</Size><ETag>%s</ETag></Contents>", o.key, len(s.objects[name]), etag(s.objects[name]))
+		if name, _, deeper := strings.Cut(key[len(prefix):], delimiter); deeper && delimiter != "" {
+			lastDir = prefix + name + delimiter
+			fmt.Fprintf(&reply, "<CommonPrefixes><Prefix>%s</Prefix></CommonPrefixes>", lastDir)
+			continue
+		}
+		data := s.objects[r.bucket+"/"+key]
+		fmt.Fprintf(&reply, "<Contents><Key>%s</Key><Size>%d</Size><ETag>%s</ETag></Contents>", key, len(data), etag(data))
 	}
-	return reply + "</ListBucketResult>"
+	return "<ListBucketResult>" + reply.String() + "</ListBucketResult>"
 }
 
 func (s *fake) listUploads(bucket string, match func(key string) bool) string {

@@ -88,26 +88,30 @@ func (f *FS) Modified(ctx context.Context, path string) (time.Time, error) {
 
 func version(etag *string) string { return strings.Trim(aws.ToString(etag), `"`) }
 
-// List implements vfs.FS.
+// List implements vfs.FS. Keys with a doubled slash are in a directory whose name is empty.
 func (f *FS) List(ctx context.Context, dir string) ([]vfs.Info, error) {
-	entries, err := f.list(ctx, dir, new("/"))
+	o := parse(dir)
+	entries, err := f.newPager(o.bucket, o.prefix(), new("/")).rest(ctx)
 	entries = slices.DeleteFunc(entries, isPlaceholder)
 	slices.SortFunc(entries, func(a, b vfs.Info) int { return strings.Compare(a.Path, b.Path) })
-	return entries, err
+	return entries, explain(dir, err)
 }
 
 // isPlaceholder recognises the empty object by which a console shows a directory.
-func isPlaceholder(e vfs.Info) bool { return strings.HasSuffix(e.Path, "/") }
+func isPlaceholder(e vfs.Info) bool { return !e.Dir && strings.HasSuffix(e.Path, "/") }
 
-// Walk implements vfs.FS. One listing covers every depth, which takes far fewer requests than one for each directory.
-func (f *FS) Walk(ctx context.Context, dir string, skip func(name string, dir bool) bool) ([]vfs.Info, error) {
-	files, err := f.list(ctx, dir, nil)
+// Walk implements vfs.FS. A listing covers every depth, which takes far fewer requests than one for each directory.
+func (f *FS) Walk(ctx context.Context, dir string, skip func(path string, dir bool) bool) ([]vfs.Info, error) {
+	files, err := f.keysBelow(ctx, dir)
 	return slices.DeleteFunc(files, func(e vfs.Info) bool {
 		rest, _ := vfs.Rel(dir, e.Path)
 		for more := skip != nil; more; {
-			var name string
-			name, rest, more = strings.Cut(rest, "/")
-			if skip(name, more) {
+			_, rest, more = strings.Cut(rest, "/")
+			path := e.Path
+			if more {
+				path = path[:len(path)-len(rest)-1]
+			}
+			if skip(path, more) {
 				return true
 			}
 		}
@@ -115,23 +119,49 @@ func (f *FS) Walk(ctx context.Context, dir string, skip func(name string, dir bo
 	}), err
 }
 
-func (f *FS) list(ctx context.Context, dir string, delimiter *string) (entries []vfs.Info, err error) {
-	o := parse(dir)
-	pages := s3.NewListObjectsV2Paginator(f.client, &s3.ListObjectsV2Input{
-		Bucket: &o.bucket, Prefix: new(o.prefix()), Delimiter: delimiter, MaxKeys: &f.pageSize,
+// A pager gives the pages of one listing in turn.
+type pager struct {
+	fs    *FS
+	in    object
+	pages *s3.ListObjectsV2Paginator
+	turns chan struct{} // if not nil, bounds the requests of several pagers
+}
+
+func (f *FS) newPager(bucket, prefix string, delimiter *string) *pager {
+	return &pager{fs: f, in: object{bucket: bucket}, pages: s3.NewListObjectsV2Paginator(f.client, &s3.ListObjectsV2Input{
+		Bucket: &bucket, Prefix: &prefix, Delimiter: delimiter, MaxKeys: &f.pageSize,
 		EncodingType: types.EncodingTypeUrl, // XML cannot carry every character of a key
-	})
-	for pages.HasMorePages() {
-		page, err := request(ctx, f, o.bucket, func(route option) (*s3.ListObjectsV2Output, error) { return pages.NextPage(ctx, route) })
+	})}
+}
+
+func (p *pager) more() bool { return p.pages.HasMorePages() }
+
+func (p *pager) next(ctx context.Context) (entries []vfs.Info, err error) {
+	if p.turns != nil {
+		p.turns <- struct{}{}
+		defer func() { <-p.turns }()
+	}
+	page, err := request(ctx, p.fs, p.in.bucket, func(route option) (*s3.ListObjectsV2Output, error) { return p.pages.NextPage(ctx, route) })
+	if err != nil {
+		return nil, err
+	}
+	for _, c := range page.Contents {
+		entries = append(entries, vfs.Info{Path: p.in.path(decodeKey(c.Key, page.EncodingType)), Size: aws.ToInt64(c.Size), Version: version(c.ETag)})
+	}
+	for _, dir := range page.CommonPrefixes {
+		entries = append(entries, vfs.Info{Path: p.in.path(strings.TrimSuffix(decodeKey(dir.Prefix, page.EncodingType), "/")), Dir: true})
+	}
+	return entries, nil
+}
+
+// rest gives the entries of all the pages that are left.
+func (p *pager) rest(ctx context.Context) (entries []vfs.Info, err error) {
+	for p.more() {
+		page, err := p.next(ctx)
 		if err != nil {
-			return nil, explain(dir, err)
+			return nil, err
 		}
-		for _, c := range page.Contents {
-			entries = append(entries, vfs.Info{Path: o.path(decodeKey(c.Key, page.EncodingType)), Size: aws.ToInt64(c.Size), Version: version(c.ETag)})
-		}
-		for _, p := range page.CommonPrefixes {
-			entries = append(entries, vfs.Info{Path: o.path(strings.TrimSuffix(decodeKey(p.Prefix, page.EncodingType), "/")), Dir: true})
-		}
+		entries = append(entries, page...)
 	}
 	return entries, nil
 }
@@ -166,7 +196,7 @@ func (f *FS) Remove(ctx context.Context, paths ...string) error {
 
 // RemoveAll implements vfs.FS.
 func (f *FS) RemoveAll(ctx context.Context, path string) error {
-	entries, err := f.list(ctx, path, nil)
+	entries, err := f.keysBelow(ctx, path)
 	if err != nil {
 		return err
 	}

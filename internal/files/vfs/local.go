@@ -127,11 +127,11 @@ func listLocal(ctx context.Context, dir string) ([]Info, error) {
 }
 
 // Walk implements [FS].
-func (Local) Walk(ctx context.Context, dir string, skip func(name string, dir bool) bool) ([]Info, error) {
+func (Local) Walk(ctx context.Context, dir string, skip func(path string, dir bool) bool) ([]Info, error) {
 	return unswapped(dir, func() ([]Info, error) { return walkLocal(ctx, dir, skip) })
 }
 
-func walkLocal(ctx context.Context, dir string, skip func(name string, dir bool) bool) ([]Info, error) {
+func walkLocal(ctx context.Context, dir string, skip func(path string, dir bool) bool) ([]Info, error) {
 	g, ctx := errgroup.WithContext(ctx)
 	g.SetLimit(walkers)
 	var (
@@ -154,7 +154,7 @@ func walkLocal(ctx context.Context, dir string, skip func(name string, dir bool)
 		}
 		for _, e := range entries {
 			switch {
-			case skip != nil && skip(filepath.Base(e.Path), e.Dir):
+			case skip != nil && skip(e.Path, e.Dir):
 			case !e.Dir:
 				mu.Lock()
 				files = append(files, e)

@@ -40,8 +40,8 @@ type FS interface {
 	// List gives a directory's entries, sorted by name.
 	List(ctx context.Context, dir string) ([]Info, error)
 	// Walk gives the files at any depth below dir, in no order. It leaves out each entry
-	// whose name skip accepts, and all that is below it. skip may be nil.
-	Walk(ctx context.Context, dir string, skip func(name string, dir bool) bool) ([]Info, error)
+	// whose path skip accepts, and all that is below it. skip may be nil.
+	Walk(ctx context.Context, dir string, skip func(path string, dir bool) bool) ([]Info, error)
 	// Open reads length bytes, or [ToEnd], from offset. A range is cut at the file's end.
 	// If file has only a Path, it reads whichever version is there.
 	Open(ctx context.Context, file Info, offset, length int64) (io.ReadCloser, error)

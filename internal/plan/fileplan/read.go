@@ -6,6 +6,7 @@ import (
 	"errors"
 	"fmt"
 	"slices"
+	"strings"
 
 	"github.com/iskra-go/iskra/internal/base/site"
 	"github.com/iskra-go/iskra/internal/compute/pipeline"
@@ -13,7 +14,9 @@ import (
 	"github.com/iskra-go/iskra/internal/files/format"
 	"github.com/iskra-go/iskra/internal/files/read/input"
 	"github.com/iskra-go/iskra/internal/files/read/listing"
+	"github.com/iskra-go/iskra/internal/files/read/where"
 	"github.com/iskra-go/iskra/internal/plan"
+	"github.com/iskra-go/iskra/internal/plan/lineage"
 )
 
 // The options of fileio that no format takes.
@@ -48,6 +51,9 @@ type source struct {
 	patterns  []string
 	splitSize int64
 	reader    format.Reader // nil for a format of the user's own
+	// conditions are those of fileio.Where, as Explain shows them, or "" if there are none.
+	conditions string
+	node       *lineage.Node
 }
 
 // define makes the RDD. newReader takes the options that it knows.
@@ -55,10 +61,12 @@ func (s *source) define(kind *record.Type, path string, o *format.Options, newRe
 	c := plan.Begin(s.app)
 	reader, err := s.configure(path, o, newReader)
 	r := listed(c, kind, reader, s.list)
+	s.node = plan.NodeOf(r)
 	if err != nil {
-		plan.NodeOf(r).Fail(site.Caller().Errorf("%w", err))
+		s.node.Fail(site.Caller().Errorf("%w", err))
 	}
-	plan.NodeOf(r).SetInputs(s.patterns)
+	s.node.SetInputs(s.patterns)
+	s.node.SetNotes(s.conditions)
 	return r
 }
 
@@ -75,6 +83,9 @@ func (s *source) configure(path string, o *format.Options, newReader func() (par
 		return nil, fmt.Errorf("fileio.SplitSize(%d): the size must be at least 1 byte", size)
 	}
 	s.splitSize = size
+	if err := s.noteConditions(format.Where.TakeAll(o.Clone())); err != nil {
+		return nil, err
+	}
 	reader, err := newReader()
 	if err := cmp.Or(err, o.Unknown()); err != nil {
 		return nil, err
@@ -82,15 +93,39 @@ func (s *source) configure(path string, o *format.Options, newReader func() (par
 	return reader, nil
 }
 
+// noteConditions checks what is the same for every format.
+func (s *source) noteConditions(conditions []where.Condition) error {
+	shown := make([]string, len(conditions))
+	for i, c := range conditions {
+		if err := c.Err(); err != nil {
+			return err
+		}
+		shown[i] = c.String()
+	}
+	if len(shown) > 0 {
+		s.conditions = "where " + strings.Join(shown, " and ")
+	}
+	return nil
+}
+
 func (s *source) list(ctx context.Context) ([]plan.Split, error) {
-	files, err := listing.List(ctx, s.patterns...)
+	var selector format.Selector
+	if s.conditions != "" {
+		selector, _ = s.reader.(format.Selector)
+	}
+	files, directories, err := listing.Select(ctx, selector, s.patterns...)
 	if err != nil {
 		return nil, err
 	}
+	skipped := where.Skipped{Directories: directories}
 	planner := input.Planner{Survey: s.survey, SplitSize: s.splitSize, Slots: plan.PlannerOf(s.app).Driver().Parallelism()}
 	planner.Splitter, _ = s.reader.(format.Splitter)
 	partitions, err := planner.Plan(ctx, files)
-	return splits(partitions), err
+	if err != nil {
+		return nil, err
+	}
+	s.node.SetNotes(s.conditions, skipped.String())
+	return splits(partitions), nil
 }
 
 // survey runs the job that a [format.Surveyor] needs before its files are first read.

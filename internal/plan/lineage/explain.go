@@ -86,6 +86,7 @@ func (d drawing) describe(b *strings.Builder, n *Node, stageOf map[*Node]int) {
 	if !s.guessed {
 		notes = append(notes, fmt.Sprintf("%d partitions", s.layout.Partitions))
 	}
+	notes = append(notes, locked(n, &n.notes)...)
 	notes = append(notes, n.Storage().Level)
 	if locked(n, &n.cut) {
 		notes = append(notes, "read from its checkpoint")

@@ -30,6 +30,7 @@ type Node struct {
 	err     error
 	name    string
 	inputs  []string
+	notes   []string
 	storage Storage
 	save    Saver // a checkpoint that is wanted and not yet written
 	cut     bool  // the body reads a checkpoint
@@ -135,6 +136,9 @@ func (n *Node) SetName(name string) { swap(n, &n.name, name) }
 
 // SetInputs records the paths that a source reads. See [Inputs].
 func (n *Node) SetInputs(paths []string) { swap(n, &n.inputs, slices.Clone(paths)) }
+
+// SetNotes gives [Explain] more to say about the node, in place of any earlier notes. It leaves out empty ones.
+func (n *Node) SetNotes(notes ...string) { swap(n, &n.notes, slices.Clone(notes)) }
 
 // Storage says how later jobs keep the node's partitions.
 func (n *Node) Storage() Storage { return locked(n, &n.storage) }

@@ -64,6 +64,9 @@ func (s *search) glob(ctx context.Context, pattern string) (base string, matches
 			return "", nil, err
 		}
 		matches = slices.Concat(found...)
+		if name != "**" { // which has asked for itself, and also matches base, whose column is Outer
+			matches = slices.DeleteFunc(matches, s.isRuledOut)
+		}
 	}
 	return base, matches, nil
 }
@@ -136,7 +139,7 @@ func (s *search) descend(ctx context.Context, dir vfs.Info) ([]vfs.Info, error) 
 		all = append(all, level...)
 		below, err := each(ctx, level, func(ctx context.Context, dir vfs.Info) ([]vfs.Info, error) {
 			entries, err := s.entries(ctx, dir.Path)
-			return slices.DeleteFunc(entries, func(e vfs.Info) bool { return !e.Dir || hidden(vfs.Base(e.Path), true) }), err
+			return slices.DeleteFunc(entries, func(e vfs.Info) bool { return !isVisibleDir(e) || s.isRuledOut(e) }), err
 		})
 		if err != nil {
 			return nil, err

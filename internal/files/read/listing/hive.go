@@ -41,20 +41,29 @@ func withColumns(base string, infos []vfs.Info) []File {
 func parseColumns(dirs []string, written int) []Column {
 	var columns []Column
 	for i, dir := range dirs {
-		name, value, ok := strings.Cut(dir, "=")
-		if !ok || name == "" {
+		c, ok := parseColumn(dir)
+		if !ok {
 			if i < written {
 				columns = nil
 			}
 			continue
 		}
-		c := Column{Name: unescape(name), Null: value == nullValue, Outer: i < written}
-		if !c.Null {
-			c.Value = unescape(value)
-		}
+		c.Outer = i < written
 		columns = append(slices.DeleteFunc(columns, func(o Column) bool { return o.Name == c.Name }), c)
 	}
 	return columns
+}
+
+func parseColumn(dir string) (c Column, ok bool) {
+	name, value, ok := strings.Cut(dir, "=")
+	if !ok || name == "" {
+		return c, false
+	}
+	c = Column{Name: unescape(name), Null: value == nullValue}
+	if !c.Null {
+		c.Value = unescape(value)
+	}
+	return c, true
 }
 
 // unescape is not URL decoding: + is itself, and so is a % that starts no escape.

@@ -12,6 +12,7 @@ import (
 	"slices"
 	"strings"
 	"sync"
+	"sync/atomic"
 
 	"golang.org/x/sync/errgroup"
 
@@ -32,12 +33,25 @@ type File struct {
 // List finds the files of each pattern from [Resolve] in turn. A pattern that matches nothing
 // is an error that is fs.ErrNotExist; the finished output of a job with no files is not.
 func List(ctx context.Context, patterns ...string) ([]File, error) {
-	found, err := each(ctx, patterns, list)
-	return slices.Concat(found...), err
+	files, _, err := Select(ctx, nil, patterns...)
+	return files, err
 }
 
-func list(ctx context.Context, pattern string) ([]File, error) {
-	fsys, err := vfs.For(pattern)
+// Select is [List] without the directories that selector, which may be nil, rules out. It counts them.
+// A pattern that leads only to such directories has no files, and is no error.
+func Select(ctx context.Context, selector Selector, patterns ...string) (files []File, skipped int, err error) {
+	var total atomic.Int64
+	found, err := each(ctx, patterns, func(ctx context.Context, pattern string) ([]File, error) {
+		s := &search{selector: selector, skipped: map[string]bool{}}
+		files, err := s.list(ctx, pattern)
+		total.Add(int64(len(s.skipped)))
+		return files, err
+	})
+	return slices.Concat(found...), int(total.Load()), err
+}
+
+func (s *search) list(ctx context.Context, pattern string) (_ []File, err error) {
+	s.fsys, err = vfs.For(pattern)
 	if err != nil {
 		return nil, err
 	}
@@ -45,7 +59,6 @@ func list(ctx context.Context, pattern string) ([]File, error) {
 	if err != nil {
 		return nil, err
 	}
-	s := &search{fsys: fsys}
 	files, err := s.find(ctx, alternatives)
 	if err == nil && !s.matched && alternatives[0] != pattern {
 		files, err = s.find(ctx, []string{pattern}) // the braces may be part of a name
@@ -56,7 +69,7 @@ func list(ctx context.Context, pattern string) ([]File, error) {
 	view := commit.NewView(s.markers)
 	files = slices.DeleteFunc(files, func(f File) bool { return !view.Shows(f.Path) })
 	switch {
-	case len(files) > 0 || s.finished:
+	case len(files) > 0 || s.finished || len(s.skipped) > 0:
 		slices.SortStableFunc(files, func(a, b File) int { return strings.Compare(a.Path, b.Path) })
 		return slices.CompactFunc(files, func(a, b File) bool { return a.Path == b.Path }), nil
 	case s.matched:
@@ -72,12 +85,14 @@ func (noMatch) Is(target error) bool { return target == fs.ErrNotExist }
 
 // search is the listing of one pattern.
 type search struct {
-	fsys vfs.FS
+	fsys     vfs.FS
+	selector Selector // or nil
 
 	mu       sync.Mutex
-	markers  []string // of unfinished commits
-	matched  bool     // some file or directory did
-	finished bool     // a matched directory is a job's whole output
+	markers  []string        // of unfinished commits
+	matched  bool            // some file or directory did
+	finished bool            // a matched directory is a job's whole output
+	skipped  map[string]bool // the directories that the selector ruled out
 }
 
 func (s *search) find(ctx context.Context, globs []string) ([]File, error) {
@@ -100,9 +115,7 @@ func (s *search) filesOf(ctx context.Context, match vfs.Info) ([]vfs.Info, error
 	files := []vfs.Info{match}
 	if match.Dir {
 		var err error
-		files, err = s.fsys.Walk(ctx, match.Path, func(name string, dir bool) bool {
-			return hidden(name, dir) && (dir || name != commit.Success && !commit.IsMarker(name))
-		})
+		files, err = s.walk(ctx, match)
 		if err != nil {
 			return nil, err
 		}
@@ -123,6 +136,22 @@ func (s *search) filesOf(ctx context.Context, match vfs.Info) ([]vfs.Info, error
 	}), nil
 }
 
+func (s *search) walk(ctx context.Context, dir vfs.Info) ([]vfs.Info, error) {
+	if _, flat := s.fsys.(vfs.ObjectStore); flat && s.selector != nil {
+		return (&descent{search: s}).files(ctx, dir)
+	}
+	return s.fsys.Walk(ctx, dir.Path, s.skips)
+}
+
+// skips reports whether a walk leaves out an entry. It keeps the hidden files that tell of commits.
+func (s *search) skips(path string, dir bool) bool {
+	name := vfs.Base(path)
+	if dir {
+		return hidden(name, true) || s.rulesOut(path)
+	}
+	return hidden(name, false) && name != commit.Success && !commit.IsMarker(name)
+}
+
 // hidden follows Spark, which lets a column's name start with an underscore.
 func hidden(name string, dir bool) bool {
 	return strings.HasPrefix(name, ".") || strings.HasPrefix(name, "_") && (!dir || !strings.Contains(name, "="))
@@ -141,8 +170,11 @@ func (s *search) entries(ctx context.Context, dir string) ([]vfs.Info, error) {
 			s.markers = append(s.markers, e.Path)
 		}
 	}
-	return entries, err
+	return slices.DeleteFunc(entries, isUnnamed), err
 }
+
+// isUnnamed recognises the directory that a doubled slash makes in an object's key. No wildcard matches it.
+func isUnnamed(e vfs.Info) bool { return vfs.Base(e.Path) == "" }
 
 // each maps items through f in parallel.
 func each[T, U any](ctx context.Context, items []T, f func(context.Context, T) (U, error)) ([]U, error) {
