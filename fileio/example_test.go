@@ -11,6 +11,7 @@ import (
 	"os"
 
 	"github.com/iskra-go/iskra"
+	"github.com/iskra-go/iskra/csvio"
 	"github.com/iskra-go/iskra/fileio"
 )
 
@@ -53,4 +54,30 @@ func Example() {
 	})
 	fmt.Println(numbers.Collect(ctx))
 	// Output: [0 1 2 3 4] <nil>
+}
+
+// The directory year=2025 is never listed, and the sale that has no amount matches nothing.
+func ExampleWhere() {
+	ctx := context.Background()
+	app, err := iskra.Start(ctx)
+	if err != nil {
+		log.Fatal(err)
+	}
+	defer app.Close()
+
+	type Sale struct {
+		Year   int
+		City   string
+		Amount float64
+	}
+	sales, err := csvio.Read[Sale](app, "testdata/sales",
+		fileio.Where("year", "=", 2026),
+		fileio.Where("city", "in", []string{"Graz", "Lund"}),
+		fileio.Where("amount", ">", 100),
+	).Collect(ctx)
+	if err != nil {
+		log.Fatal(err)
+	}
+	fmt.Println(sales)
+	// Output: [{2026 Graz 120.5} {2026 Lund 300}]
 }

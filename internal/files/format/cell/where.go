@@ -10,6 +10,18 @@ import (
 	"github.com/iskra-go/iskra/internal/files/read/where"
 )
 
+// FindTested is [Find] for a condition's column, which must be among the fields of the record.
+func FindTested(condition *where.Condition, record reflect.Type, fields []Field) (int, error) {
+	if i := Find(fields, condition.Column); i >= 0 {
+		return i, nil
+	}
+	names := make([]string, len(fields))
+	for i, f := range fields {
+		names[i] = f.Name
+	}
+	return 0, condition.NoField(record, names)
+}
+
 // IsNull reports whether a cell has no value for this type. Its arguments are those of [Type.Parse].
 func (c *Type) IsNull(text string, null bool) bool {
 	if c.Textual() {
@@ -17,6 +29,29 @@ func (c *Type) IsNull(text string, null bool) bool {
 	}
 	text = strings.TrimSpace(text)
 	return text == "" || c.Kind != Text && isNull(text)
+}
+
+// Match reports whether a cell, once parsed as this type, matches a condition that is bound to the type.
+// It allocates, so it is for text that many records share, such as a directory's.
+func (c *Type) Match(condition *where.Condition, text string, null bool, style Style) (bool, error) {
+	switch {
+	case c.IsNull(text, null):
+		return false, nil
+	case c.Kind == Any:
+		return MatchText(condition, text, style)
+	}
+	field := reflect.New(c.Go()).UnsafePointer()
+	if err := c.Parse(field, text, false, style); err != nil {
+		return false, err
+	}
+	load, _ := where.LoaderOf(c.Go())
+	return condition.Matches(load(field)), nil
+}
+
+// MatchText reports whether text, parsed by [ValueAs], matches a condition.
+func MatchText(condition *where.Condition, text string, style Style) (bool, error) {
+	v, err := ValueAs(condition.Kind(), text, style)
+	return err == nil && condition.Matches(v), err
 }
 
 // ValueAs parses text that no field gives a type, as in a map, to be compared with a value of this kind.

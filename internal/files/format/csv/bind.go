@@ -19,6 +19,7 @@ type binder struct {
 	keys         []string        // for a map, one for each column
 	dirs         []format.Column // to add to a map or a slice
 	spare        []string        // to carve slices from
+	tests        []test          // one for each condition
 }
 
 func newBinder(s *settings, d *dialect, record *schema, dirs []format.Column) (*binder, error) {

@@ -21,6 +21,8 @@ type dialect struct {
 	width    int          // the cells in a row; 0 if the file has no rows
 	named    int          // those after it have no name, and a row may leave them out
 	styles   []cell.Style // for each field of a struct
+
+	testedStyles []cell.Style // for each condition
 }
 
 const (

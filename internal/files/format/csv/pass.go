@@ -139,21 +139,26 @@ func (p *pass) flush(text string, cells []span) error {
 	rows := p.waiting.rows
 	p.waiting.rows = rows[:0]
 	p.waiting.used = 0
-	if len(rows) == 0 {
+	in := batch{text, cells, rows, p.errs[:len(rows)], p.records.Base(), uintptr(p.kind.Size())}
+	for i := 0; i < len(p.binder.tests) && len(in.rows) > 0; i++ {
+		p.binder.tests[i].sift(p.binder, &in)
+	}
+	p.t.Metrics.SkippedRecords += int64(len(rows) - len(in.rows))
+	if len(in.rows) == 0 {
 		return nil
 	}
-	records, errs := p.records.Cut(0, len(rows)), p.errs[:len(rows)]
-	p.binder.fill(&batch{text, cells, rows, errs, records.Base(), uintptr(p.kind.Size())})
+	p.binder.fill(&in)
+	records := p.records.Cut(0, len(in.rows))
 	next := 0 // the first row that is neither given out nor reported
-	for i, cause := range errs {
+	for i, cause := range in.errs {
 		if cause == nil {
 			continue
 		}
-		errs[i] = nil
+		in.errs[i] = nil
 		if err := format.Add(p.out, p.kind, records.Cut(next, i)); err != nil {
 			return err
 		}
-		if err := p.bad(rows[i].place, cause); err != nil {
+		if err := p.bad(in.rows[i].place, cause); err != nil {
 			return err
 		}
 		next = i + 1

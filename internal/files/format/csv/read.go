@@ -16,7 +16,8 @@ type Format struct{}
 
 type reader struct {
 	settings
-	kind *record.Type
+	kind       *record.Type
+	conditions []condition
 }
 
 // NewReader implements [format.Format].
@@ -25,8 +26,12 @@ func (Format) NewReader(kind *record.Type, o *format.Options) (format.Reader, er
 	if err != nil {
 		return nil, err
 	}
-	_, err = schemaOf(kind.Reflect())
-	return &reader{s, kind}, err
+	schema, err := schemaOf(kind.Reflect())
+	if err != nil {
+		return nil, err
+	}
+	conditions, err := schema.bind(format.Where.TakeAll(o))
+	return &reader{s, kind, conditions}, err
 }
 
 // A note tells a piece how to start in the middle of its file.
@@ -50,7 +55,7 @@ func (r *reader) Read(t *format.Task, p format.Piece, out format.Outlet) error {
 	if split {
 		err = src.skipToLineStart(&n.dialect.grammar, n.state, p.End)
 	} else {
-		n.dialect, err = r.settle(src, schema, p.File.Columns)
+		n.dialect, err = r.settleFile(src, schema, p.File.Columns)
 		if err == nil {
 			src.consume(int(n.dialect.start))
 		}
@@ -62,7 +67,20 @@ func (r *reader) Read(t *format.Task, p format.Piece, out format.Outlet) error {
 	if err != nil {
 		return err
 	}
+	b.tests, err = r.newTests(b, schema, p.File.Columns)
+	if err != nil {
+		return err
+	}
 	return newPass(t, p, src, b, r.kind, out).run()
+}
+
+// settleFile works out all that the pieces of a file share, from its first bytes.
+func (r *reader) settleFile(src *source, record *schema, dirs []format.Column) (*dialect, error) {
+	d, err := r.settle(src, record, dirs)
+	if err != nil {
+		return nil, err
+	}
+	return d, r.settleConditions(d, src, record, dirs)
 }
 
 func open(t *format.Task, p format.Piece) (*source, io.Closer, error) {
@@ -104,7 +122,7 @@ func (r *reader) Split(ctx context.Context, f format.File, cuts []int64) ([]form
 	if _, wide := unmarkedUTF16([]byte(src.text)); wide || !format.PlainText([]byte(src.text)) {
 		return nil, nil
 	}
-	d, err := r.settle(src, schema, f.Columns)
+	d, err := r.settleFile(src, schema, f.Columns)
 	if err != nil {
 		return nil, fmt.Errorf("%s: %w", f.Path, err)
 	}

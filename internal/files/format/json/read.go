@@ -17,11 +17,18 @@ import (
 // Format is JSON Lines.
 type Format struct{}
 
-type reader struct{ kind *record.Type }
+type reader struct {
+	kind       *record.Type
+	conditions []condition
+}
 
-// NewReader implements [format.Format]. It knows no options.
-func (Format) NewReader(kind *record.Type, _ *format.Options) (format.Reader, error) {
-	return reader{kind}, checkRecord(kind.Reflect())
+// NewReader implements [format.Format].
+func (Format) NewReader(kind *record.Type, o *format.Options) (format.Reader, error) {
+	if err := checkRecord(kind.Reflect()); err != nil {
+		return nil, err
+	}
+	conditions, err := bind(kind.Reflect(), format.Where.TakeAll(o))
+	return reader{kind, conditions}, err
 }
 
 func (reader) Split(ctx context.Context, f format.File, cuts []int64) ([]format.Piece, error) {
@@ -39,6 +46,7 @@ func (r reader) Read(t *format.Task, p format.Piece, out format.Outlet) error {
 	}
 	defer lines.Close()
 	pass := &pass{parser: newParser(r.kind), t: t, file: p.File, lines: lines, dirs: dirs}
+	pass.sieve = newSieve(r.kind.Reflect(), r.conditions, dirs)
 	zeroer := format.NewZeroer(r.kind)
 	for {
 		room := out.Room(r.kind.BatchLen())
@@ -57,6 +65,7 @@ type pass struct {
 	file  format.File
 	lines *format.Lines
 	dirs  []dir
+	sieve *sieve // nil if there are no conditions
 }
 
 // fill decodes lines into records that are zero, and returns how many. It fills them all unless the piece ends or fails.
@@ -71,7 +80,12 @@ func (p *pass) fill(records record.Batch) (n int, err error) {
 			continue
 		}
 		to := records.At(n)
-		if cause := p.parse(to, line); cause != nil {
+		rejected, cause := p.take(to, line)
+		if rejected {
+			p.t.Metrics.SkippedRecords++
+			continue
+		}
+		if cause != nil {
 			if err := p.t.Bad(p.file, p.lines.Offset(), line, cause); err != nil {
 				return n, err
 			}
@@ -86,6 +100,25 @@ func (p *pass) fill(records record.Batch) (n int, err error) {
 		n++
 	}
 	return n, nil
+}
+
+// take is parse, unless a condition rejects the line. The record is then still zero.
+func (p *pass) take(to record.Ref, line string) (rejected bool, cause error) {
+	if p.sieve == nil {
+		return false, p.parse(to, line)
+	}
+	rejected, doubt := p.sieve.rejects(line)
+	if rejected {
+		return true, nil
+	}
+	if err := p.parse(to, line); err != nil {
+		return false, err
+	}
+	if errors.Is(doubt, errNoObject) { // such as null, which has no columns
+		p.kind.Value(to).SetZero()
+		return true, nil
+	}
+	return false, doubt
 }
 
 type parser struct {
