@@ -3,6 +3,7 @@ package record
 import (
 	"fmt"
 	"math"
+	"reflect"
 	"unsafe"
 )
 
@@ -19,6 +20,9 @@ const None = math.MaxUint32
 
 // Len is the number of values.
 func (c Column) Len() int { return c.n }
+
+// Type is that of the values.
+func (c Column) Type() *Type { return c.kind }
 
 // Addr is the address of a value, for a caller that has checked the index.
 func (c Column) Addr(i int) unsafe.Pointer { return unsafe.Add(c.base, uintptr(i)*c.stride) }
@@ -58,6 +62,25 @@ func (c Column) Place(src Column, to []uint32) {
 	for _, p := range c.kind.parts {
 		movers[p.shape].place(p, c, src, to)
 	}
+}
+
+// Reflect gives values that lie side by side as a slice.
+func (c Column) Reflect() reflect.Value {
+	if c.n > 1 && c.stride != c.kind.size {
+		panic("record: the values of a column were taken to lie side by side")
+	}
+	return reflect.SliceAt(c.kind.goType, c.base, c.n)
+}
+
+// Slice gives a value of a column of slices of item.
+func (c Column) Slice(i int, item *Type) Batch {
+	h := Ptr[sliceHeader](c.At(i))
+	return Batch{h.data, h.len, item.size}
+}
+
+// Array gives a value of a column of arrays of item.
+func (c Column) Array(i int, item *Type) Batch {
+	return Batch{c.At(i).p, c.kind.goType.Len(), item.size}
 }
 
 // SetSlice sets a value of a column of slices to one that shares the memory of items.

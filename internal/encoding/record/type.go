@@ -72,6 +72,9 @@ func (f Field) Of(records Batch) Column {
 	return Column{unsafe.Add(records.base, f.offset), records.n, records.size, f.Type}
 }
 
+// Within gives the field of each value of a column of structs.
+func (f Field) Within(c Column) Column { return f.Of(Batch{c.base, c.n, c.stride}) }
+
 // In gives the field of one record.
 func (f Field) In(r Ref) Ref { return Ref{unsafe.Add(r.p, f.offset)} }
 

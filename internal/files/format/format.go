@@ -99,6 +99,15 @@ type Surveyor interface {
 	Settle(pieces []Piece, surveys [][]byte) ([]Piece, error)
 }
 
+// Columnar is a Splitter whose files say in their metadata where their records are, and are never compressed whole.
+type Columnar interface {
+	// Prune gives how many of a file's bytes may hold records that match [Where], and how many row groups hold none.
+	// The cuts that Split gets, and its pieces' Start and End, count only those bytes. It runs in the driver.
+	Prune(ctx context.Context, f File) (wanted int64, skipped int, err error)
+	// Scan gives a Reader for exactly these pieces, in order, which may fetch them ahead until it is stopped.
+	Scan(t *Task, pieces []Piece) (r Reader, stop func())
+}
+
 // Cut divides f at exactly these offsets, and gives each piece the note.
 func Cut(f File, cuts []int64, note any) []Piece {
 	pieces := make([]Piece, 0, len(cuts)+1)

@@ -118,7 +118,7 @@ func (s *source) list(ctx context.Context) ([]plan.Split, error) {
 		return nil, err
 	}
 	skipped := where.Skipped{Directories: directories}
-	planner := input.Planner{Survey: s.survey, SplitSize: s.splitSize, Slots: plan.PlannerOf(s.app).Driver().Parallelism()}
+	planner := input.Planner{Survey: s.survey, SplitSize: s.splitSize, Slots: plan.PlannerOf(s.app).Driver().Parallelism(), Skipped: &skipped}
 	planner.Splitter, _ = s.reader.(format.Splitter)
 	partitions, err := planner.Plan(ctx, files)
 	if err != nil {

@@ -1,64 +1,44 @@
 package parquet
 
 import (
-	"errors"
 	"fmt"
 	"reflect"
-	"slices"
-	"strings"
+	"unsafe"
 
-	"github.com/parquet-go/parquet-go"
-
-	"github.com/iskra-go/iskra/internal/files/format"
+	"github.com/iskra-go/iskra/internal/encoding/record"
+	"github.com/iskra-go/iskra/internal/files/format/parquet/chunk"
 )
 
-// decoder consumes one value of a node from its cursors, and stores it in dst, which is zero.
-type decoder func(dst reflect.Value)
-
-// assembler builds one file's records from the columns that their type names.
-type assembler struct {
-	cursors []*cursor
-	// fromPath are the columns of the file's directories.
-	fromPath []format.Column
-
-	// bad is the first thing wrong with the current row, and badText the value at fault.
-	bad     error
-	badText string
-
-	strings strings.Builder
-	copied  int // bytes, since the batch began
-}
-
-func (a *assembler) reject(n *node, text string, err error) {
-	if a.bad == nil {
-		a.bad = fmt.Errorf("column %q: %w", n.path, err)
-		a.badText = text
-	}
-}
-
-// compile makes the decoder of n, null or not, into t.
-func (a *assembler) compile(n *node, t reflect.Type, tag tag) (decoder, error) {
-	first := len(a.cursors)
-	present, err := a.present(n, t, tag)
-	if err != nil || !n.Nullable {
+// compile makes the filler of n's slots, null or not, as values of t.
+func (p *plan) compile(n *node, t reflect.Type, tag tag) (filler, error) {
+	present, err := p.present(n, t, tag)
+	if err != nil || !n.Nullable || n.leaves == 0 {
 		return present, err
-	}
-	cursors := a.cursors[first:]
-	if len(cursors) == 0 { // an empty group
-		return present, nil
 	}
 	var refusal error
 	if !holdsNull(t) && !tag.optional {
 		refusal = fmt.Errorf("a null does not fit %v; use *%[1]v, or the tag option \"optional\" to read it as zero", t)
 	}
-	return func(dst reflect.Value) {
-		if cursors[0].peek().DefinitionLevel() >= n.def {
+	c, values := p.witness(n), newScratch(t)
+	var picks []uint32
+	return func(dst record.Column) {
+		count := dst.Len()
+		if c.batch.Present() < c.batch.Entries {
+			picks, count = c.presence(picks[:0], n)
+		}
+		if count == dst.Len() {
 			present(dst)
 			return
 		}
-		skip(cursors)
-		if refusal != nil {
-			a.reject(n, "null", refusal)
+		dst.Pick(values.filled(count, present), picks)
+		if refusal == nil {
+			return
+		}
+		rows := locator{column: c, place: n.slots()}
+		for i, pick := range picks {
+			if pick == record.None {
+				p.reject(rows.row(i), n, "null", refusal)
+			}
 		}
 	}, nil
 }
@@ -72,47 +52,52 @@ func holdsNull(t reflect.Type) bool {
 	return isNullWrapper(t)
 }
 
-// skip passes a null or an empty collection, which is one value in each column below it.
-func skip(cursors []*cursor) {
-	for _, c := range cursors {
-		c.take()
-	}
+// scratch is where values lie side by side on their way to or from their records.
+type scratch struct{ record.Buffer }
+
+func newScratch(t reflect.Type) *scratch { return &scratch{record.Buffer{Type: record.TypeFor(t)}} }
+
+// room gives n values with arbitrary contents, in place of the last.
+func (s *scratch) room(n int) record.Column { return s.Type.Column(s.Reuse(n)) }
+
+func (s *scratch) filled(n int, fill filler) record.Column {
+	values := s.room(n)
+	fill(values)
+	return values
 }
 
-// present makes the decoder of a value of n that is not null.
-func (a *assembler) present(n *node, t reflect.Type, tag tag) (decoder, error) {
+// zeros makes the filler of a field that no column sets.
+func zeros(t reflect.Type) filler {
+	kind := record.TypeFor(t)
+	zero := kind.Make(1).At(0)
+	return func(dst record.Column) { dst.Copy(kind.Repeat(zero, dst.Len())) }
+}
+
+// present makes the filler of n's values, which are not null.
+func (p *plan) present(n *node, t reflect.Type, tag tag) (filler, error) {
 	switch {
 	case t.Kind() == reflect.Pointer && t.Elem() != t:
-		inner, err := a.present(n, t.Elem(), tag)
-		return func(dst reflect.Value) {
-			dst.Set(reflect.New(t.Elem()))
-			inner(dst.Elem())
-		}, err
+		return p.intoPointer(n, t, tag)
 	case isNullWrapper(t):
-		inner, err := a.present(n, t.Field(0).Type, tag)
-		return func(dst reflect.Value) {
-			inner(dst.Field(0))
-			dst.Field(1).SetBool(true)
-		}, err
+		return p.intoWrapper(n, t, tag)
 	case t.Kind() == reflect.Interface && t.NumMethod() == 0:
-		value := reflect.New(naturalType(n)).Elem()
-		inner, err := a.present(n, value.Type(), tag)
-		return func(dst reflect.Value) {
-			value.SetZero()
-			inner(value)
-			dst.Set(value)
-		}, err
+		natural := naturalType(n)
+		inner, err := p.present(n, natural, tag)
+		box, values := boxers[natural], newScratch(natural)
+		return func(dst record.Column) { box(dst, values.filled(dst.Len(), inner)) }, err
 	case n.isLeaf():
-		return a.leaf(n, t, tag)
+		return p.leaf(n, t, tag)
 	case n.Kind == structKind && t.Kind() == reflect.Struct && !isScalar(t):
-		return a.intoStruct(n, t)
+		return p.intoStruct(n, t)
 	case n.Kind == structKind && t.Kind() == reflect.Map && t.Key().Kind() == reflect.String:
-		return a.intoRecordMap(n, t, tag)
+		return p.intoRecordMap(n, t, tag)
 	case n.leaves == 0:
-	case n.Kind == listKind && (t.Kind() == reflect.Slice || t.Kind() == reflect.Array):
-		return a.list(n, t, tag)
+	case n.Kind == listKind && t.Kind() == reflect.Slice:
+		return p.intoSlice(n, t, tag)
+	case n.Kind == listKind && t.Kind() == reflect.Array:
+		return p.intoArray(n, t, tag)
 	case n.Kind == mapKind && t.Kind() == reflect.Map:
-		return a.entries(n, t, tag)
+		return p.intoMap(n, t, tag)
 	}
 	return nil, misfit(n, t)
 }
@@ -132,197 +117,71 @@ func misfit(n *node, t reflect.Type) error {
 	return fmt.Errorf("column %q is %v, which does not fit %v; use %s", n.path, n, t, advice)
 }
 
-func (a *assembler) leaf(n *node, t reflect.Type, tag tag) (decoder, error) {
-	set := a.setterFor(&n.scalar, t, tag)
-	if set == nil {
+// intoPointer allocates what a batch's pointers point to as one array.
+func (p *plan) intoPointer(n *node, t reflect.Type, tag tag) (filler, error) {
+	inner, err := p.present(n, t.Elem(), tag)
+	kind := record.TypeFor(t.Elem())
+	return func(dst record.Column) {
+		targets := kind.Column(kind.Make(dst.Len()))
+		inner(targets)
+		for i := range dst.Len() {
+			*at[unsafe.Pointer](dst, i) = targets.Addr(i)
+		}
+	}, err
+}
+
+func (p *plan) intoWrapper(n *node, t reflect.Type, tag tag) (filler, error) {
+	inner, err := p.present(n, t.Field(0).Type, tag)
+	value, valid := record.TypeFor(t).Field(0), record.TypeFor(t).Field(1)
+	return func(dst record.Column) {
+		inner(value.Within(dst))
+		flags := valid.Within(dst)
+		for i := range flags.Len() {
+			*at[bool](flags, i) = true
+		}
+	}, err
+}
+
+// leaf converts each dictionary once, and then only copies its entries.
+func (p *plan) leaf(n *node, t reflect.Type, tag tag) (filler, error) {
+	store := storeFor(&n.scalar, t, tag)
+	if store == nil {
 		return nil, misfit(n, t)
 	}
-	c := &cursor{leaf: n}
-	a.cursors = append(a.cursors, c)
-	return func(dst reflect.Value) {
-		v := c.take()
-		if v.DefinitionLevel() != n.def {
-			c.fail(errors.New("its nulls disagree with those of its neighbours"))
+	c, shareable, buffer := p.witness(n), isShareable(t), newScratch(t)
+	var (
+		dictionary *chunk.Values
+		converted  record.Column
+		err        error
+	)
+	return func(dst record.Column) {
+		b := c.batch
+		if b.Dictionary != nil && b.Dictionary != dictionary && shareable {
+			dictionary = b.Dictionary
+			converted = buffer.room(dictionary.Len())
+			_, err = store(converted, *dictionary)
 		}
-		if err := set(dst, v); err != nil {
-			a.reject(n, n.text(v), err)
+		// An entry that does not fit is a fault only of the rows that have it.
+		if b.Dictionary != nil && shareable && err == nil {
+			dst.Pick(converted, b.Indexes)
+			return
 		}
+		b.Resolve()
+		p.storeAll(c, store, dst)
 	}, nil
 }
 
-func (a *assembler) intoStruct(n *node, t reflect.Type) (decoder, error) {
-	fields, err := fieldsOf(t)
-	if err != nil {
-		return nil, err
-	}
-	first := len(a.cursors)
-	decoders := make([]decoder, len(fields))
-	for i, f := range fields {
-		if decoders[i], err = a.field(n, f); err != nil {
-			return nil, err
-		}
-	}
-	if len(a.cursors) == first && n.path != "" && n.leaves > 0 {
-		// Some column must tell where the group is null or repeats.
-		unused := reflect.New(reflect.TypeFor[any]()).Elem()
-		discard, err := a.compile(n.Children[slices.IndexFunc(n.Children, func(c *node) bool { return c.leaves > 0 })], unused.Type(), tag{})
-		return func(reflect.Value) { discard(unused) }, err
-	}
-	return func(dst reflect.Value) {
-		for i, decode := range decoders {
-			decode(fields[i].of(dst))
-		}
-	}, nil
-}
-
-func (a *assembler) field(parent *node, f field) (decoder, error) {
-	i, err := findName(f.name, parent.Children, nodeName)
-	if err != nil {
-		return nil, fmt.Errorf("field %s: %w", f.goName, err)
-	}
-	if parent.path == "" {
-		j, _ := findName(f.name, a.fromPath, func(c format.Column) string { return c.Name })
-		if j >= 0 && (i < 0 || a.fromPath[j].Name == f.name && parent.Children[i].Name != f.name) {
-			return a.directory(a.fromPath[j], f.typ, f.tag)
-		}
-	}
-	switch {
-	case i >= 0:
-		decode, err := a.compile(parent.Children[i], f.typ, f.tag)
+// storeAll stores the values of a column's batch. It rejects the rows of those that do not fit, and gives their indexes.
+func (p *plan) storeAll(c *column, store store, dst record.Column) (misfits []int) {
+	values := c.batch.Values
+	rows := locator{column: c, place: c.leaf.values()}
+	for done := 0; done < dst.Len(); done++ {
+		n, err := store(dst.Cut(done, dst.Len()), values.From(done))
+		done += n
 		if err != nil {
-			return nil, fmt.Errorf("field %s: %w", f.goName, err)
-		}
-		return decode, nil
-	case f.tag.allowMissing:
-		return func(reflect.Value) {}, nil
-	}
-	return nil, fmt.Errorf(`field %s: there is no column %q among %s; correct the name, tag the field "-", or add the tag option "allowmissing"`,
-		f.goName, strings.TrimPrefix(parent.path+"."+f.name, "."), parent.childNames())
-}
-
-// directory decodes a column=value directory as a column of the field's own type, which always has that value.
-func (a *assembler) directory(c format.Column, t reflect.Type, tag tag) (decoder, error) {
-	n, err := describe(t, tag, reflect.Value{})
-	if err != nil || !n.isLeaf() {
-		return nil, fmt.Errorf("column %q comes from a directory's name, which does not fit %v; use a string, a number or a time.Time", c.Name, t)
-	}
-	if n.Kind == unknownKind {
-		n.scalar = stringScalar
-	}
-	n.Name = c.Name
-	n.Nullable = true
-	n.number(c.Name, 0, 0, 0)
-	var value parquet.Value
-	if !c.Null && (c.Value != "" || n.Kind == stringKind) {
-		if value, err = n.parse(c.Value); err != nil {
-			err = fmt.Errorf("the directory's value does not fit %v: %w", t, err)
-			return func(reflect.Value) { a.reject(n, c.Value, err) }, nil
-		}
-		value = value.Level(0, n.def, 0)
-	}
-	decode, err := a.compile(n, t, tag)
-	if err != nil {
-		return nil, err
-	}
-	cursor := a.cursors[len(a.cursors)-1]
-	cursor.constant = true
-	cursor.values = []parquet.Value{value}
-	return decode, nil
-}
-
-func (a *assembler) intoRecordMap(n *node, t reflect.Type, tag tag) (decoder, error) {
-	var keys []reflect.Value
-	var decoders []decoder
-	add := func(name string, decode decoder, err error) error {
-		keys = append(keys, reflect.ValueOf(name).Convert(t.Key()))
-		decoders = append(decoders, decode)
-		return err
-	}
-	for _, c := range n.Children {
-		decode, err := a.compile(c, t.Elem(), tag.forElements())
-		if add(c.Name, decode, err) != nil {
-			return nil, err
+			p.reject(rows.row(done), c.leaf, c.leaf.text(values.At(done)), err)
+			misfits = append(misfits, done)
 		}
 	}
-	for _, c := range a.fromPath {
-		if n.path == "" && !c.Outer && !slices.ContainsFunc(n.Children, func(o *node) bool { return o.Name == c.Name }) {
-			decode, err := a.directory(c, t.Elem(), tag)
-			if add(c.Name, decode, err) != nil {
-				return nil, err
-			}
-		}
-	}
-	value := reflect.New(t.Elem()).Elem()
-	return func(dst reflect.Value) {
-		dst.Set(reflect.MakeMapWithSize(t, len(keys)))
-		for i, decode := range decoders {
-			value.SetZero()
-			decode(value)
-			dst.SetMapIndex(keys[i], value)
-		}
-	}, nil
-}
-
-// repeat calls entry for each entry of the list or map n.
-func repeat(n *node, cursors []*cursor, entry func()) {
-	if cursors[0].peek().DefinitionLevel() <= n.def {
-		skip(cursors)
-		return
-	}
-	for more := true; more; more = cursors[0].continues(n.rep) {
-		entry()
-	}
-}
-
-func (a *assembler) list(n *node, t reflect.Type, tag tag) (decoder, error) {
-	first := len(a.cursors)
-	item, err := a.compile(n.Children[0], t.Elem(), tag.forElements())
-	cursors := a.cursors[first:]
-	// Items gather here, so that each list is allocated once, at its size.
-	items := reflect.New(reflect.SliceOf(t.Elem())).Elem()
-	return func(dst reflect.Value) {
-		items.SetLen(0)
-		repeat(n, cursors, func() {
-			i := items.Len()
-			items.Grow(1)
-			items.SetLen(i + 1)
-			item(items.Index(i))
-		})
-		if t.Kind() == reflect.Slice {
-			dst.Set(reflect.MakeSlice(t, items.Len(), items.Len()))
-		} else if items.Len() != t.Len() {
-			a.reject(n, fmt.Sprint(items), fmt.Errorf("%d items do not fit %v; use a slice", items.Len(), t))
-		}
-		a.copied += items.Len() * int(t.Elem().Size())
-		reflect.Copy(dst, items)
-		items.Clear()
-	}, err
-}
-
-func (a *assembler) entries(n *node, t reflect.Type, valueTag tag) (decoder, error) {
-	if !n.Children[0].isLeaf() && t.Key().Kind() == reflect.Interface {
-		return nil, fmt.Errorf("column %q has keys of type %v, which do not fit %v; use a map with struct or array keys", n.path, n.Children[0], t)
-	}
-	first := len(a.cursors)
-	keyType := t.Key()
-	if keyType.Kind() == reflect.Interface && n.Children[0].Kind == binaryKind {
-		keyType = reflect.TypeFor[string]() // a []byte cannot be a key
-	}
-	decodeKey, err := a.compile(n.Children[0], keyType, tag{})
-	if err != nil {
-		return nil, err
-	}
-	decodeValue, err := a.compile(n.Children[1], t.Elem(), valueTag.forElements())
-	cursors := a.cursors[first:]
-	key, value := reflect.New(keyType).Elem(), reflect.New(t.Elem()).Elem()
-	return func(dst reflect.Value) {
-		dst.Set(reflect.MakeMap(t))
-		repeat(n, cursors, func() {
-			key.SetZero()
-			value.SetZero()
-			decodeKey(key)
-			decodeValue(value)
-			dst.SetMapIndex(key, value)
-		})
-	}, err
+	return misfits
 }

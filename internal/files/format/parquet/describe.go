@@ -80,7 +80,7 @@ func describeStruct(t reflect.Type, v reflect.Value, depth int) (*node, error) {
 	for _, f := range fields {
 		var value reflect.Value
 		if v.IsValid() {
-			value = f.of(v)
+			value = v.FieldByIndex(f.index)
 		}
 		c, err := describeAt(f.typ, f.tag, value, depth)
 		if err != nil {

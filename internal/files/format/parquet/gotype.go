@@ -3,16 +3,20 @@ package parquet
 import (
 	"encoding"
 	"fmt"
+	"math/big"
 	"reflect"
 	"slices"
 	"strings"
 	"sync"
 	"time"
+
+	"github.com/iskra-go/iskra/internal/encoding/record"
 )
 
 var (
 	timeType        = reflect.TypeFor[time.Time]()
 	durationType    = reflect.TypeFor[time.Duration]()
+	ratType         = reflect.TypeFor[big.Rat]()
 	textMarshaler   = reflect.TypeFor[encoding.TextMarshaler]()
 	textUnmarshaler = reflect.TypeFor[encoding.TextUnmarshaler]()
 )
@@ -82,11 +86,13 @@ type field struct {
 	tag    tag
 }
 
-func (f *field) of(v reflect.Value) reflect.Value {
-	if len(f.index) == 1 {
-		return v.Field(f.index[0])
+// in locates the field in its struct.
+func (f *field) in(t *record.Type) record.Field {
+	at := record.Field{Type: t}
+	for _, i := range f.index {
+		at = at.Field(i)
 	}
-	return v.FieldByIndex(f.index)
+	return at
 }
 
 var fieldCache sync.Map // reflect.Type to []field
@@ -139,10 +145,11 @@ func appendFields(fields []field, t reflect.Type, above []int) ([]field, error) 
 	return fields, nil
 }
 
+var bare = strings.NewReplacer("_", "", "-", "", " ", "").Replace
+
 // findName gives the index of the name that best matches: exactly, then in any case,
 // then also without the marks between words. Two that match equally well are an error.
 func findName[T any](want string, items []T, nameOf func(T) string) (int, error) {
-	bare := strings.NewReplacer("_", "", "-", "", " ", "").Replace
 	for _, same := range []func(string) bool{
 		func(name string) bool { return name == want },
 		func(name string) bool { return strings.EqualFold(name, want) },
@@ -193,6 +200,9 @@ func isRecordMap(t reflect.Type) bool {
 func isInt(t reflect.Type) bool   { return reflect.Int <= t.Kind() && t.Kind() <= reflect.Int64 }
 func isUint(t reflect.Type) bool  { return reflect.Uint <= t.Kind() && t.Kind() <= reflect.Uint64 }
 func isFloat(t reflect.Type) bool { return t.Kind() == reflect.Float32 || t.Kind() == reflect.Float64 }
+
+// at points to a value of a column whose type has the layout of T.
+func at[T any](c record.Column, i int) *T { return (*T)(c.Addr(i)) }
 
 // checkRecord refuses a type that cannot be a row.
 func checkRecord(t reflect.Type) error {

@@ -2,61 +2,73 @@ package parquet
 
 import (
 	"context"
-	"errors"
-	"fmt"
-	"io"
 	"sort"
 
-	"github.com/parquet-go/parquet-go"
-
-	"github.com/iskra-go/iskra/internal/base/metrics"
 	"github.com/iskra-go/iskra/internal/encoding/record"
 	"github.com/iskra-go/iskra/internal/files/format"
-	"github.com/iskra-go/iskra/internal/files/vfs"
-)
-
-const (
-	// A batch of rows ends at either limit.
-	batchRows  = 256
-	batchBytes = 1 << 20
-
-	// Each column that is read has a buffer of this size, and a remote one is a request.
-	localBuffer  = 64 << 10
-	remoteBuffer = 2 << 20
 )
 
 // Format is Parquet.
 type Format struct{}
 
-// NewReader implements [format.Format]. It knows no options.
-func (Format) NewReader(kind *record.Type, _ *format.Options) (format.Reader, error) {
-	return reader{kind}, checkRecord(kind.Reflect())
+// NewReader implements [format.Format]. It takes [format.Where].
+func (Format) NewReader(kind *record.Type, o *format.Options) (format.Reader, error) {
+	if err := checkRecord(kind.Reflect()); err != nil {
+		return nil, err
+	}
+	rd := &reader{kind: kind}
+	for _, c := range format.Where.TakeAll(o) {
+		s, err := newSelection(c, kind.Reflect())
+		if err != nil {
+			return nil, err
+		}
+		rd.selections = append(rd.selections, s)
+	}
+	return rd, nil
 }
 
-type reader struct{ kind *record.Type }
+type reader struct {
+	kind       *record.Type
+	selections []selection
+}
 
 // rowGroups is the Note of a piece.
-type rowGroups struct{ first, end int }
+type rowGroups struct {
+	first, end int
+	// footer is its length, so that a task fetches no more than that.
+	footer int64
+}
+
+// Prune implements [format.Columnar].
+func (rd *reader) Prune(ctx context.Context, source format.File) (wanted int64, skipped int, err error) {
+	if len(rd.selections) == 0 {
+		return source.Size, 0, nil
+	}
+	_, sizes, err := rd.weigh(ctx, source)
+	for _, size := range sizes {
+		if size == 0 {
+			skipped++
+		}
+		wanted = min(wanted+size, source.Size)
+	}
+	return wanted, skipped, err
+}
 
 // Split gives each row group to the piece that holds its middle.
-func (reader) Split(ctx context.Context, f format.File, cuts []int64) (pieces []format.Piece, err error) {
-	file, err := openFile(&format.Task{Ctx: ctx, Metrics: new(metrics.Task)}, f)
+func (rd *reader) Split(ctx context.Context, source format.File, cuts []int64) (pieces []format.Piece, err error) {
+	f, sizes, err := rd.weigh(ctx, source)
 	if err != nil {
 		return nil, err
 	}
 	var offset int64
-	current, groups := -1, rowGroups{}
-	for i, g := range file.Metadata().RowGroups {
-		var size int64
-		for _, c := range g.Columns {
-			size += max(0, min(c.MetaData.TotalCompressedSize, f.Size))
-		}
+	current, groups := -1, rowGroups{footer: f.footer}
+	for i, size := range sizes {
 		if interval := sort.Search(len(cuts), func(i int) bool { return cuts[i] > offset+size/2 }); interval > current {
-			pieces = append(pieces, format.Piece{File: f, Start: offset})
+			pieces = append(pieces, format.Piece{File: source, Start: offset})
 			current = interval
 			groups.first = i
 		}
-		offset = min(offset+size, f.Size)
+		offset = min(offset+size, source.Size)
 		groups.end = i + 1
 		last := &pieces[len(pieces)-1]
 		last.End = offset
@@ -65,164 +77,33 @@ func (reader) Split(ctx context.Context, f format.File, cuts []int64) (pieces []
 	return pieces, nil
 }
 
-func (rd reader) Read(t *format.Task, p format.Piece, out format.Outlet) error {
-	f, err := openFile(t, p.File)
-	if err != nil || f.root.leaves == 0 { // which is what an empty RDD of maps leaves
-		return err
+// weigh gives the bytes of each row group, which are 0 only if the conditions rule it out.
+func (rd *reader) weigh(ctx context.Context, source format.File) (*file, []int64, error) {
+	f, err := openFile(ctx, source, tailSize(source))
+	if err != nil || f.root.leaves == 0 {
+		return f, nil, err
 	}
-	r := &rows{t: t, file: f, kind: rd.kind, zeroer: format.NewZeroer(rd.kind), assembler: assembler{fromPath: p.File.Columns}}
-	if r.decode, err = r.compile(f.root, rd.kind.Reflect(), tag{}); err != nil {
-		return err
-	}
-	own, ok := p.Note.(rowGroups)
-	if !ok {
-		own.end = len(f.RowGroups())
-	}
-	for i, group := range f.RowGroups()[:own.end] {
-		if i < own.first {
-			r.number += group.NumRows()
-		} else if err := r.readGroup(group, out); err != nil {
-			return err
+	p := new(plan)
+	if len(rd.selections) > 0 {
+		if p, err = rd.newPlan(f.root, source.Columns); err != nil {
+			return nil, nil, err
 		}
 	}
-	return nil
-}
-
-// file is an open Parquet file.
-type file struct {
-	*parquet.File
-	root   *node
-	t      *format.Task
-	source format.File
-	// failure is the first error in reading the file's bytes, as opposed to understanding them.
-	failure error
-}
-
-func openFile(t *format.Task, source format.File) (*file, error) {
-	f := &file{t: t, source: source}
-	buffer := remoteBuffer
-	if vfs.IsLocal(source.Path) {
-		buffer = localBuffer
-	}
-	return f, f.guard(func() (err error) {
-		if source.Size < int64(len("PAR1....PAR1")) {
-			return fmt.Errorf("it has only %d bytes", source.Size)
-		}
-		f.File, err = parquet.OpenFile(f, source.Size, parquet.ReadBufferSize(buffer),
-			parquet.SkipMagicBytes(true), parquet.SkipPageIndex(true), parquet.SkipBloomFilters(true))
-		if err == nil {
-			f.root, err = fileSchema(f.Metadata().Schema)
-		}
-		return err
-	})
-}
-
-// guard runs code that interprets the file. The library panics on some damage, as a cursor does on all.
-func (f *file) guard(interpret func() error) (err error) {
-	defer func() {
-		switch p := recover().(type) {
-		case nil:
-		case damage:
-			err = p.error
-		default:
-			err = fmt.Errorf("%v", p)
-		}
-		if f.failure != nil {
-			err = f.failure
-		} else if err != nil {
-			err = fmt.Errorf("%s is not Parquet, or is truncated or damaged (%w); replace the file or leave it out of the path", f.source.Path, err)
-		}
-	}()
-	return interpret()
-}
-
-func (f *file) ReadAt(p []byte, offset int64) (n int, err error) {
-	if offset < 0 || offset >= f.source.Size {
-		return 0, io.EOF
-	}
-	r, err := f.t.OpenRange(f.source, offset, int64(len(p)))
-	if err == nil {
-		n, err = vfs.Fill(r, p)
-		r.Close()
-	}
-	if errors.Is(err, io.EOF) && n == len(p) {
-		return n, nil
-	}
-	if err != nil && !errors.Is(err, io.EOF) && f.failure == nil {
-		f.failure = err
-	}
-	return n, err
-}
-
-// rows reads the rows of one file.
-type rows struct {
-	assembler
-	t      *format.Task
-	file   *file
-	decode decoder
-	kind   *record.Type
-	zeroer format.Zeroer
-	number int64 // of the next row in the file
-}
-
-// readGroup decodes in batches so that the next operator runs outside the guard, which must not catch its panics.
-func (r *rows) readGroup(group parquet.RowGroup, out format.Outlet) error {
-	defer func() {
-		for _, c := range r.cursors {
-			c.close()
-		}
-	}()
-	for _, c := range r.cursors {
-		c.open(group)
-	}
-	for left := group.NumRows(); left > 0; {
-		room := out.Room(int(min(left, batchRows)))
-		var decoded int
-		err := r.file.guard(func() error {
-			decoded = r.fill(room)
-			return nil
-		})
-		if err != nil {
-			return err
-		}
-		left -= int64(decoded)
-		r.number += int64(decoded)
-		good := decoded
-		if r.bad != nil {
-			good--
-		}
-		if err := out.Advance(good); err != nil {
-			return err
-		}
-		if r.bad != nil {
-			if err := r.t.BadRow(r.file.source, r.number-1, r.badText, r.bad); err != nil {
-				return err
+	sizes := make([]int64, len(f.meta.RowGroups))
+	for i := range sizes {
+		if g := &f.meta.RowGroups[i]; !p.rulesOut(f, g) {
+			for _, c := range g.Columns {
+				sizes[i] += max(0, min(c.MetaData.TotalCompressedSize, f.Size))
 			}
-		}
-		if err := r.t.Ctx.Err(); err != nil {
-			return err
+			sizes[i] = max(sizes[i], 1)
 		}
 	}
-	return r.file.guard(func() error {
-		for _, c := range r.cursors {
-			if !c.constant && c.more() {
-				c.fail(errors.New("it has more values than its rows need"))
-			}
-		}
-		return nil
-	})
+	return f, sizes, nil
 }
 
-// fill decodes rows into the first of the records, and returns how many. A bad row is the last.
-func (r *rows) fill(records record.Batch) int {
-	r.zeroer.Zero(records)
-	r.bad = nil
-	r.copied = 0
-	for i := range records.Len() {
-		r.decode(r.kind.Value(records.At(i)))
-		if r.bad != nil || r.copied > batchBytes {
-			return i + 1
-		}
-	}
-	return records.Len()
+// Read implements [format.Reader].
+func (rd *reader) Read(t *format.Task, p format.Piece, out format.Outlet) error {
+	s, stop := rd.Scan(t, []format.Piece{p})
+	defer stop()
+	return s.Read(t, p, out)
 }

@@ -1,19 +1,26 @@
 // Package parquet is the Parquet format: it maps Go values to columns and back.
 //
-// The parquet-go library reads and writes pages, encodings and footers. Records are assembled
-// and shredded here, because the library converts between types silently and fills a missing
-// column with zeros, and a job must fail on such a mismatch and not give a wrong answer.
+// Both ways it works on a batch of records, one column at a time, by closures that are compiled once for a
+// Go type and a schema. To read, a [plan] has package chunk decode each column into a vector, and its fillers
+// store the vectors in the records' fields. To write, shredders do the reverse. Only Go's maps need reflection
+// for each value.
+//
+// The parquet-go library parses the footer. Its rows are not used, because it converts between types silently
+// and fills a missing column with zeros, and a job must fail on such a mismatch and not give a wrong answer.
 package parquet
 
 import (
 	"errors"
 	"fmt"
+	"sort"
 	"strings"
 	"time"
 
 	"github.com/parquet-go/parquet-go"
 	"github.com/parquet-go/parquet-go/deprecated"
 	thrift "github.com/parquet-go/parquet-go/format"
+
+	"github.com/iskra-go/iskra/internal/files/format/parquet/chunk"
 )
 
 // kind is a logical type.
@@ -67,22 +74,70 @@ type node struct {
 	leaves int
 }
 
-func (n *node) isLeaf() bool { return n.Kind < structKind }
+func (n *node) isLeaf() bool  { return n.Kind < structKind }
+func (n *node) repeats() bool { return n.Kind == listKind || n.Kind == mapKind }
+
+// A place is where in a column's entries a node has a value or a null: at each entry whose
+// repetition level is at most rep, and whose definition level is at least def.
+type place struct{ rep, def uint8 }
+
+// slots is the place of n's values and nulls.
+func (n *node) slots() place {
+	p := n.values()
+	if n.Nullable {
+		p.def--
+	}
+	return p
+}
+
+// values is the place of n's values alone.
+func (n *node) values() place {
+	if n.repeats() {
+		return place{uint8(n.rep - 1), uint8(n.def)}
+	}
+	return place{uint8(n.rep), uint8(n.def)}
+}
+
+// inside is the place of the slots of n's children.
+func (n *node) inside() place {
+	if n.repeats() {
+		return place{uint8(n.rep), uint8(n.def + 1)}
+	}
+	return n.values()
+}
+
+// physical describes a leaf to package chunk.
+func (n *node) physical() chunk.Column {
+	return chunk.Column{
+		Type: thrift.Type(n.Physical), Width: n.Width, MaxRep: uint8(n.rep), MaxDef: uint8(n.def),
+		Unsigned: n.Kind == uintKind, Decimal: n.Kind == decimalKind,
+	}
+}
+
+// lineage gives the nodes from n down to the leaf of a column.
+func (n *node) lineage(column int) []*node {
+	nodes := []*node{n}
+	for !n.isLeaf() {
+		i := sort.Search(len(n.Children), func(i int) bool { return n.Children[i].column+n.Children[i].leaves > column })
+		n = n.Children[i]
+		nodes = append(nodes, n)
+	}
+	return nodes
+}
 
 // number gives n, whose parent is already numbered, its levels and columns.
 func (n *node) number(path string, def, rep, column int) {
 	if n.Nullable {
 		def++
 	}
-	repeats := n.Kind == listKind || n.Kind == mapKind
-	if repeats {
+	if n.repeats() {
 		rep++
 	}
 	n.path, n.def, n.rep, n.column, n.leaves = path, def, rep, column, 0
 	if n.isLeaf() {
 		n.leaves = 1
 	}
-	if repeats {
+	if n.repeats() {
 		def++
 	}
 	for _, c := range n.Children {

@@ -3,219 +3,264 @@ package parquet
 import (
 	"errors"
 	"fmt"
+	"math"
 	"reflect"
 	"slices"
+	"time"
+	"unsafe"
 
-	"github.com/parquet-go/parquet-go"
+	"github.com/iskra-go/iskra/internal/encoding/record"
+	"github.com/iskra-go/iskra/internal/files/format/parquet/chunk"
 )
 
-// encoder appends v to the columns below a node. Its first value in each has the repetition level rep.
-type encoder func(v reflect.Value, rep int) error
+// A shredder writes a column of Go values to the leaves below a node. It is the inverse of a [filler].
+//
+// The levels are the entries as far as the node's ancestors have settled them. There is an [open] one for each
+// value of src, which the shredder settles. The others stand for a null or an empty collection further up,
+// and reach every leaf as they are. A shredder changes neither src nor the levels.
+type shredder func(src record.Column, levels chunk.Levels) error
 
-// shredder takes records apart into columns.
-type shredder struct {
-	columns [][]parquet.Value
-	// bytes holds the strings of the values in columns.
-	bytes []byte
+// open is in place of a definition level that is not yet known. No schema within [maxDepth] reaches it.
+const open = math.MaxUint8
+
+// A sink takes the entries of one leaf.
+type sink interface {
+	Write(chunk.Levels, chunk.Values) error
+}
+
+// shredding compiles the shredders of one schema.
+type shredding struct {
+	sinks []sink
 	// elsewhere are the records' columns that the schema leaves out.
 	elsewhere []string
 }
 
-func newShredder(root *node, elsewhere []string) *shredder {
-	return &shredder{columns: make([][]parquet.Value, root.leaves), elsewhere: elsewhere}
-}
-
-func (s *shredder) reset() {
-	for i := range s.columns {
-		s.columns[i] = s.columns[i][:0]
-	}
-	s.bytes = s.bytes[:0]
-}
-
-// absent appends a null or an empty collection, which is one value in each column below n.
-func (s *shredder) absent(n *node, rep, def int) {
-	for i := n.column; i < n.column+n.leaves; i++ {
-		s.columns[i] = append(s.columns[i], parquet.Value{}.Level(rep, def, i))
+// records makes the shredder of batches of up to kind.BatchLen() records.
+func (s *shredding) records(root *node, kind *record.Type) func(record.Batch) error {
+	shred := s.compile(root, kind.Reflect(), false)
+	reps, defs := make([]uint8, kind.BatchLen()), slices.Repeat([]uint8{open}, kind.BatchLen())
+	return func(records record.Batch) error {
+		n := records.Len()
+		return shred(kind.Column(records), chunk.Levels{Entries: n, Rep: reps[:n], Def: defs[:n]})
 	}
 }
 
-func (s *shredder) null(n *node, rep int) error {
-	if !n.Nullable {
-		if n.path == "" {
-			return errors.New("a record is nil; filter such records out")
-		}
-		return fmt.Errorf("column %q cannot be null", n.path)
-	}
-	s.absent(n, rep, n.def-1)
-	return nil
-}
-
-// compile makes the encoder of a t, which may be null, into n. Since n was described from the
-// records, a type that does not fit it means that they differed when they were computed again.
-func (s *shredder) compile(n *node, t reflect.Type, tag tag) encoder {
-	var isNull func(reflect.Value) bool
-	switch k := t.Kind(); {
-	case k == reflect.Pointer || k == reflect.Interface || k == reflect.Slice || k == reflect.Map:
-		isNull = reflect.Value.IsNil
-	case isNullWrapper(t):
-		isNull = func(v reflect.Value) bool { return !v.Field(1).Bool() }
-	case tag.optional:
-		isNull = reflect.Value.IsZero
-	}
-	present := s.present(n, t, tag.forElements())
+// compile makes the shredder of values of t that may be null, as the zero value is if they are optional.
+func (s *shredding) compile(n *node, t reflect.Type, optional bool) shredder {
+	present, isNull := s.present(n, t), nullTest(n, t, optional)
 	if isNull == nil {
 		return present
 	}
-	return func(v reflect.Value, rep int) error {
-		if isNull(v) {
-			return s.null(n, rep)
+	values := newScratch(t)
+	var picks []uint32
+	var defs []uint8
+	return func(src record.Column, levels chunk.Levels) error {
+		picks = picks[:0]
+		defs = append(defs[:0], levels.Def...)
+		next := 0
+		for i, def := range defs {
+			if def != open {
+				continue
+			}
+			if isNull(src.Addr(next)) {
+				defs[i] = uint8(n.def - 1)
+			} else {
+				picks = append(picks, uint32(next))
+			}
+			next++
 		}
-		return present(v, rep)
+		if len(picks) == src.Len() {
+			return present(src, levels)
+		}
+		if !n.Nullable {
+			return cannotBeNull(n)
+		}
+		dense := values.room(len(picks))
+		dense.Pick(src, picks)
+		levels.Def = defs
+		return present(dense, levels)
 	}
 }
 
-func (s *shredder) present(n *node, t reflect.Type, tag tag) encoder {
+func cannotBeNull(n *node) error {
+	if n.path == "" {
+		return errors.New("a record is nil; filter such records out")
+	}
+	return fmt.Errorf("column %q cannot be null", n.path)
+}
+
+// nullTest returns nil if no value of t is null.
+func nullTest(n *node, t reflect.Type, optional bool) func(unsafe.Pointer) bool {
+	switch k := t.Kind(); {
+	case isRecordMap(t) && n.Kind != structKind && n.Kind != mapKind:
+		// An empty one showed no columns, and Parquet has no empty group.
+		return func(p unsafe.Pointer) bool { return reflect.NewAt(t, p).Elem().Len() == 0 }
+	case k == reflect.Pointer || k == reflect.Interface || k == reflect.Slice || k == reflect.Map:
+		return func(p unsafe.Pointer) bool { return *(*uintptr)(p) == 0 } // the first word tells
+	case isNullWrapper(t):
+		valid := t.Field(1).Offset
+		return func(p unsafe.Pointer) bool { return !*(*bool)(unsafe.Add(p, valid)) }
+	case !optional:
+		return nil
+	case k == reflect.String:
+		return isZero[string]
+	case k == reflect.Float64:
+		return isZero[float64]
+	case (isInt(t) || isUint(t)) && t.Size() == 8:
+		return isZero[int64]
+	case (isInt(t) || isUint(t)) && t.Size() == 4:
+		return isZero[int32]
+	case t == timeType:
+		return isZero[time.Time]
+	}
+	return func(p unsafe.Pointer) bool { return reflect.NewAt(t, p).Elem().IsZero() }
+}
+
+func isZero[T comparable](p unsafe.Pointer) bool {
+	var zero T
+	return *(*T)(p) == zero
+}
+
+// present makes the shredder of values of t that are not null. Since n was described from the records,
+// a type that does not fit it means that they differed when they were computed again.
+func (s *shredding) present(n *node, t reflect.Type) shredder {
 	switch {
 	case t.Kind() == reflect.Interface:
-		byType := map[reflect.Type]encoder{}
-		return func(v reflect.Value, rep int) error {
-			v = v.Elem()
-			if byType[v.Type()] == nil {
-				byType[v.Type()] = s.compile(n, v.Type(), tag)
-			}
-			return byType[v.Type()](v, rep)
-		}
+		return s.fromInterface(n, t)
 	case t.Kind() == reflect.Pointer:
-		inner := s.compile(n, t.Elem(), tag)
-		return func(v reflect.Value, rep int) error { return inner(v.Elem(), rep) }
+		return s.fromPointer(n, t)
 	case isNullWrapper(t):
-		inner := s.compile(n, t.Field(0).Type, tag)
-		return func(v reflect.Value, rep int) error { return inner(v.Field(0), rep) }
+		inner, value := s.compile(n, t.Field(0).Type, false), record.TypeFor(t).Field(0)
+		return func(src record.Column, levels chunk.Levels) error { return inner(value.Within(src), levels) }
 	case n.Kind == structKind && t.Kind() == reflect.Struct:
 		return s.fromStruct(n, t)
 	case n.Kind == structKind && t.Kind() == reflect.Map && t.Key().Kind() == reflect.String:
-		return s.fromRecordMap(n, t, tag)
+		return s.fromRecordMap(n, t)
 	case n.Kind == listKind && (t.Kind() == reflect.Slice || t.Kind() == reflect.Array):
-		return s.list(n, t, tag)
+		return s.fromList(n, t)
 	case n.Kind == mapKind && t.Kind() == reflect.Map:
-		return s.entries(n, t, tag)
+		return s.fromMap(n, t)
 	case n.isLeaf():
-		if convert := s.converter(&n.scalar, t); convert != nil {
+		if convert := converterFor(&n.scalar, t); convert != nil {
 			return s.leaf(n, convert)
 		}
 	}
-	return func(v reflect.Value, rep int) error {
-		if isRecordMap(t) && v.Len() == 0 { // it showed no columns, and Parquet has no empty group
-			return s.null(n, rep)
-		}
-		return unforeseen(n.path, t)
-	}
+	return s.refuse(n, unforeseen(n.path, t))
 }
 
 func unforeseen(column string, t reflect.Type) error {
 	return fmt.Errorf("column %q holds a %v that it did not when the schema was inferred; cache the RDD, or write structs", column, t)
 }
 
-func (s *shredder) leaf(n *node, convert converter) encoder {
-	return func(v reflect.Value, rep int) error {
-		value, err := convert(v)
+// refuse makes a shredder that fails if it gets a value.
+func (s *shredding) refuse(n *node, err error) shredder {
+	return func(src record.Column, levels chunk.Levels) error {
+		if src.Len() > 0 {
+			return err
+		}
+		return s.absent(n, levels)
+	}
+}
+
+// absent gives the leaves below n entries of which none is open.
+func (s *shredding) absent(n *node, levels chunk.Levels) error {
+	for _, to := range s.sinks[n.column:][:n.leaves] {
+		if err := to.Write(levels, chunk.Values{}); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+// settle appends defs, with def in place of each that is open.
+func settle(dst, defs []uint8, def uint8) []uint8 {
+	for _, d := range defs {
+		dst = append(dst, min(d, def))
+	}
+	return dst
+}
+
+func (s *shredding) leaf(n *node, convert converter) shredder {
+	var values chunk.Values
+	var defs []uint8
+	return func(src record.Column, levels chunk.Levels) error {
+		defer values.Reset()
+		if n.def > 0 {
+			defs = settle(defs[:0], levels.Def, uint8(n.def))
+			levels.Def = defs
+		}
+		err := convert(&values, src)
+		if err == nil {
+			err = s.sinks[n.column].Write(levels, values)
+		}
 		if err != nil {
 			return fmt.Errorf("column %q: %w", n.path, err)
 		}
-		s.columns[n.column] = append(s.columns[n.column], value.Level(rep, n.def, n.column))
 		return nil
 	}
 }
 
-// fromStruct passes over the fields that n lacks, which are those of directories.
-func (s *shredder) fromStruct(n *node, t reflect.Type) encoder {
-	all, err := fieldsOf(t)
-	if err != nil {
-		return func(reflect.Value, int) error { return err }
-	}
-	fields, encoders := make([]field, len(n.Children)), make([]encoder, len(n.Children))
-	for i, c := range n.Children {
-		if j := slices.IndexFunc(all, func(f field) bool { return f.name == c.Name }); j >= 0 {
-			fields[i] = all[j]
-			encoders[i] = s.compile(c, all[j].typ, all[j].tag)
-		} else {
-			encoders[i] = func(_ reflect.Value, rep int) error { return s.null(c, rep) }
+func (s *shredding) fromPointer(n *node, t reflect.Type) shredder {
+	inner, targets := s.compile(n, t.Elem(), false), newScratch(t.Elem())
+	var pointers []record.Ref
+	return func(src record.Column, levels chunk.Levels) error {
+		pointers = pointers[:0]
+		for i := range src.Len() {
+			pointers = append(pointers, *at[record.Ref](src, i))
 		}
-	}
-	return func(v reflect.Value, rep int) error {
-		for i, encode := range encoders {
-			if err := encode(fields[i].of(v), rep); err != nil {
-				return err
-			}
-		}
-		return nil
+		values := targets.Reuse(src.Len())
+		targets.Type.Gather(values, pointers)
+		return inner(targets.Type.Column(values), levels)
 	}
 }
 
-func (s *shredder) fromRecordMap(n *node, t reflect.Type, tag tag) encoder {
-	keys, encoders := make([]reflect.Value, len(n.Children)), make([]encoder, len(n.Children))
-	known := map[string]bool{}
-	for i, c := range n.Children {
-		keys[i] = reflect.ValueOf(c.Name).Convert(t.Key())
-		encoders[i] = s.compile(c, t.Elem(), tag)
-		known[c.Name] = true
+// fromInterface shreds each run of values of one dynamic type with a shredder for that type.
+func (s *shredding) fromInterface(n *node, t reflect.Type) shredder {
+	type dynamic struct {
+		shred  shredder
+		values *scratch
 	}
-	if n.path == "" {
-		for _, name := range s.elsewhere {
-			known[name] = true
+	byType, kind := map[reflect.Type]dynamic{}, record.TypeFor(t)
+	var held []reflect.Value
+	return func(src record.Column, levels chunk.Levels) error {
+		held = held[:0]
+		for i := range src.Len() {
+			held = append(held, kind.Value(src.At(i)).Elem())
 		}
-	}
-	return func(v reflect.Value, rep int) (err error) {
-		used := 0
-		for i, encode := range encoders {
-			if value := v.MapIndex(keys[i]); value.IsValid() {
-				err = encode(value, rep)
-				used++
-			} else {
-				err = s.null(n.Children[i], rep)
+		defer clear(held)
+		for rest := held; len(rest) > 0; {
+			t := rest[0].Type()
+			run := slices.IndexFunc(rest, func(v reflect.Value) bool { return v.Type() != t })
+			if run < 0 {
+				run = len(rest)
 			}
-			if err != nil {
+			d, known := byType[t]
+			if !known {
+				d = dynamic{s.compile(n, t, false), newScratch(t)}
+				byType[t] = d
+			}
+			values := d.values.room(run)
+			typed := values.Reflect()
+			for i, v := range rest[:run] {
+				typed.Index(i).Set(v)
+			}
+			var own chunk.Levels
+			own, levels = levels.Cut(withOpen(levels.Def, run))
+			if err := d.shred(values, own); err != nil {
 				return err
 			}
+			rest = rest[run:]
 		}
-		if used < v.Len() {
-			for key, value := range v.Seq2() {
-				if !known[key.String()] {
-					return unforeseen(key.String(), value.Type())
-				}
-			}
-		}
-		return nil
+		return s.absent(n, levels)
 	}
 }
 
-func (s *shredder) list(n *node, t reflect.Type, tag tag) encoder {
-	item := s.compile(n.Children[0], t.Elem(), tag)
-	return func(v reflect.Value, rep int) error {
-		if v.Len() == 0 {
-			s.absent(n, rep, n.def)
+// withOpen is the length of the shortest prefix of defs in which n are open.
+func withOpen(defs []uint8, n int) (length int) {
+	for ; n > 0; length++ {
+		if defs[length] == open {
+			n--
 		}
-		for i := range v.Len() {
-			if err := item(v.Index(i), rep); err != nil {
-				return err
-			}
-			rep = n.rep
-		}
-		return nil
 	}
-}
-
-func (s *shredder) entries(n *node, t reflect.Type, valueTag tag) encoder {
-	encodeKey, encodeValue := s.compile(n.Children[0], t.Key(), tag{}), s.compile(n.Children[1], t.Elem(), valueTag)
-	return func(v reflect.Value, rep int) error {
-		if v.Len() == 0 {
-			s.absent(n, rep, n.def)
-		}
-		for entry := v.MapRange(); entry.Next(); rep = n.rep {
-			if err := errors.Join(encodeKey(entry.Key(), rep), encodeValue(entry.Value(), rep)); err != nil {
-				return err
-			}
-		}
-		return nil
-	}
+	return length
 }

@@ -11,6 +11,9 @@ import (
 	"time"
 
 	"github.com/parquet-go/parquet-go"
+	thrift "github.com/parquet-go/parquet-go/format"
+
+	"github.com/iskra-go/iskra/internal/files/format/parquet/chunk"
 )
 
 const (
@@ -22,40 +25,31 @@ const (
 	julianEpoch = 2_440_588 // 1970-01-01
 )
 
-// integer gives the value of an INT32 or INT64 column that is signed.
-func (s *scalar) integer(v parquet.Value) int64 {
+func (s *scalar) unsigned(v chunk.Value) uint64 {
 	if s.Physical == parquet.Int32 {
-		return int64(v.Int32())
+		return uint64(uint32(v.Word))
 	}
-	return v.Int64()
+	return uint64(v.Word)
 }
 
-func (s *scalar) unsigned(v parquet.Value) uint64 {
-	if s.Physical == parquet.Int32 {
-		return uint64(v.Uint32())
+func (s *scalar) fromInteger(n int64) (chunk.Value, error) {
+	if s.Physical == parquet.Int32 && n != int64(int32(n)) {
+		return chunk.Value{}, fmt.Errorf("%d does not fit 32 bits", n)
 	}
-	return v.Uint64()
+	return chunk.Value{Word: n}, nil
 }
 
-// fromInteger is the inverse of integer.
-func (s *scalar) fromInteger(n int64) (parquet.Value, error) {
-	if s.Physical == parquet.Int64 {
-		return parquet.Int64Value(n), nil
-	}
-	if n != int64(int32(n)) {
-		return parquet.Value{}, fmt.Errorf("%d does not fit 32 bits", n)
-	}
-	return parquet.Int32Value(int32(n)), nil
-}
+// hasWords reports whether the column's values are words rather than strings.
+func (s *scalar) hasWords() bool { return chunk.Column{Type: thrift.Type(s.Physical)}.HasWords() }
 
-func (s *scalar) float(v parquet.Value) float64 {
+func (s *scalar) float(v chunk.Value) float64 {
 	switch s.Width {
 	case 64:
-		return v.Double()
+		return math.Float64frombits(uint64(v.Word))
 	case 32:
-		return float64(v.Float())
+		return float64(math.Float32frombits(uint32(v.Word)))
 	}
-	bits := binary.LittleEndian.Uint16(v.ByteArray())
+	bits := binary.LittleEndian.Uint16([]byte(v.String))
 	sign, exponent, fraction := 1-2*float64(bits>>15), int(bits>>10&31), float64(bits&1023)
 	switch {
 	case exponent == 0:
@@ -69,15 +63,15 @@ func (s *scalar) float(v parquet.Value) float64 {
 }
 
 // instant gives a date or a timestamp, in UTC.
-func (s *scalar) instant(v parquet.Value) time.Time {
+func (s *scalar) instant(v chunk.Value) time.Time {
 	if s.Physical == parquet.Int96 {
 		// Spark computes in microseconds and lets them overflow. Doing the same undoes that.
-		x := v.Int96()
-		nanos := int64(x[1])<<32 | int64(x[0])
-		micros := (int64(int32(x[2]))-julianEpoch)*day.Microseconds() + nanos/1000
+		b := []byte(v.String[:12])
+		nanos, days := int64(binary.LittleEndian.Uint64(b)), int32(binary.LittleEndian.Uint32(b[8:]))
+		micros := (int64(days)-julianEpoch)*day.Microseconds() + nanos/1000
 		return time.UnixMicro(micros).Add(time.Duration(nanos % 1000)).UTC()
 	}
-	n := s.integer(v)
+	n := v.Word
 	if s.Unit == day {
 		return time.Unix(n*86400, 0).UTC()
 	}
@@ -102,28 +96,51 @@ func (s *scalar) sinceEpoch(t time.Time) (int64, error) {
 	return seconds*perSecond + int64(t.Nanosecond())/int64(s.Unit), nil
 }
 
-func (s *scalar) fromInstant(t time.Time) (parquet.Value, error) {
+func (s *scalar) fromInstant(t time.Time) (chunk.Value, error) {
 	n, err := s.sinceEpoch(t)
 	if err != nil {
-		return parquet.Value{}, err
+		return chunk.Value{}, err
 	}
 	return s.fromInteger(n)
 }
 
 // decimal gives a decimal's digits, with as many after the point as its scale.
-func (s *scalar) decimal(v parquet.Value) string {
-	var digits string
-	if s.Physical == parquet.Int32 || s.Physical == parquet.Int64 {
-		digits = strconv.FormatInt(s.integer(v), 10)
-	} else {
-		b := v.ByteArray()
-		n := new(big.Int).SetBytes(b)
-		if len(b) > 0 && b[0] >= 0x80 { // two's complement
-			n.Sub(n, new(big.Int).Lsh(big.NewInt(1), uint(8*len(b))))
-		}
-		digits = n.String()
+func (s *scalar) decimal(v chunk.Value) string {
+	if n, ok := s.units(v); ok {
+		return withPoint(strconv.FormatInt(n, 10), s.Scale)
 	}
-	return withPoint(digits, s.Scale)
+	n := new(big.Int).SetBytes([]byte(v.String))
+	if v.String[0] >= 0x80 { // two's complement
+		n.Sub(n, new(big.Int).Lsh(big.NewInt(1), uint(8*len(v.String))))
+	}
+	return withPoint(n.String(), s.Scale)
+}
+
+// units gives a decimal as a count of its last digit, if that fits.
+func (s *scalar) units(v chunk.Value) (n int64, ok bool) {
+	if len(v.String) == 0 {
+		return v.Word, true
+	}
+	n = int64(int8(v.String[0]))
+	for i := 1; i < len(v.String); i++ {
+		if n != n<<8>>8 {
+			return 0, false
+		}
+		n = n<<8 | int64(v.String[i])
+	}
+	return n, true
+}
+
+// fromUnits is the inverse of units, for a count within the column's precision.
+func (s *scalar) fromUnits(n int64) chunk.Value {
+	if s.Physical != parquet.FixedLenByteArray {
+		return chunk.Value{Word: n}
+	}
+	b := make([]byte, s.Width)
+	for i := range b {
+		b[len(b)-1-i] = byte(n >> (8 * i))
+	}
+	return chunk.Value{String: string(b)}
 }
 
 func withPoint(digits string, scale int) string {
@@ -154,7 +171,7 @@ func unscaled(text string, scale int) (*big.Int, error) {
 	return r.Num(), nil
 }
 
-func (s *scalar) fromDecimal(text string) (parquet.Value, error) {
+func (s *scalar) fromDecimal(text string) (chunk.Value, error) {
 	// The usual spelling of a number that surely fits needs no big arithmetic.
 	if whole, fraction, _ := strings.Cut(text, "."); s.Precision <= 18 && whole != "" && len(fraction) == s.Scale && len(whole) <= s.Precision-s.Scale {
 		if n, err := strconv.ParseInt(whole+fraction, 10, 64); err == nil {
@@ -163,10 +180,10 @@ func (s *scalar) fromDecimal(text string) (parquet.Value, error) {
 	}
 	n, err := unscaled(text, s.Scale)
 	if err != nil {
-		return parquet.Value{}, err
+		return chunk.Value{}, err
 	}
 	if n.CmpAbs(pow10(s.Precision)) >= 0 {
-		return parquet.Value{}, fmt.Errorf("%s has more than %d digits before the point", text, s.Precision-s.Scale)
+		return chunk.Value{}, fmt.Errorf("%s has more than %d digits before the point", text, s.Precision-s.Scale)
 	}
 	if s.Physical != parquet.FixedLenByteArray {
 		return s.fromInteger(n.Int64())
@@ -174,19 +191,19 @@ func (s *scalar) fromDecimal(text string) (parquet.Value, error) {
 	if n.Sign() < 0 {
 		n.Add(n, new(big.Int).Lsh(big.NewInt(1), uint(8*s.Width)))
 	}
-	return parquet.FixedLenByteArrayValue(n.FillBytes(make([]byte, s.Width))), nil
+	return chunk.Value{String: string(n.FillBytes(make([]byte, s.Width)))}, nil
 }
 
 // pathLayout is how Spark spells a timestamp in a directory's name.
 const pathLayout = "2006-01-02 15:04:05.999999999"
 
 // text spells a value that is not null, as in a column=value directory.
-func (s *scalar) text(v parquet.Value) string {
+func (s *scalar) text(v chunk.Value) string {
 	switch s.Kind {
 	case boolKind:
-		return strconv.FormatBool(v.Boolean())
+		return strconv.FormatBool(v.Word != 0)
 	case intKind, timeKind:
-		return strconv.FormatInt(s.integer(v), 10)
+		return strconv.FormatInt(v.Word, 10)
 	case uintKind:
 		return strconv.FormatUint(s.unsigned(v), 10)
 	case floatKind:
@@ -198,22 +215,22 @@ func (s *scalar) text(v parquet.Value) string {
 	case timestampKind:
 		return s.instant(v).Format(pathLayout)
 	case uuidKind:
-		b := v.ByteArray()
+		b := v.String
 		return fmt.Sprintf("%x-%x-%x-%x-%x", b[:4], b[4:6], b[6:8], b[8:10], b[10:])
 	}
-	return string(v.ByteArray())
+	return v.String
 }
 
 // parse is the inverse of text.
-func (s *scalar) parse(text string) (parquet.Value, error) {
+func (s *scalar) parse(text string) (chunk.Value, error) {
 	switch s.Kind {
 	case boolKind:
 		b, err := strconv.ParseBool(text)
-		return parquet.BooleanValue(b), err
+		return fromBool(b), err
 	case intKind, timeKind:
 		n, err := strconv.ParseInt(text, 10, 64)
 		if err != nil {
-			return parquet.Value{}, err
+			return chunk.Value{}, err
 		}
 		return s.fromInteger(n)
 	case uintKind:
@@ -230,37 +247,41 @@ func (s *scalar) parse(text string) (parquet.Value, error) {
 				return s.fromInstant(t)
 			}
 		}
-		return parquet.Value{}, fmt.Errorf("%q is not a date such as 2026-01-31 or a time such as 2026-01-31 08:30:00", text)
+		return chunk.Value{}, fmt.Errorf("%q is not a date such as 2026-01-31 or a time such as 2026-01-31 08:30:00", text)
 	case uuidKind:
 		b, err := hex.DecodeString(strings.ReplaceAll(text, "-", ""))
 		if err != nil || len(b) != 16 {
-			return parquet.Value{}, fmt.Errorf("%q is not a UUID", text)
+			return chunk.Value{}, fmt.Errorf("%q is not a UUID", text)
 		}
-		return parquet.FixedLenByteArrayValue(b), nil
+		return chunk.Value{String: string(b)}, nil
 	}
-	return s.fromBytes([]byte(text))
+	return s.fromBytes(text)
 }
 
-func (s *scalar) fromUnsigned(n uint64) parquet.Value {
+func fromBool(b bool) chunk.Value {
+	if b {
+		return chunk.Value{Word: 1}
+	}
+	return chunk.Value{}
+}
+
+func (s *scalar) fromUnsigned(n uint64) chunk.Value {
 	if s.Physical == parquet.Int32 {
-		return parquet.Int32Value(int32(n))
+		return chunk.Value{Word: int64(int32(n))}
 	}
-	return parquet.Int64Value(int64(n))
+	return chunk.Value{Word: int64(n)}
 }
 
-func (s *scalar) fromFloat(f float64) parquet.Value {
+func (s *scalar) fromFloat(f float64) chunk.Value {
 	if s.Physical == parquet.Float {
-		return parquet.FloatValue(float32(f))
+		return chunk.Value{Word: int64(int32(math.Float32bits(float32(f))))}
 	}
-	return parquet.DoubleValue(f)
+	return chunk.Value{Word: int64(math.Float64bits(f))}
 }
 
-func (s *scalar) fromBytes(b []byte) (parquet.Value, error) {
-	if s.Physical == parquet.ByteArray {
-		return parquet.ByteArrayValue(b), nil
+func (s *scalar) fromBytes(b string) (chunk.Value, error) {
+	if s.Physical != parquet.ByteArray && len(b) != s.Width {
+		return chunk.Value{}, fmt.Errorf("the value has %d bytes and the column %d", len(b), s.Width)
 	}
-	if len(b) != s.Width {
-		return parquet.Value{}, fmt.Errorf("the value has %d bytes and the column %d", len(b), s.Width)
-	}
-	return parquet.FixedLenByteArrayValue(b), nil
+	return chunk.Value{String: b}, nil
 }

@@ -6,51 +6,12 @@ import (
 	"fmt"
 	"reflect"
 	"slices"
-
-	"github.com/parquet-go/parquet-go"
-	"github.com/parquet-go/parquet-go/compress"
+	"strings"
 
 	"github.com/iskra-go/iskra/internal/encoding/record"
 	"github.com/iskra-go/iskra/internal/files/format"
+	"github.com/iskra-go/iskra/internal/files/format/parquet/chunk"
 )
-
-const (
-	mostRowGroup = 64 << 20
-	// mostGroupRows lets readers split a file whose rows compress to almost nothing.
-	mostGroupRows = 1 << 20
-	// mostDictionary is where a column gives up its dictionary, as in Spark.
-	mostDictionary = 1 << 20
-)
-
-// room divides a task's share among what a writer holds, in bytes. The library's buffers grow
-// by doubling and are copied as they are encoded, so the parts add up to about half of the share.
-type room struct {
-	rowGroup int64
-	batch    int
-	// Each column has a page and a dictionary.
-	page       int
-	dictionary int64
-}
-
-func roomIn(share int64, columns int) room {
-	column := share / 8 / int64(max(columns, 1))
-	return room{
-		rowGroup:   min(max(share/4, 256<<10), mostRowGroup),
-		batch:      int(min(share/16, batchBytes)),
-		page:       int(min(max(column/4, 4<<10), parquet.DefaultPageBufferSize)),
-		dictionary: min(max(column, 4<<10), mostDictionary),
-	}
-}
-
-var codecs = map[string]struct {
-	codec     compress.Codec
-	extension string
-}{
-	"none":   {&parquet.Uncompressed, ".parquet"},
-	"snappy": {&fastSnappy{}, ".snappy.parquet"},
-	"gzip":   {&parquet.Gzip, ".gz.parquet"},
-	"zstd":   {&sharedZstd{}, ".zstd.parquet"},
-}
 
 // NewWriter implements [format.Format].
 func (Format) NewWriter(kind *record.Type, o *format.Options) (format.Writer, error) {
@@ -96,8 +57,8 @@ type writer struct {
 	stored, directories *node
 
 	// These are made in the task.
-	paths      *shredder
-	encodePath encoder
+	names      []directoryName
+	shredPaths func(record.Batch) error
 }
 
 // adopt divides the records' schema between files and directories.
@@ -153,90 +114,66 @@ func names(nodes []*node) (names []string) {
 func (w *writer) Extension() string { return codecs[w.compression].extension }
 
 func (w *writer) Partition(r record.Ref, columns []format.Column) error {
-	if w.paths == nil {
-		w.paths = newShredder(w.directories, names(w.stored.Children))
-		w.encodePath = w.paths.compile(w.directories, w.kind.Reflect(), tag{})
+	if w.shredPaths == nil {
+		s := &shredding{elsewhere: names(w.stored.Children)}
+		w.names = make([]directoryName, len(w.directories.Children))
+		for i, n := range w.directories.Children {
+			w.names[i].leaf = n
+			s.sinks = append(s.sinks, &w.names[i])
+		}
+		w.shredPaths = s.records(w.directories, w.kind)
 	}
-	w.paths.reset()
-	if err := w.encodePath(w.kind.Value(r), 0); err != nil {
+	if err := w.shredPaths(w.kind.One(r)); err != nil {
 		return err
 	}
-	for i, n := range w.directories.Children {
-		v := w.paths.columns[i][0]
-		columns[i].Value = ""
-		columns[i].Null = v.DefinitionLevel() < n.def
-		if !columns[i].Null {
-			columns[i].Value = n.text(v)
-		}
+	for i, name := range w.names {
+		columns[i].Value, columns[i].Null = name.text, name.null
+	}
+	return nil
+}
+
+// directoryName is the sink of a column that names a directory, for one record at a time.
+type directoryName struct {
+	leaf *node
+	text string
+	null bool
+	// value is what text was made from. Records often come in runs of one directory.
+	value chunk.Value
+}
+
+func (d *directoryName) Write(l chunk.Levels, values chunk.Values) error {
+	switch {
+	case l.Entries == 0:
+	case values.Len() == 0:
+		d.text, d.null = "", true
+	case d.text == "" || values.At(0) != d.value:
+		d.value = values.At(0)
+		d.value.String = strings.Clone(d.value.String) // it may be a part of the record
+		d.text, d.null = d.leaf.text(d.value), false
 	}
 	return nil
 }
 
 func (w *writer) Write(t *format.Task, to *bufio.Writer, records format.Records) error {
-	// Pages of version 1 in the two oldest encodings are what every reader takes.
-	f := &rowGroupWriter{t: t, room: roomIn(t.Memory.Share(), w.stored.leaves)}
-	f.out = parquet.NewGenericWriter[any](to, parquet.NewSchema("record", w.stored.required()), parquet.Compression(codecs[w.compression].codec),
-		parquet.DataPageVersion(1), parquet.DictionaryMaxBytes(f.room.dictionary), parquet.PageBufferSize(f.room.page), parquet.WriteBufferSize(0))
-	f.shredder = newShredder(w.stored, names(w.directories.Children))
-	defer func() { t.Memory.Release(f.reserved) }()
-
-	encode := f.compile(w.stored, w.kind.Reflect(), tag{})
-	err := records.Each(w.kind, func(r record.Ref) error {
-		if err := encode(w.kind.Value(r), 0); err != nil {
-			return err
-		}
-		f.batched++
-		if f.batched == batchRows || len(f.bytes) > f.room.batch {
-			return f.flushBatch()
+	file := newFileWriter(t, to, w.stored, codecs[w.compression].codec)
+	defer file.release()
+	s := &shredding{sinks: file.sinks(), elsewhere: names(w.directories.Children)}
+	shred := s.records(w.stored, w.kind)
+	err := records(func(rest record.Batch) error {
+		for rest.Len() > 0 {
+			batch := rest.Cut(0, min(rest.Len(), w.kind.BatchLen()))
+			rest = rest.From(batch.Len())
+			if err := shred(batch); err != nil {
+				return err
+			}
+			if err := file.added(batch.Len()); err != nil {
+				return err
+			}
 		}
 		return nil
 	})
 	if err != nil {
 		return err
 	}
-	if err := f.flushBatch(); err != nil {
-		return err
-	}
-	return f.out.Close()
-}
-
-// rowGroupWriter hands batches to the library, and ends a row group when it is large enough.
-type rowGroupWriter struct {
-	*shredder
-	t   *format.Task
-	out *parquet.GenericWriter[any]
-
-	batched, grouped int   // rows
-	groupStart       int64 // offset
-	room             room
-	reserved         int64
-}
-
-func (f *rowGroupWriter) flushBatch() error {
-	if f.batched == 0 {
-		return nil
-	}
-	for i, column := range f.out.ColumnWriters() {
-		if _, err := column.WriteRowValues(f.columns[i]); err != nil {
-			return err
-		}
-	}
-	f.t.Metrics.OutputRecords += int64(f.batched)
-	f.grouped += f.batched
-	f.batched = 0
-	f.reset()
-
-	held := f.out.Size() - f.groupStart
-	if held > f.reserved {
-		more := held - f.reserved + int64(f.room.batch)
-		f.t.Memory.Force(more)
-		f.reserved += more
-	}
-	if held < f.room.rowGroup && f.grouped < mostGroupRows {
-		return nil
-	}
-	err := f.out.Flush()
-	f.grouped = 0
-	f.groupStart = f.out.Size()
-	return err
+	return file.close()
 }

@@ -8,10 +8,12 @@ import (
 	"context"
 	"fmt"
 	"slices"
+	"sync/atomic"
 
 	"golang.org/x/sync/errgroup"
 
 	"github.com/iskra-go/iskra/internal/files/format"
+	"github.com/iskra-go/iskra/internal/files/read/where"
 	"github.com/iskra-go/iskra/internal/files/vfs"
 )
 
@@ -49,17 +51,23 @@ type Planner struct {
 	// SplitSize is the user's, or 0 to give each of the Slots an equal share.
 	SplitSize int64
 	Slots     int
+	// Skipped, unless it is nil, is told of the row groups that hold no wanted record.
+	Skipped *where.Skipped
 }
 
 // Plan gives the partitions for files.
 func (p Planner) Plan(ctx context.Context, files []format.File) ([]Partition, error) {
+	wanted, err := p.prune(ctx, files)
+	if err != nil {
+		return nil, err
+	}
 	var layout layout = fixed(p.SplitSize)
 	if p.SplitSize == 0 {
-		layout = newBalanced(files, p.Slots)
-	} else if n := totalSize(files) / p.SplitSize; p.Splitter != nil && n > MaxPartitions {
+		layout = newBalanced(wanted, p.Slots)
+	} else if n := totalSize(wanted) / p.SplitSize; p.Splitter != nil && n > MaxPartitions {
 		return nil, fmt.Errorf("a split size of %d bytes would make about %d partitions, and the limit is %d; give fileio.SplitSize a larger size", p.SplitSize, n, MaxPartitions)
 	}
-	pieces, err := p.split(ctx, files, layout)
+	pieces, err := p.split(ctx, files, wanted, layout)
 	if err != nil {
 		return nil, err
 	}
@@ -78,26 +86,50 @@ func totalSize(files []format.File) (n int64) {
 	return n
 }
 
+// prune gives the files, each with the size of what is wanted of it, so that slots share the work that is left.
+func (p Planner) prune(ctx context.Context, files []format.File) ([]format.File, error) {
+	columnar, ok := p.Splitter.(format.Columnar)
+	if !ok {
+		return files, nil
+	}
+	wanted := slices.Clone(files)
+	var skipped atomic.Int64
+	g, ctx := errgroup.WithContext(ctx)
+	g.SetLimit(splitters)
+	for i, f := range files {
+		g.Go(func() error {
+			size, groups, err := columnar.Prune(ctx, f)
+			wanted[i].Size = size
+			skipped.Add(int64(groups))
+			return withPath(f, err)
+		})
+	}
+	err := g.Wait()
+	if p.Skipped != nil {
+		p.Skipped.RowGroups += int(skipped.Load())
+	}
+	return wanted, err
+}
+
 // split gives each file's pieces.
-func (p Planner) split(ctx context.Context, files []format.File, l layout) ([][]format.Piece, error) {
+func (p Planner) split(ctx context.Context, files, wanted []format.File, l layout) ([][]format.Piece, error) {
 	pieces := make([][]format.Piece, len(files))
 	g, ctx := errgroup.WithContext(ctx)
 	g.SetLimit(splitters)
 	for i, f := range files {
 		pieces[i] = []format.Piece{{File: f, End: format.Whole}}
+		if wanted[i].Size < f.Size {
+			pieces[i][0].End = wanted[i].Size
+		}
 		if p.Splitter == nil {
 			continue
 		}
-		cuts := l.cuts(i, f)
+		cuts := l.cuts(i, wanted[i])
 		if len(cuts) == 0 {
 			continue
 		}
 		g.Go(func() error {
-			head, err := vfs.ReadAt(ctx, f.Info, 0, format.HeadSize)
-			if err != nil || format.Compressed(f.Path, head) {
-				return withPath(f, err)
-			}
-			parts, err := p.Splitter.Split(ctx, f, cuts)
+			parts, err := p.cut(ctx, f, cuts)
 			if len(parts) > 0 {
 				pieces[i] = parts
 			}
@@ -105,6 +137,17 @@ func (p Planner) split(ctx context.Context, files []format.File, l layout) ([][]
 		})
 	}
 	return pieces, g.Wait()
+}
+
+// cut gives no pieces for a file that must be read whole.
+func (p Planner) cut(ctx context.Context, f format.File, cuts []int64) ([]format.Piece, error) {
+	if _, ok := p.Splitter.(format.Columnar); !ok {
+		head, err := vfs.ReadAt(ctx, f.Info, 0, format.HeadSize)
+		if err != nil || format.Compressed(f.Path, head) {
+			return nil, err
+		}
+	}
+	return p.Splitter.Split(ctx, f, cuts)
 }
 
 // settle replaces the pieces of each file that has several by those that its survey gives.

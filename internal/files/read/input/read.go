@@ -13,6 +13,11 @@ import (
 // Read gives out the records of a partition, and counts them. It adds a file's path to any error, out's included.
 func Read(t *format.Task, r format.Reader, partition Partition, out format.Outlet) error {
 	out = &counted{out, t.Metrics}
+	if columnar, ok := r.(format.Columnar); ok {
+		var stop func()
+		r, stop = columnar.Scan(t, partition)
+		defer stop()
+	}
 	return partition.Each(func(p format.Piece) error { return r.Read(t, p, out) })
 }
 

@@ -1,0 +1,157 @@
+package parquet
+
+import (
+	"math"
+
+	"github.com/iskra-go/iskra/internal/encoding/record"
+	"github.com/iskra-go/iskra/internal/files/format"
+)
+
+// mostAside bounds the bytes of the rows that are decoded before the outlet has room for them.
+const mostAside = 1 << 20
+
+// rows gives out the rows of a part.
+type rows struct {
+	*scan
+	part *part
+	out  format.Outlet
+	// next is the number of the next row in the file, and end that of the first after the current row group.
+	next, end int64
+	// failure is an error in getting the file's bytes, as opposed to understanding them.
+	failure error
+}
+
+func (r *rows) readAll() error {
+	p := r.part.plan
+	p.enter(r.part.Columns)
+	for i := range r.part.groups {
+		if err := r.readGroup(&r.part.groups[i]); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+func (r *rows) readGroup(g *group) error {
+	p := r.part.plan
+	for i, c := range p.stored {
+		c.reader.Open(source{r, g.streams[i]}, &g.chunks[i].MetaData)
+	}
+	for r.next, r.end = g.firstRow, g.firstRow+g.rows; r.next < r.end; {
+		step := r.readBatch
+		if len(p.tests) > 0 {
+			step = r.selectBatch
+		}
+		if err := step(g); err != nil {
+			return err
+		}
+		r.account(p.held())
+		if err := r.t.Ctx.Err(); err != nil {
+			return err
+		}
+	}
+	for i, c := range p.stored {
+		if err := c.reader.Finish(); err != nil {
+			return r.explain(c.errorf(err))
+		}
+		r.t.Metrics.SkippedPages += c.reader.SkippedPages
+		if g.streams[i] != nil {
+			g.streams[i].Close()
+		}
+	}
+	return nil
+}
+
+// explain is for an error from the columns.
+func (r *rows) explain(err error) error {
+	if r.failure != nil {
+		return r.failure
+	}
+	return r.part.damaged(err)
+}
+
+func (r *rows) left(most int) int { return int(min(r.end-r.next, int64(most))) }
+
+// readBatch decodes straight into the outlet's room.
+func (r *rows) readBatch(*group) error {
+	p := r.part.plan
+	room := r.out.Room(r.left(r.kind.BatchLen()))
+	if err := p.read(room.Len(), false); err != nil {
+		return r.explain(err)
+	}
+	p.fill(r.kind.Column(room))
+	if len(p.bad) == 0 {
+		r.next += int64(room.Len())
+		return r.out.Advance(room.Len())
+	}
+	p.aside.Truncate(0)
+	return r.give(p.aside.Append(room), p.everyRow(room.Len()))
+}
+
+// selectBatch reads the tested columns first, and the others only if some row matches.
+func (r *rows) selectBatch(g *group) error {
+	p := r.part.plan
+	n, excluded, err := p.nextPages(r.part.file, g, r.left(math.MaxInt32))
+	if err != nil {
+		return r.explain(err)
+	}
+	if excluded {
+		p.skip(n, true)
+		p.skip(n, false)
+		r.next += int64(n)
+		return nil
+	}
+	n = min(n, r.kind.BatchLen(), g.rowsIn(mostAside))
+	if err := p.read(n, true); err != nil {
+		return r.explain(err)
+	}
+	kept := p.everyRow(n)
+	for _, t := range p.tests {
+		kept = t.sift(p, kept)
+	}
+	r.t.Metrics.SkippedRecords += int64(n - len(kept))
+	if len(kept) == 0 {
+		clear(p.bad)
+		p.skip(n, false)
+		r.next += int64(n)
+		return nil
+	}
+	if err := p.read(n, false); err != nil {
+		return r.explain(err)
+	}
+	records := p.aside.Reuse(n)
+	p.fill(r.kind.Column(records))
+	return r.give(records, kept)
+}
+
+// rowsIn is how many of the group's rows take about so many bytes, and at least one.
+func (g *group) rowsIn(bytes int64) int {
+	var total int64
+	for _, c := range g.chunks {
+		total += max(c.MetaData.TotalUncompressedSize, 8*c.MetaData.NumValues)
+	}
+	return int(max(bytes/max(total/g.rows, 1), 1))
+}
+
+// give gives out the kept rows of a batch, in order, and reports those of them that are bad.
+func (r *rows) give(records record.Batch, kept []uint32) error {
+	p, first := r.part.plan, r.next
+	defer clear(p.bad)
+	r.next += int64(records.Len())
+	for len(kept) > 0 {
+		if bad, is := p.bad[int(kept[0])]; is {
+			if err := r.t.BadRow(r.part.File, first+int64(kept[0]), bad.text, bad.err); err != nil {
+				return err
+			}
+			kept = kept[1:]
+			continue
+		}
+		room := r.out.Room(p.goodPrefix(kept))
+		r.kind.Column(room).Pick(r.kind.Column(records), kept[:room.Len()])
+		kept = kept[room.Len():]
+		if err := r.out.Advance(room.Len()); err != nil {
+			return err
+		}
+	}
+	return nil
+}

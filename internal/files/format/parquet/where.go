@@ -1,0 +1,304 @@
+package parquet
+
+import (
+	"reflect"
+	"slices"
+
+	"github.com/iskra-go/iskra/internal/encoding/record"
+	"github.com/iskra-go/iskra/internal/files/format"
+	"github.com/iskra-go/iskra/internal/files/format/cell"
+	"github.com/iskra-go/iskra/internal/files/format/parquet/chunk"
+	"github.com/iskra-go/iskra/internal/files/read/where"
+)
+
+// A selection is a condition of fileio.Where, as far as the record's type settles its meaning.
+type selection struct {
+	where.Condition
+	// name is that of the column, as the field has it.
+	name string
+	// typ is the field's, without pointers and null wrappers. It is nil for a map, and for a field that is an interface.
+	typ *record.Type
+	tag tag
+}
+
+func newSelection(c where.Condition, t reflect.Type) (selection, error) {
+	if t.Kind() == reflect.Pointer {
+		t = t.Elem()
+	}
+	if t.Kind() == reflect.Map {
+		return selection{Condition: c, name: c.Column}, c.Err()
+	}
+	fields, err := fieldsOf(t)
+	if err != nil {
+		return selection{}, err
+	}
+	fieldName := func(f field) string { return f.name }
+	i, err := findName(c.Column, fields, fieldName)
+	if err != nil {
+		return selection{}, c.Errorf("%w", err)
+	}
+	if i < 0 {
+		names := make([]string, len(fields))
+		for i, f := range fields {
+			names[i] = f.name
+		}
+		return selection{}, c.NoField(t, names)
+	}
+	f := fields[i]
+	s := selection{name: f.name, tag: f.tag}
+	held := heldType(f.typ)
+	if held.Kind() == reflect.String && f.tag.as.Kind == decimalKind {
+		held = ratType
+		c = c.AsNumbers()
+	}
+	if held.Kind() != reflect.Interface {
+		s.typ = record.TypeFor(held)
+	}
+	s.Condition, err = c.Bind(held)
+	return s, err
+}
+
+// heldType is t without pointers and null wrappers.
+func heldType(t reflect.Type) reflect.Type {
+	for range maxDepth {
+		switch {
+		case t.Kind() == reflect.Pointer:
+			t = t.Elem()
+		case isNullWrapper(t):
+			t = t.Field(0).Type
+		}
+	}
+	return t
+}
+
+// TestsColumn implements [format.Selector].
+func (rd *reader) TestsColumn(name string) bool {
+	return slices.ContainsFunc(rd.selections, func(s selection) bool { return s.names(name) })
+}
+
+// SkipsDirectory implements [format.Selector]. If the files below hold the column too, they are taken to agree with their path.
+func (rd *reader) SkipsDirectory(dir format.Column) bool {
+	return slices.ContainsFunc(rd.selections, func(s selection) bool {
+		if !s.names(dir.Name) {
+			return false
+		}
+		matches, err := s.matchesDirectory(dir)
+		return !matches && err == nil
+	})
+}
+
+func (s *selection) names(column string) bool {
+	i, _ := findName(s.name, []string{column}, func(name string) string { return name })
+	return i == 0
+}
+
+func (s *selection) matchesDirectory(dir format.Column) (bool, error) {
+	if dir.Null {
+		return false, nil
+	}
+	if s.typ == nil {
+		return cell.MatchText(&s.Condition, dir.Value, cell.Plain)
+	}
+	d, err := newDirectory(0, dir.Name, s.typ.Reflect(), s.tag)
+	if err != nil {
+		return false, err
+	}
+	d.set(dir)
+	if d.value == nil {
+		return false, d.err
+	}
+	t := &test{Condition: s.Condition, kind: s.typ}
+	if err := t.convertFrom(d.leaf, s.tag); err != nil {
+		return false, err
+	}
+	v, err := t.valueOf(d.value.At(0))
+	return err == nil && t.Matches(v), err
+}
+
+// A test is a selection for one schema. It converts its column as a field would be, so that it agrees with a Filter.
+type test struct {
+	where.Condition
+	// A test has a stored column, or the index of a directory, or neither if every row has a null.
+	column    *column
+	directory int
+	selection *selection
+
+	leaf  *node
+	kind  *record.Type
+	store store
+	load  where.Loader
+	// monotonic says that store keeps the order of the column, so that its bounds are bounds of the converted values.
+	monotonic bool
+
+	// The rest belongs to the goroutine that reads. matches and err are the verdict on the current file's directory.
+	matches bool
+	text    string
+	err     error
+
+	// passed is the offset of the last page that its statistics did not exclude.
+	passed int64
+
+	values     *scratch
+	picks      []uint32
+	dictionary *chunk.Values
+	verdicts   []bool // on the dictionary's entries; empty if one does not fit
+}
+
+func (p *plan) newTest(s *selection) (*test, error) {
+	leaf, directory, err := p.find(p.root, s.name)
+	t := &test{Condition: s.Condition, directory: directory, selection: s, kind: s.typ}
+	switch {
+	case err != nil:
+		return nil, s.Errorf("%w", err)
+	case leaf == nil && directory < 0 && !s.tag.allowMissing:
+		return nil, s.Errorf("there is no such column among %s; name one of those, or leave the file out of the path", p.root.childNames())
+	case leaf == nil || leaf.Kind == unknownKind:
+		return t, nil
+	case !leaf.isLeaf():
+		return nil, s.Errorf("the column is a %v, which cannot be compared; use Filter", leaf)
+	}
+	if t.kind == nil {
+		t.kind = record.TypeFor(comparedAs(leaf, s.Kind()))
+	}
+	if leaf.Kind == decimalKind && t.kind.Reflect().Kind() == reflect.String { // as text, 10.00 would be less than 9.50
+		t.kind = record.TypeFor(ratType)
+		t.Condition = t.AsNumbers()
+	}
+	if err := t.Err(); err != nil {
+		return nil, err
+	}
+	bound, err := t.Bind(t.kind.Reflect())
+	if err != nil {
+		return nil, s.Errorf("the column is %v, but the value is %s; pass a %v", leaf, s.Kind().Noun(), t.kind.Reflect())
+	}
+	t.Condition = bound
+	t.column = p.witness(leaf)
+	t.column.tested = true
+	t.values = newScratch(t.kind.Reflect())
+	return t, t.convertFrom(leaf, s.tag)
+}
+
+// comparedAs is the type to convert a column to where no field says, for a value of some kind.
+func comparedAs(leaf *node, value where.Kind) reflect.Type {
+	switch {
+	case leaf.Kind == decimalKind && value == where.Float32Kind:
+		return reflect.TypeFor[float32]()
+	case leaf.Kind == decimalKind && value == where.Float64Kind:
+		return reflect.TypeFor[float64]()
+	case leaf.Kind == dateKind && value == where.TextKind, leaf.Kind == binaryKind:
+		return reflect.TypeFor[string]()
+	}
+	return naturalType(leaf)
+}
+
+func (t *test) convertFrom(leaf *node, tag tag) error {
+	to := t.kind.Reflect()
+	t.leaf = leaf
+	t.store = storeFor(&leaf.scalar, to, tag)
+	if t.store == nil {
+		return misfit(leaf, to)
+	}
+	t.load, _ = where.LoaderOf(to)
+	switch {
+	case leaf.Kind == floatKind && leaf.Width == 16:
+	case to == ratType:
+		t.monotonic = leaf.Kind == decimalKind
+	default:
+		t.monotonic = to == timeType || !unmarshalsText(to)
+	}
+	return nil
+}
+
+// valueOf converts one value. Any goroutine may call it.
+func (t *test) valueOf(v chunk.Value) (where.Value, error) {
+	values := chunk.Values{Words: []int64{v.Word}}
+	if !t.leaf.hasWords() {
+		values = chunk.Values{Strings: []string{v.String}}
+	}
+	one := t.kind.Column(t.kind.Make(1))
+	if _, err := t.store(one, values); err != nil {
+		return where.Value{}, err
+	}
+	return t.load(one.Addr(0)), nil
+}
+
+// enter settles what the test says of the rows of a file with these directories.
+func (t *test) enter(fromPath []format.Column) {
+	t.passed = -1
+	if t.directory >= 0 {
+		t.text = fromPath[t.directory].Value
+		t.matches, t.err = t.selection.matchesDirectory(fromPath[t.directory])
+	}
+}
+
+// sift gives those of the rows that match. A row whose value does not fit is kept, as a bad one.
+func (t *test) sift(p *plan, rows []uint32) []uint32 {
+	if t.column == nil {
+		return t.siftAlike(p, rows)
+	}
+	b := t.column.batch
+	t.picks = t.picks[:0]
+	if b.Present() < b.Entries {
+		t.picks, _ = t.column.presence(t.picks, t.leaf)
+		rows = slices.DeleteFunc(rows, func(row uint32) bool { return t.picks[row] == record.None })
+	}
+	kept := 0
+	if t.judgeDictionary(b.Dictionary) {
+		for _, row := range rows {
+			rows[kept] = row
+			if t.verdicts[b.Indexes[t.index(row)]] {
+				kept++
+			}
+		}
+		return rows[:kept]
+	}
+	b.Resolve()
+	values := t.values.room(b.Present())
+	misfits := p.storeAll(t.column, t.store, values)
+	for _, row := range rows {
+		rows[kept] = row
+		i := t.index(row)
+		if _, unfit := slices.BinarySearch(misfits, i); unfit || t.Matches(t.load(values.Addr(i))) {
+			kept++
+		}
+	}
+	return rows[:kept]
+}
+
+// index is that of a row's value in the batch.
+func (t *test) index(row uint32) int {
+	if len(t.picks) > 0 {
+		return int(t.picks[row])
+	}
+	return int(row)
+}
+
+// siftAlike is sift for rows that all have one value, or none.
+func (t *test) siftAlike(p *plan, rows []uint32) []uint32 {
+	if t.err == nil && !t.matches {
+		return rows[:0]
+	}
+	if t.err != nil {
+		for _, row := range rows {
+			p.reject(int(row), &node{path: t.selection.name}, t.text, t.err)
+		}
+	}
+	return rows
+}
+
+// judgeDictionary tests each entry once, and reports whether there are verdicts to use.
+func (t *test) judgeDictionary(d *chunk.Values) bool {
+	if d == nil || d == t.dictionary {
+		return d != nil && len(t.verdicts) > 0
+	}
+	t.dictionary = d
+	t.verdicts = t.verdicts[:0]
+	values := t.values.room(d.Len())
+	if _, err := t.store(values, *d); err != nil {
+		return false
+	}
+	for i := range values.Len() {
+		t.verdicts = append(t.verdicts, t.Matches(t.load(values.Addr(i))))
+	}
+	return true
+}
