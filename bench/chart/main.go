@@ -14,9 +14,15 @@ import (
 
 type result struct {
 	Workload, Master, Contender string
-	Ratio                       struct {
+	Median                      struct {
 		Job float64 `json:"job_seconds"`
 	}
+}
+
+// A gain is how many times as fast as Spark's RDD API iskra ran a workload.
+type gain struct {
+	Workload, Master string
+	times            float64
 }
 
 const (
@@ -41,11 +47,24 @@ func main() {
 		}
 		results = append(results, report.Results...)
 	}
-	results = slices.DeleteFunc(results, func(r result) bool { return r.Contender != "iskra" || r.Ratio.Job == 0 })
-	if len(results) == 0 {
+	gains := gainsIn(results)
+	if len(gains) == 0 {
 		log.Fatal("usage: chart RESULTS.json [more], from runs with -contenders spark,iskra")
 	}
-	draw(results)
+	draw(gains)
+}
+
+func gainsIn(results []result) []gain {
+	var gains []gain
+	for _, r := range results {
+		spark := slices.IndexFunc(results, func(s result) bool {
+			return s.Contender == "spark" && s.Workload == r.Workload && s.Master == r.Master
+		})
+		if r.Contender == "iskra" && spark >= 0 {
+			gains = append(gains, gain{r.Workload, r.Master, results[spark].Median.Job / r.Median.Job})
+		}
+	}
+	return gains
 }
 
 // position gives a name's index in a list, to which it adds a new one.
@@ -56,11 +75,11 @@ func position(names *[]string, name string) int {
 	return slices.Index(*names, name)
 }
 
-func draw(results []result) {
+func draw(gains []gain) {
 	var workloads, masters []string
-	for _, r := range results {
-		position(&workloads, r.Workload)
-		position(&masters, r.Master)
+	for _, g := range gains {
+		position(&workloads, g.Workload)
+		position(&masters, g.Master)
 	}
 	bottom := top + rowHeight*len(workloads)
 	fmt.Printf(`<svg xmlns="http://www.w3.org/2000/svg" width="%d" height="%d" font-family="sans-serif" font-size="12" fill="#333">
@@ -77,12 +96,12 @@ func draw(results []result) {
 	for i, workload := range workloads {
 		fmt.Printf(`<text x="%d" y="%d" text-anchor="end">%s</text>`+"\n", left-10, top+rowHeight*i+bar+4, workload)
 	}
-	for _, r := range results {
-		m, times := position(&masters, r.Master), 1/r.Ratio.Job
-		y := top + rowHeight*position(&workloads, r.Workload) + (bar+1)*m
-		length := max(width*math.Log10(times)/decades, 0)
+	for _, g := range gains {
+		m := position(&masters, g.Master)
+		y := top + rowHeight*position(&workloads, g.Workload) + (bar+1)*m
+		length := max(width*math.Log10(g.times)/decades, 0)
 		fmt.Printf(`<rect x="%d" y="%d" width="%.0f" height="%d" fill="%s"/><text x="%.0f" y="%d" font-size="11">%.1f</text>`+"\n",
-			left, y, length, bar, colours[m%len(colours)], left+length+4, y+bar-1, times)
+			left, y, length, bar, colours[m%len(colours)], left+length+4, y+bar-1, g.times)
 	}
 	fmt.Println("</svg>")
 }

@@ -2,75 +2,33 @@ package main
 
 import (
 	"bytes"
-	"context"
-	"io"
-	"iter"
 	"os"
 	"path/filepath"
 	"strconv"
 	"strings"
 
 	"github.com/iskra-go/iskra"
-	"github.com/iskra-go/iskra/fileio"
 	"github.com/iskra-go/iskra/textio"
 )
 
-func (b bench) table(name string, opts ...fileio.ReadOption) iskra.RDD[string] {
-	return textio.Read(b.app, filepath.Join(b.in, name), opts...)
+func (b bench) table(name string) iskra.RDD[string] {
+	return textio.Read(b.app, filepath.Join(b.in, name))
 }
 
-// partitions is one for about so many bytes of a table, in whole waves of tasks.
-func (b bench) partitions(table string, bytes int64) iskra.ShuffleOption {
-	var size int64
-	entries, _ := os.ReadDir(filepath.Join(b.in, table)) // reading the table reports any error
-	for _, e := range entries {
-		if info, err := e.Info(); err == nil {
-			size += info.Size()
-		}
+// must fails the task on a field that cannot be parsed, as Java's exception does.
+func must[T any](value T, err error) T {
+	if err != nil {
+		panic(err)
 	}
-	slots := b.app.Parallelism()
-	return iskra.Partitions((int(size/bytes)/slots + 1) * slots)
+	return value
 }
 
-// field cuts the first field, a non-negative integer, off a line.
-func field(line string) (n int64, rest string) {
-	for i := range len(line) {
-		if line[i] == ',' {
-			return n, line[i+1:]
-		}
-		n = n*10 + int64(line[i]-'0')
-	}
-	return n, ""
+func integer(field string) int64 { return must(strconv.ParseInt(field, 10, 64)) }
+
+func twoIntegers(line string) (int64, int64) {
+	f := strings.Split(line, ",")
+	return integer(f[0]), integer(f[1])
 }
-
-// skip drops the first field of a line.
-func skip(line string) string { return line[strings.IndexByte(line, ',')+1:] }
-
-func twoFields(line string) (a, b int64) {
-	a, line = field(line)
-	b, _ = field(line)
-	return a, b
-}
-
-// write writes a line for each record, which format appends without its end.
-func write[T any](ctx context.Context, b bench, r iskra.RDD[T], format func([]byte, T) []byte) error {
-	return fileio.Write(ctx, r, b.out, "", func(w io.Writer, records iter.Seq[T]) error {
-		buf := make([]byte, 0, 64<<10)
-		for record := range records {
-			if buf = append(format(buf, record), '\n'); len(buf) > 63<<10 {
-				if _, err := w.Write(buf); err != nil {
-					return err
-				}
-				buf = buf[:0]
-			}
-		}
-		_, err := w.Write(buf)
-		return err
-	})
-}
-
-// then appends a further integer field.
-func then(line []byte, n int64) []byte { return strconv.AppendInt(append(line, ','), n, 10) }
 
 // save writes lines from the driver.
 func (b bench) save(lines ...string) error {

@@ -1,4 +1,5 @@
-// Iskra is the benchmark's contender for this engine. It uses only the public API.
+// Iskra is the benchmark's contender for this engine. It uses only the public API,
+// and its data workloads match those of spark/RddBench.java step for step.
 //
 //	iskra WORKLOAD DATA_DIR OUT_DIR MASTER
 package main
