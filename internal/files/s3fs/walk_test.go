@@ -212,3 +212,18 @@ func TestSelectSeesWhatListDoes(t *testing.T) {
 		})
 	}
 }
+
+func TestS3ListsPartsOfNamesInParallel(t *testing.T) {
+	dir, files := S3Dir(t), map[string]string{"t/_SUCCESS": "", "t/day=1.txt": "x", "t/day=1-é +/a/b": "x"}
+	for _, key := range table(40, 6, day) {
+		files[key] = "x"
+	}
+	Put(t, dir, files)
+	l := patient
+	l.pageSize = 30
+	var want []string
+	for name := range files {
+		want = append(want, parse(dir).prefix()+name)
+	}
+	wantKeys(t, Must(Must(load(l)).Walk(t.Context(), dir, nil)), want)
+}
