@@ -17,8 +17,9 @@ type test struct {
 	style cell.Style // of a cell that is parsed as the condition's value
 
 	// For a field with a type of its own, which is filled as it would be without the condition.
-	binding *binding
-	load    where.Loader
+	binding  *binding
+	load     where.Loader
+	unparsed [maxBatch]error // for each row of the latest batch
 
 	// For a column that the file lacks, the outcome of every row.
 	always  bool
@@ -54,15 +55,15 @@ func (r *reader) newTests(b *binder, record *schema, dirs []format.Column) ([]te
 // sift takes out of a batch, before it is filled, the rows that the test rejects. A row whose cell cannot
 // be parsed stays, with an error, since a later test may yet reject it.
 func (t *test) sift(b *binder, in *batch) {
-	var unparsed [maxBatch]error
 	if t.binding != nil {
 		field := *in
-		field.errs = unparsed[:len(in.rows)]
+		field.errs = t.unparsed[:len(in.rows)]
+		clear(field.errs)
 		b.fillField(t.binding, &field)
 	}
 	kept := 0
 	for i, row := range in.rows {
-		matches, err := t.try(b, in, i, unparsed[i])
+		matches, err := t.try(b, in, i)
 		if matches || err != nil {
 			in.rows[kept] = row
 			in.errs[kept] = cmp.Or(in.errs[i], err)
@@ -73,11 +74,12 @@ func (t *test) sift(b *binder, in *batch) {
 	in.rows, in.errs = in.rows[:kept], in.errs[:kept]
 }
 
-// try tests one row. unparsed is the error, if any, of filling its field.
-func (t *test) try(b *binder, in *batch, row int, unparsed error) (matches bool, err error) {
+// try tests one row.
+func (t *test) try(b *binder, in *batch, row int) (matches bool, err error) {
 	if t.column < 0 {
 		return t.always, t.failure
 	}
+	unparsed := t.unparsed[row]
 	if t.binding != nil && unparsed == nil && !t.Matches(t.load(unsafe.Add(in.record(row), t.binding.offset))) {
 		return false, nil
 	}
