@@ -103,7 +103,9 @@ func withUI(t *testing.T) rig {
 	if err != nil {
 		t.Fatal(err)
 	}
-	r.Job(0, func(ident.Stage, int) metrics.Task { return metrics.Task{InputBytes: 100} }, eventtest.Stage(0, 3, 0))
+	r.Job(0, func(ident.Stage, int) metrics.Task {
+		return metrics.Task{InputBytes: 100, SkippedRecords: 3, SkippedRowGroups: 2, SkippedPages: 1}
+	}, eventtest.Stage(0, 3, 0))
 	r.Post(event.JobStart{Job: 1, Stages: []event.StageInfo{eventtest.Stage(1, 1, 0)}})
 	return r
 }
@@ -132,6 +134,7 @@ func TestTheAPI(t *testing.T) {
 		{"GET ~/jobs/seven", 400, "not the number of a job"},
 		{"GET ~/stages?status=complete", 200, `"numCompleteTasks":3`},
 		{"GET ~/stages/0", 200, `"inputBytes":300`},
+		{"GET ~/stages/0", 200, `"skippedRecords":9,"skippedRowGroups":6,"skippedPages":3`},
 		{"GET ~/stages/0/taskSummary", 200, `"inputBytes":[100,100,100,100,100]`},
 		{"GET ~/stages/0/taskList?sortBy=-partitionId&length=1", 200, `[{"taskId":3,"partitionId":2`},
 		{"GET ~/stages/0/taskList?sortBy=luck", 400, "use one of diskBytesSpilled"},
@@ -169,6 +172,7 @@ func TestMetricsPassPrometheusLint(t *testing.T) {
 	for _, want := range []string{
 		`iskra_application_info{id="app",name="a \"name\"\n",master="local[2]"} 1`, `iskra_tasks_total{outcome="succeeded"} 3`,
 		`iskra_input_bytes_total 300`, `iskra_jobs_running 1`, `iskra_executor_memory_limit_bytes{executor="2",host="host-2"} 536870912`,
+		`iskra_skipped_records_total 9`, `iskra_skipped_row_groups_total 6`, `iskra_skipped_pages_total 3`,
 	} {
 		if !strings.Contains(body, want+"\n") {
 			t.Errorf("no %s in\n%s", want, body)
