@@ -15,6 +15,27 @@ type decoder struct {
 	depth int
 	// path lists, innermost first, the fields that it was in when it gave up.
 	path []string
+
+	states []*state // by the id of their node
+	anys   anyReader
+}
+
+// A state is what one decoder keeps for a node from line to line. The node itself is shared.
+type state struct {
+	leads leads // of a struct
+	slab  slab  // of the scalars that a slice holds or a pointer points to
+}
+
+func (d *decoder) state(n *node) *state {
+	if n.id >= len(d.states) || d.states[n.id] == nil {
+		d.addState(n.id)
+	}
+	return d.states[n.id]
+}
+
+func (d *decoder) addState(id int) {
+	d.states = append(d.states, make([]*state, max(0, id+1-len(d.states)))...)
+	d.states[id] = &state{leads: leads{byText: map[string]*lead{}}}
 }
 
 // decode reads a whole line into the zero value at p. If it reports false, it may have set some of that.
@@ -60,11 +81,11 @@ func (d *decoder) value(n *node, p unsafe.Pointer, s string, i int) int {
 		return readTime((*time.Time)(p), s, i)
 	case pointerKind:
 		if *(*unsafe.Pointer)(p) == nil {
-			*(*unsafe.Pointer)(p) = reflect.New(n.elem.typ).UnsafePointer()
+			*(*unsafe.Pointer)(p) = d.allocate(n)
 		}
 		return d.value(n.elem, *(*unsafe.Pointer)(p), s, i)
 	case anyKind:
-		*(*any)(p), i = readAny(s, i, d.depth)
+		*(*any)(p), i = d.anys.read(s, i, d.depth)
 		return i
 	case delegated:
 		end := skipValue(s, i, d.depth)
@@ -87,6 +108,17 @@ func (d *decoder) value(n *node, p unsafe.Pointer, s string, i int) int {
 	}
 	d.depth--
 	return i
+}
+
+// allocate returns a zero value for a pointer to point to.
+func (d *decoder) allocate(pointer *node) unsafe.Pointer {
+	if pointer.elem.slabType == nil {
+		return reflect.New(pointer.elem.typ).UnsafePointer()
+	}
+	slab := &d.state(pointer).slab
+	p := slab.next(pointer.elem)
+	slab.used++
+	return p
 }
 
 // isPlainNumber reports whether s[i:end], which package cell has read, is a whole JSON number.
@@ -135,6 +167,13 @@ func readFloat(s string, i int, size uintptr) (float64, int) {
 }
 
 func readTime(t *time.Time, s string, i int) int {
+	// The commonest length is tried first, which spares the search for the end.
+	if end := i + len(`"2006-01-02T15:04:05Z"`); at(s, i) == '"' && at(s, end-1) == '"' {
+		if plain, ok := cell.PlainTime(s[i+1 : end-1]); ok {
+			*t = plain
+			return end
+		}
+	}
 	end := skipString(s, i)
 	if end == giveUp {
 		return giveUp
@@ -148,33 +187,25 @@ func readTime(t *time.Time, s string, i int) int {
 }
 
 func (d *decoder) object(n *node, p unsafe.Pointer, s string, i int) int {
-	var expected int
-	var more bool
-	for i, more = enter(s, i, '{'); more; i, more = advance(s, i, '{') {
-		// Keys nearly always come in the order of the fields.
-		found := expected
-		if found < len(n.fields) && hasKey(s[i:], n.fields[found].key) {
-			i = skipSpace(s, i+len(n.fields[found].key))
-		} else {
-			var key string
-			key, i = readString(s, i)
-			i = skipColon(s, i)
-			found = n.find(key)
-			if found < 0 {
-				i = skipValue(s, i, d.depth)
-				continue
-			}
+	leads := &d.state(n).leads
+	for l := &leads.start; i != giveUp; {
+		if next := l.next; next != nil && next.isAt(s, i) {
+			l = next
+			i = skipSpace(s, i+len(l.text))
+		} else if l, i = leads.read(n, l, s, i); l == nil {
+			break
 		}
-		f := &n.fields[found]
+		if l.field < 0 {
+			i = skipValue(s, i, d.depth)
+			continue
+		}
+		f := &n.fields[l.field]
 		if i = d.value(f.node, unsafe.Add(p, f.offset), s, i); i == giveUp {
 			d.path = append(d.path, f.name)
 		}
-		expected = found + 1
 	}
 	return i
 }
-
-func hasKey(s, key string) bool { return len(s) > len(key) && s[:len(key)] == key }
 
 type sliceHeader struct {
 	data     unsafe.Pointer
@@ -186,14 +217,34 @@ func (d *decoder) slice(n *node, p unsafe.Pointer, s string, i int) int {
 	if header.data != nil { // a repeated key: encoding/json has its own way with the old elements
 		return giveUp
 	}
-	v := reflect.NewAt(n.typ, p).Elem()
 	i, more := enter(s, i, '[')
 	if !more {
-		v.Set(reflect.MakeSlice(n.typ, 0, 0))
+		header.data = unsafe.Pointer(&noElements)
+		return i
 	}
-	for ; more; i, more = advance(s, i, '[') {
+	if n.elem.slabType == nil {
+		return d.elements(n, header, s, i)
+	}
+	// It starts in the rest of the slab, and moves out if it outgrows that.
+	slab := &d.state(n).slab
+	start := slab.next(n.elem)
+	*header = sliceHeader{data: start, cap: slab.room - slab.used}
+	i = d.elements(n, header, s, i)
+	slab.used = min(slab.used+header.len, slab.room)
+	if header.data == start {
+		header.cap = header.len
+	}
+	return i
+}
+
+// noElements is what empty slices point to.
+var noElements [0]uint64
+
+// elements appends those of an array, from its first on.
+func (d *decoder) elements(n *node, header *sliceHeader, s string, i int) int {
+	for more := true; more; i, more = advance(s, i, '[') {
 		if header.len == header.cap {
-			v.Grow(max(header.len, int(64/max(n.elem.size, 16)), 1))
+			reflect.NewAt(n.typ, unsafe.Pointer(header)).Elem().Grow(max(header.len, int(64/max(n.elem.size, 16)), 1))
 		}
 		header.len++
 		i = d.value(n.elem, unsafe.Add(header.data, uintptr(header.len-1)*n.elem.size), s, i)
@@ -204,14 +255,11 @@ func (d *decoder) slice(n *node, p unsafe.Pointer, s string, i int) int {
 func (d *decoder) entries(n *node, p unsafe.Pointer, s string, i int) int {
 	switch n.typ {
 	case reflect.TypeFor[map[string]any]():
-		return readEntries((*map[string]any)(p), s, i, func(i int) (any, int) { return readAny(s, i, d.depth) })
+		m := (*map[string]any)(p)
+		*m, i = d.anys.object(*m, s, i, d.depth)
+		return i
 	case reflect.TypeFor[map[string]string]():
-		return readEntries((*map[string]string)(p), s, i, func(i int) (string, int) {
-			if at(s, i) == 'n' {
-				return "", skipWord(s, i, "null")
-			}
-			return readString(s, i)
-		})
+		return readStringMap((*map[string]string)(p), s, i)
 	}
 	m := reflect.NewAt(n.typ, p).Elem()
 	if m.IsNil() {
@@ -228,44 +276,19 @@ func (d *decoder) entries(n *node, p unsafe.Pointer, s string, i int) int {
 	return i
 }
 
-func readEntries[V any](m *map[string]V, s string, i int, value func(i int) (V, int)) int {
+func readStringMap(m *map[string]string, s string, i int) int {
 	if *m == nil {
-		*m = map[string]V{}
+		*m = map[string]string{}
 	}
 	var more bool
 	for i, more = enter(s, i, '{'); more; i, more = advance(s, i, '{') {
 		var key string
 		key, i = readString(s, i)
-		(*m)[key], i = value(skipColon(s, i))
+		if i = skipColon(s, i); at(s, i) == 'n' {
+			(*m)[key], i = "", skipWord(s, i, "null")
+		} else {
+			(*m)[key], i = readString(s, i)
+		}
 	}
 	return i
-}
-
-func readAny(s string, i, depth int) (any, int) {
-	switch c := at(s, i); {
-	case c == '"':
-		return readString(s, i)
-	case c == 't':
-		return true, skipWord(s, i, "true")
-	case c == 'f':
-		return false, skipWord(s, i, "false")
-	case c == 'n':
-		return nil, skipWord(s, i, "null")
-	case depth > maxDepth:
-		return nil, giveUp
-	case c == '{':
-		var m map[string]any
-		i = readEntries(&m, s, i, func(i int) (any, int) { return readAny(s, i, depth+1) })
-		return m, i
-	case c == '[':
-		elements := []any{}
-		var more bool
-		for i, more = enter(s, i, '['); more; i, more = advance(s, i, '[') {
-			var v any
-			v, i = readAny(s, i, depth+1)
-			elements = append(elements, v)
-		}
-		return elements, i
-	}
-	return readFloat(s, i, 8)
 }

@@ -2,6 +2,7 @@ package json
 
 import (
 	"encoding/json"
+	"fmt"
 	"net/netip"
 	"reflect"
 	"strings"
@@ -109,5 +110,60 @@ func TestPlainLinesTakeTheFastPath(t *testing.T) {
 		if n := nodeOf(reflect.TypeFor[usual]()); n.kind != structKind || !new(decoder).decode(n, unsafe.Pointer(new(usual)), line) {
 			t.Errorf("gave up on %s", line)
 		}
+	}
+}
+
+// agreeInTurn gives all the lines to one parser, and compares only when it has read the last.
+func agreeInTurn[T any](t *testing.T, lines []string) {
+	p, got, errs := newParser(record.TypeOf[T]()), make([]T, len(lines)), make([]error, len(lines))
+	for i, line := range lines {
+		errs[i] = p.parse(record.Of(got).At(i), line)
+	}
+	for i, line := range lines {
+		var want T
+		if err := json.Unmarshal([]byte(line), &want); (errs[i] == nil) != (err == nil) || err == nil && !reflect.DeepEqual(got[i], want) {
+			t.Errorf("line %d, %s, is parsed as\n%#v, %v\nbut encoding/json gives\n%#v, %v", i, line, got[i], errs[i], want, err)
+		}
+	}
+}
+
+func FuzzEarlierLinesChangeNothing(f *testing.F) {
+	for _, line := range append(plainLines, otherLines...) {
+		f.Add(line + "\n" + line + "\n" + strings.Join(plainLines, "\n"))
+	}
+	f.Add(`{"id":1,"a key of two words":2}` + "\n" + `{"id": 1,"a key of"two words":2}` + "\n" + `{"id":1,"a key of two words":`)
+	f.Add(`{"Tags":["a"` + strings.Repeat(`,"b",null`, slabLength) + `]}` + strings.Repeat("\n"+`{"Tags":["c",null,"d"],"Score":1,"Any":["e",2]}`, 2*slabLength))
+	f.Fuzz(func(t *testing.T, text string) {
+		if !utf8.ValidString(text) {
+			t.Skip()
+		}
+		lines := strings.Split(text, "\n")
+		agreeInTurn[usual](t, lines)
+		agreeInTurn[map[string]any](t, lines)
+	})
+}
+
+func TestKeysThatAreDataAreNotAllRemembered(t *testing.T) {
+	p, got := newParser(record.TypeOf[base]()), make([]base, 1)
+	for i := range int64(3 * extraLeads) {
+		line := fmt.Sprintf(`{"key%d":0,"id":%*d}`, i, int(i%300), i)
+		if err := p.parse(record.Of(got).At(0), line); err != nil || got[0].ID != i {
+			t.Fatalf("%s gives %v, %v", line, got[0], err)
+		}
+	}
+	if n := len(p.state(p.node).leads.byText); n > extraLeads+len(p.node.fields) {
+		t.Errorf("%d leads are remembered", n)
+	}
+}
+
+func TestAppendingToASliceLeavesTheNextAlone(t *testing.T) {
+	p, got := newParser(record.TypeOf[[]int]()), make([][]int, 2)
+	for i := range got {
+		if err := p.parse(record.Of(got).At(i), "[1,2]"); err != nil {
+			t.Fatal(err)
+		}
+	}
+	if got[0] = append(got[0], 3); fmt.Sprint(got) != "[[1 2 3] [1 2]]" {
+		t.Errorf("got %v", got)
 	}
 }

@@ -263,6 +263,8 @@ func TestDeepValuesAndCycles(t *testing.T) {
 	checkEncoding(t, ring)
 	checkEncoding(t, &list)
 	checkEncoding(t, &object)
+	object["a"] = object
+	checkEncoding(t, &object)
 }
 
 type counter int
@@ -298,6 +300,7 @@ func TestPartitionColumnsAreLeftOut(t *testing.T) {
 	for want, got := range map[string]string{
 		`{"Next":{"ID":2}} {} `: writeWithout("id", tree{1, &tree{ID: 2}}, tree{ID: 3}),
 		`{"Shadow":2} `:         writeWithout("id", &base{1, 2}),
+		`{"Y":1} `:              writeWithout("x", struct{ X, Y float64 }{math.NaN(), 1}),
 		`{"N":1} {} `:           writeWithout("id", unplanned{1, 1}, unplanned{1, 2}),
 		`{"a":{"id":2}} {} `:    writeWithout("id", anyMap{"id": 1, "a": anyMap{"id": 2}}, anyMap{}),
 	} {

@@ -7,6 +7,7 @@ import (
 	"slices"
 	"strings"
 	"sync"
+	"sync/atomic"
 	"time"
 	"unicode"
 	"unicode/utf8"
@@ -21,9 +22,10 @@ type node struct {
 	size   uintptr
 	elem   *node     // of a pointer, slice or map
 	scalar cell.Type // of an integer
+	fields []field   // of a struct
 
-	fields   []field
-	byLength [][]int // the fields whose names have each length; nil unless all names are ASCII
+	id       int          // small, and unique in the process
+	slabType reflect.Type // an array of slabLength of these, if they are scalars
 }
 
 type kind uint8
@@ -45,12 +47,15 @@ const (
 
 type field struct {
 	name   string
-	key    string // the name as it is usually written, with its quotes and colon
+	key    string // for a sieve: the name as it is usually written, with its quotes and colon
 	offset uintptr
 	node   *node
 }
 
-var nodes sync.Map // of reflect.Type to *node
+var (
+	nodes  sync.Map // of reflect.Type to *node
+	lastID atomic.Int64
+)
 
 func nodeOf(t reflect.Type) *node {
 	n, ok := nodes.Load(t)
@@ -64,7 +69,7 @@ func compile(t reflect.Type, seen map[reflect.Type]*node) *node {
 	if n := seen[t]; n != nil {
 		return n
 	}
-	n := &node{typ: t, size: t.Size()}
+	n := &node{typ: t, size: t.Size(), id: int(lastID.Add(1))}
 	seen[t] = n
 	switch k := t.Kind(); {
 	case t == reflect.TypeFor[time.Time]():
@@ -91,6 +96,9 @@ func compile(t reflect.Type, seen map[reflect.Type]*node) *node {
 	case k == reflect.Struct:
 		n.compileStruct(seen)
 	}
+	if stringKind <= n.kind && n.kind <= timeKind {
+		n.slabType = reflect.ArrayOf(slabLength, t)
+	}
 	return n
 }
 
@@ -107,17 +115,8 @@ func (n *node) compileStruct(seen map[reflect.Type]*node) {
 		return
 	}
 	n.kind = structKind
-	ascii := true
-	for i, f := range fields {
-		n.fields = append(n.fields, field{f.Name, `"` + f.Name + `":`, f.Offset, compile(f.Type, seen)})
-		for len(n.byLength) <= len(f.Name) {
-			n.byLength = append(n.byLength, nil)
-		}
-		n.byLength[len(f.Name)] = append(n.byLength[len(f.Name)], i)
-		ascii = ascii && isASCII(f.Name)
-	}
-	if !ascii {
-		n.byLength = nil
+	for _, f := range fields {
+		n.fields = append(n.fields, field{name: f.Name, offset: f.Offset, node: compile(f.Type, seen)})
 	}
 }
 
@@ -129,34 +128,12 @@ func oddlyNamed(f cell.Field) bool {
 	})
 }
 
-func isASCII(s string) bool {
-	var all byte
-	for i := range len(s) {
-		all |= s[i]
-	}
-	return all < utf8.RuneSelf
-}
-
 // find returns the field with the key's name, or else the first that has it in another case, or -1.
 func (n *node) find(key string) int {
-	if n.byLength == nil || !isASCII(key) { // then names of different lengths may be equal but for case
-		if i := slices.IndexFunc(n.fields, func(f field) bool { return f.name == key }); i >= 0 {
-			return i
-		}
-		return slices.IndexFunc(n.fields, func(f field) bool { return strings.EqualFold(f.name, key) })
+	if i := slices.IndexFunc(n.fields, func(f field) bool { return f.name == key }); i >= 0 {
+		return i
 	}
-	if len(key) >= len(n.byLength) {
-		return -1
-	}
-	for _, i := range n.byLength[len(key)] {
-		if n.fields[i].name == key {
-			return i
-		}
-	}
-	for _, i := range n.byLength[len(key)] {
-		if strings.EqualFold(n.fields[i].name, key) {
-			return i
-		}
-	}
-	return -1
+	return slices.IndexFunc(n.fields, func(f field) bool { return strings.EqualFold(f.name, key) })
 }
+
+func hasKey(s, key string) bool { return len(s) > len(key) && s[:len(key)] == key }

@@ -164,6 +164,10 @@ func unescape(s string) string {
 
 func skipDigits(s string, i int) int {
 	start := i
+	if i >= 0 && i+8 <= len(s) { // a word at once, since the end of a loop would be mispredicted
+		w := word(s, i) ^ ones*'0'
+		i += bits.TrailingZeros64((w+ones*(0x80-10)|w)&highs) / 8
+	}
 	for at(s, i)-'0' <= 9 {
 		i++
 	}

@@ -1,0 +1,61 @@
+package json
+
+import "strings"
+
+// A lead is the text that comes before a member's value, from the end of the last value: `{"id":`
+// or `, "name": `, say. The lines of a file nearly always have the same leads in the same order.
+// So the decoder remembers which followed which, and one comparison then stands for checking the
+// punctuation, reading the key and finding its field.
+type lead struct {
+	text  string
+	field int   // -1 if the struct has none for the key
+	next  *lead // the one that followed it last time
+}
+
+// isAt reports whether s has the lead at i. Three words cover most, and spare a call.
+func (l *lead) isAt(s string, i int) bool {
+	last := len(l.text) - 8
+	if uint(last) > 16 || i+len(l.text) > len(s) {
+		return strings.HasPrefix(s[i:], l.text)
+	}
+	return (word(s, i)^word(l.text, 0))|(word(s, i+last/2)^word(l.text, last/2))|(word(s, i+last)^word(l.text, last)) == 0
+}
+
+// leads are those that one struct type has been read with.
+type leads struct {
+	start  lead // has no text, and comes before an object's first
+	byText map[string]*lead
+	spare  lead // stands for one that is not remembered
+}
+
+// These bound what is remembered of a file whose keys are data.
+const extraLeads, maxLeadLength = 512, 128
+
+// read reads the lead at i, and notes that it follows previous. It returns nil at the object's end, or on giving up.
+func (ls *leads) read(n *node, previous *lead, s string, i int) (_ *lead, end int) {
+	var more bool
+	if previous == &ls.start {
+		end, more = enter(s, i, '{')
+	} else {
+		end, more = advance(s, i, '{')
+	}
+	if !more {
+		return nil, end
+	}
+	key, end := readString(s, end)
+	if end = skipColon(s, end); end == giveUp {
+		return nil, giveUp
+	}
+	text := s[i:end]
+	l := ls.byText[text]
+	if l == nil {
+		if len(ls.byText) >= len(n.fields)+extraLeads || len(text) > maxLeadLength {
+			ls.spare = lead{field: n.find(key)}
+			return &ls.spare, end
+		}
+		l = &lead{text: strings.Clone(text), field: n.find(key)}
+		ls.byText[l.text] = l
+	}
+	previous.next = l
+	return l, end
+}
