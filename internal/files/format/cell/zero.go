@@ -19,7 +19,7 @@ func ZeroTest(t reflect.Type) func(unsafe.Pointer) bool {
 		// The first word of each is nil only if the whole is.
 		return func(p unsafe.Pointer) bool { return *(*unsafe.Pointer)(p) == nil }
 	case t == reflect.TypeFor[time.Time]():
-		return func(p unsafe.Pointer) bool { return *(*time.Time)(p) == time.Time{} }
+		return func(p unsafe.Pointer) bool { return *(*time.Time)(p) == time.Time{} } //nolint:staticcheck // Equal would ignore the location, which reflect does not
 	}
 	return func(p unsafe.Pointer) bool { return reflect.NewAt(t, p).Elem().IsZero() }
 }

@@ -41,9 +41,9 @@ type (
 		N int
 		*Branch
 		*hidden
-		base `json:"-"`
-		label
-		Next *embedding `json:"next,omitzero"`
+		base  `json:"-"`
+		label            //nolint:unused // it must not be written
+		Next  *embedding `json:"next,omitzero"`
 	}
 	Left     struct{ Branch }
 	Right    struct{ Branch }
@@ -315,5 +315,32 @@ func TestPlainRecordsAreWrittenWithoutAllocation(t *testing.T) {
 	e, n, line := newEncoder(), planOf(reflect.TypeFor[usual]()), make([]byte, 0, 1000)
 	if allocations := testing.AllocsPerRun(10, func() { filetest.Must(e.encode(line, n, unsafe.Pointer(&row))) }); allocations != 0 {
 		t.Errorf("%v allocations", allocations)
+	}
+}
+
+func BenchmarkEncode(b *testing.B) {
+	type sale struct {
+		ID      int64
+		Price   float64
+		Day     time.Time
+		Comment string
+	}
+	day := time.Date(2026, 3, 25, 0, 0, 0, 0, time.UTC)
+	for name, pointer := range map[string]any{
+		"struct": &sale{155190, 21168.23, day, "left at the back door"},
+		"map":    &map[string]any{"ID": 155190, "Price": 21168.23, "Day": day, "Comment": "left at the back door"},
+	} {
+		e, v, line := newEncoder(), reflect.ValueOf(pointer), make([]byte, 0, 1000)
+		n := planOf(v.Type().Elem())
+		b.Run(name+"/plan", func(b *testing.B) {
+			for b.Loop() {
+				filetest.Must(e.encode(line, n, v.UnsafePointer()))
+			}
+		})
+		b.Run(name+"/encoding-json", func(b *testing.B) {
+			for b.Loop() {
+				filetest.Must(e.delegate(line, pointer))
+			}
+		})
 	}
 }
