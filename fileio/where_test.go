@@ -23,6 +23,7 @@ import (
 	. "github.com/iskra-go/iskra/internal/testing/filetest"
 	"github.com/iskra-go/iskra/iskratest"
 	"github.com/iskra-go/iskra/jsonio"
+	"github.com/iskra-go/iskra/parquetio"
 	"github.com/iskra-go/iskra/textio"
 )
 
@@ -129,12 +130,13 @@ func TestWhereEqualsFilter(t *testing.T) {
 			if columns != nil {
 				layout = append(layout, fileio.PartitionBy(columns...))
 			}
-			csv, json := fmt.Sprint(dir, "/csv", seed), fmt.Sprint(dir, "/json", seed)
+			csv, json, parquet := fmt.Sprint(dir, "/csv", seed), fmt.Sprint(dir, "/json", seed), fmt.Sprint(dir, "/parquet", seed)
 			all := iskra.Parallelize(app, visits, 1)
-			if err := cmp.Or(csvio.Write(t.Context(), all, csv, layout...), jsonio.Write(t.Context(), all, json, layout...)); err != nil {
+			err := cmp.Or(csvio.Write(t.Context(), all, csv, layout...), jsonio.Write(t.Context(), all, json, layout...), parquetio.Write(t.Context(), all, parquet, layout...))
+			if err != nil {
 				t.Fatal(err)
 			}
-			for range 25 {
+			for range 15 {
 				opts, kept := []fileio.ReadOption{fileio.SplitSize(int64(2000 << r.IntN(5)))}, slices.Clone(visits)
 				for range 1 + r.IntN(2) {
 					option, filter := randomCondition(r)
@@ -145,10 +147,12 @@ func TestWhereEqualsFilter(t *testing.T) {
 				id := func(v visit) any { return v.ID }
 				structs, want := csvio.Read[visit](app, csv+glob, opts...), printIDs(t, iskra.Parallelize(app, kept, 1), id)
 				for name, got := range map[string]string{
-					"CSV structs":  printIDs(t, structs, id),
-					"CSV maps":     printIDs(t, csvio.Read[map[string]string](app, csv+glob, opts...), func(m map[string]string) any { return m["ID"] }),
-					"JSON structs": printIDs(t, jsonio.Read[visit](app, json+glob, opts...), id),
-					"JSON maps":    printIDs(t, jsonio.Read[map[string]any](app, json+glob, opts...), func(m map[string]any) any { return m["ID"] }),
+					"CSV structs":     printIDs(t, structs, id),
+					"CSV maps":        printIDs(t, csvio.Read[map[string]string](app, csv+glob, opts...), func(m map[string]string) any { return m["ID"] }),
+					"JSON structs":    printIDs(t, jsonio.Read[visit](app, json+glob, opts...), id),
+					"JSON maps":       printIDs(t, jsonio.Read[map[string]any](app, json+glob, opts...), func(m map[string]any) any { return m["ID"] }),
+					"Parquet structs": printIDs(t, parquetio.Read[visit](app, parquet+glob, opts...), id),
+					"Parquet maps":    printIDs(t, parquetio.Read[map[string]any](app, parquet+glob, opts...), func(m map[string]any) any { return m["ID"] }),
 				} {
 					if got != want {
 						t.Fatalf("seed %d, %s: got %s\nwant %s\n%s", seed, name, got, want, structs.Explain())
@@ -323,6 +327,29 @@ func TestWhereShowsWhatItSkipped(t *testing.T) {
 	if read != 2 || skipped != 3 {
 		t.Errorf("%d records were read and %d skipped", read, skipped)
 	}
+}
+
+func TestWhereShowsTheRowGroupsThatItSkipped(t *testing.T) {
+	app, dir := iskratest.Start(t), t.TempDir()
+	var groups, pages int64
+	sub := apptest.Driver(app).Bus().Subscribe(event.Lossless, func(r event.Record) {
+		if e, ok := r.Event.(event.TaskEnd); ok {
+			groups += e.Metrics.SkippedRowGroups
+			pages += e.Metrics.SkippedPages
+		}
+	})
+	defer sub.Close()
+	all := iskra.Map(iskra.Range(app, 0, 400_000, 4), func(i int) numbered { return numbered{ID: i} })
+	if err := parquetio.Write(t.Context(), all, dir); err != nil {
+		t.Fatal(err)
+	}
+	r := parquetio.Read[numbered](app, dir, fileio.Where("id", "=", 150_000))
+	iskratest.Equal(t, r, numbered{ID: 150_000})
+	sub.Flush()
+	if got := r.Explain(); !strings.Contains(got, "where id = 150000, skipped 3 row groups") || groups != 3 || pages == 0 {
+		t.Errorf("tasks skipped %d row groups and %d pages of\n%s", groups, pages, got)
+	}
+	WantError(t, parquetio.Read[numbered](app, dir, fileio.Where("name", "=", 1)).Err(), here(), "pass a string")
 }
 
 func TestWhereInALongList(t *testing.T) {

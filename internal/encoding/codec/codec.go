@@ -185,6 +185,8 @@ func (c *Codec) Digest(records record.Batch, to []uint32) ident.Digest {
 		return ident.Digest(digestFlat(c.plan, records.Base(), records.Len(), to))
 	case c.oneString != nil:
 		return ident.Digest(c.oneString.digest(records.Base(), records.Len(), to))
+	case isShallow(c.plan):
+		return ident.Digest(digestShallow(c.plan, records.Base(), records.Len(), to))
 	}
 	var g digester
 	return ident.Digest(g.records(c.plan, records.Base(), records.Len(), to))

@@ -18,13 +18,14 @@ import (
 //
 // The methods read or write the key that each record is, or starts with.
 type Key struct {
-	Type   *record.Type
-	form   *form
-	word   bool
-	plain  bool
-	string bool
-	zoned  bool
-	exact  bool
+	Type    *record.Type
+	form    *form
+	word    bool
+	plain   bool
+	string  bool
+	zoned   bool
+	shallow bool
+	exact   bool
 }
 
 var keys sync.Map // reflect.Type to *Key
@@ -39,7 +40,8 @@ func compileKey(t *record.Type) (*Key, *TypeError) {
 	}
 	k := &Key{
 		Type: t, form: f, word: true, plain: f.isPlain(), string: f.typ.Kind() == reflect.String,
-		zoned: f.has(partTime, partFace), exact: !f.has(partTime, partFace, partFloat32, partFloat64),
+		shallow: f.isShallow(),
+		zoned:   f.has(partTime, partFace), exact: !f.has(partTime, partFace, partFloat32, partFloat64),
 	}
 	var size uintptr
 	for _, p := range f.parts {
@@ -148,7 +150,12 @@ func (k *Key) Strings(dst []string, records record.Batch, scratch *[]byte) error
 	}
 	// When b outgrows its array, the earlier views keep the old one alive.
 	b := (*scratch)[:0]
-	for i := range records.Len() {
+	for i := 0; i < len(dst); i++ {
+		if k.shallow {
+			if i, b = k.form.appendShort(dst, records, i, b); i == len(dst) {
+				break
+			}
+		}
 		start := len(b)
 		var err *TypeError
 		if b, err = k.form.append(b, records.Addr(i), 0); err != nil {

@@ -74,6 +74,9 @@ func TestShapes(t *testing.T) {
 	testShape[pair[int, string]](t)
 	testShape[pair[[3]byte, string]](t)
 	testShape[pair[string, string]](t)
+	testShape[pair[pair[string, string], [6]float64]](t)
+	testShape[pair[pair[padded, string], pair[[3]byte, string]]](t)
+	testShape[pair[[9]int64, pair[string, time.Time]]](t)
 	testShape[pair[int, []int32]](t)
 	testShape[pair[string, []padded]](t)
 	testShape[[]float64](t)
@@ -212,6 +215,8 @@ func TestKeysByStride(t *testing.T) {
 	testKey[padded](t, false)
 	testKey[string](t, false)
 	testKey[pair[string, string]](t, false)
+	testKey[pair[int, int]](t, false)
+	testKey[pair[[3]byte, pair[string, int16]]](t, false)
 	testKey[any](t, false)
 }
 
@@ -228,7 +233,8 @@ func testKey[K comparable](t *testing.T, word bool) {
 			filler{t: t, key: true}.fill(key(&in[i].Key), 2)
 		}
 		forms, words := make([]string, n), make([]uint64, n)
-		if err := cmp.Or(k.Strings(forms, record.Of(in), new([]byte)), k.SetStrings(record.Of(fromStrings), forms)); err != nil {
+		scratch := make([]byte, rapid.IntRange(0, 300).Draw(t, "scratch"))
+		if err := cmp.Or(k.Strings(forms, record.Of(in), &scratch), k.SetStrings(record.Of(fromStrings), forms)); err != nil {
 			t.Fatal(err)
 		}
 		if word {
@@ -237,6 +243,9 @@ func testKey[K comparable](t *testing.T, word bool) {
 		}
 		for i := range in {
 			a := key(&in[i].Key)
+			if want, _ := k.form.append(nil, unsafe.Pointer(&in[i].Key), 0); !k.string && forms[i] != string(want) {
+				t.Fatalf("%v has the form %q, and the general walk gives %q", a, forms[i], want)
+			}
 			if !sameKey(a, key(&fromStrings[i].Key)) || word && !sameKey(a, key(&fromWords[i])) {
 				t.Fatalf("%v came back as %v and %v", a, fromStrings[i].Key, fromWords[i])
 			}

@@ -4,6 +4,7 @@ import (
 	"bufio"
 	"bytes"
 	"database/sql"
+	"encoding/binary"
 	"fmt"
 	"math"
 	"math/big"
@@ -18,9 +19,11 @@ import (
 
 	"github.com/google/go-cmp/cmp"
 	"github.com/parquet-go/parquet-go"
+	thrift "github.com/parquet-go/parquet-go/format"
 	"pgregory.net/rapid"
 
 	"github.com/iskra-go/iskra/internal/files/format"
+	"github.com/iskra-go/iskra/internal/files/format/parquet/chunk"
 	"github.com/iskra-go/iskra/internal/files/read/listing"
 	. "github.com/iskra-go/iskra/internal/testing/filetest"
 )
@@ -42,8 +45,24 @@ func mustRead[T any](t testing.TB, path string, splitSize int64) []T {
 	return rows
 }
 
-// encode treats each record as a partition when it infers a schema.
 func encode[T any](records []T, opts ...format.WriteOption) ([]byte, error) {
+	return encodeIn(Task(), records, opts...)
+}
+
+// encodeWithin gives the task so much memory, which sets the sizes of pages and row groups.
+func encodeWithin[T any](t testing.TB, share int64, records []T, opts ...format.WriteOption) []byte {
+	t.Helper()
+	task := Task()
+	task.Memory = &Memory{Limit: share}
+	data, err := encodeIn(task, records, opts...)
+	if err != nil {
+		t.Fatal(err)
+	}
+	return data
+}
+
+// encodeIn treats each record as a partition when it infers a schema.
+func encodeIn[T any](task *format.Task, records []T, opts ...format.WriteOption) ([]byte, error) {
 	w, err := NewWriter[T](Format{}, opts...)
 	if inspector, ok := w.(format.Inspector); ok && err == nil {
 		summaries := make([][]byte, len(records))
@@ -59,7 +78,7 @@ func encode[T any](records []T, opts ...format.WriteOption) ([]byte, error) {
 	}
 	var b bytes.Buffer
 	buffered := bufio.NewWriter(&b)
-	if err := w.Write(Task(), buffered, Records(records)); err != nil {
+	if err := w.Write(task, buffered, Records(records)); err != nil {
 		return nil, err
 	}
 	buffered.Flush()
@@ -319,6 +338,66 @@ func TestTruncatedOrDamagedFile(t *testing.T) {
 				t.Errorf("byte %d of %d: got %v, %v", i, len(contents), got, err)
 			}
 		}
+	}
+}
+
+func TestDamagedPageNamesItsColumn(t *testing.T) {
+	data := Must(encode([]wide{{1, "one"}, {2, "two"}}, format.Compression.Write("none")))
+	path := saveBytes(t, bytes.Replace(data, []byte("two"), []byte("too"), 1))
+	WantError(t, readError[wide](path), path, `column "Padding"`, "checksum")
+}
+
+// Each chunk is sound by itself, and comes from a file whose lists have other lengths.
+func TestColumnsOfOneListMustAgree(t *testing.T) {
+	type pair struct{ A, B int32 }
+	type row struct{ Pairs []pair }
+	none := format.Compression.Write("none")
+	data := Must(encode([]row{{make([]pair, 1)}, {make([]pair, 2)}}, none))
+	other := Must(encode([]row{{make([]pair, 2)}, {make([]pair, 1)}}, none))
+	start, end := chunk.Span(&Must(parquet.OpenFile(bytes.NewReader(other), int64(len(other)))).Metadata().RowGroups[0].Columns[1].MetaData)
+	path := saveBytes(t, rewriteFooter(t, slices.Concat(other[:end], data), func(_ *thrift.FileMetaData, c *thrift.ColumnChunk) {
+		c.MetaData.DictionaryPageOffset = 0
+		c.MetaData.DataPageOffset = end + int64(len(magic))
+		if c.MetaData.PathInSchema[3] == "B" {
+			c.MetaData.DataPageOffset, c.MetaData.TotalCompressedSize = start, end-start
+		}
+	}))
+	WantError(t, readError[row](path), path, `column "Pairs.element.B"`, "disagree")
+}
+
+func TestLongValuesMakeShortPagesAndStatistics(t *testing.T) {
+	want := []wide{{1, strings.Repeat("é", 3<<20)}, {2, strings.Repeat("z", 5<<20)}, {3, ""}}
+	data := encodeWithin(t, 1<<30, want)
+	if footer := binary.LittleEndian.Uint32(data[len(data)-trailer:]); footer > 1000 {
+		t.Errorf("the footer has %d bytes", footer)
+	}
+	if pages := Must(parquet.OpenFile(bytes.NewReader(data), int64(len(data)))).OffsetIndexes()[1].PageLocations; len(pages) != 3 {
+		t.Errorf("%d pages", len(pages))
+	}
+	if got := mustRead[wide](t, saveBytes(t, data), 0); !slices.Equal(got, want) {
+		t.Error("the rows changed")
+	}
+}
+
+// A dictionary's entry and a batch's array are shared by rows, which must not show.
+func TestRecordsShareNothingThatCanChange(t *testing.T) {
+	type row struct {
+		Blob   []byte
+		Items  []int
+		Number *int
+		Exact  big.Rat `parquet:",decimal(2:9)"`
+	}
+	one := row{[]byte("same"), []int{1}, new(1), *big.NewRat(1, 4)}
+	got := mustRead[row](t, save(t, slices.Repeat([]row{one}, 1000)...), 0)
+	for i := range got {
+		if r := &got[i]; string(r.Blob) != "same" || !slices.Equal(r.Items, one.Items) || *r.Number != 1 || r.Exact.Cmp(&one.Exact) != 0 {
+			t.Fatalf("row %d is %v", i, r)
+		}
+		r := &got[i]
+		r.Blob[0] = 'x'
+		r.Blob, r.Items = append(r.Blob, 'x'), append(r.Items, 2)
+		*r.Number = 2
+		r.Exact.Add(&r.Exact, &one.Exact)
 	}
 }
 

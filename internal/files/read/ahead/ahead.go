@@ -100,7 +100,7 @@ func (f *Fetcher) blockSize(spans []Span) int64 {
 		total += s.len()
 	}
 	size := f.budget / 8
-	if total > f.budget/4 {
+	if total > f.budget {
 		size = min(size, f.budget/int64(4*len(spans)))
 	}
 	return min(max(size, leastBlock), mostBlock)

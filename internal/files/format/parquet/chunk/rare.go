@@ -11,7 +11,8 @@ import (
 
 // toPlain has the library decode a page of at most entries values in one of the rarer encodings,
 // and gives them in the plain one, in new memory.
-func (c Column) toPlain(code thrift.Encoding, data []byte, entries int) ([]byte, error) {
+func (c Column) toPlain(code thrift.Encoding, data []byte, entries int) (_ []byte, err error) {
+	defer catch(&err)
 	if len(data) == 0 { // only nulls
 		return nil, nil
 	}
