@@ -106,6 +106,9 @@ func (o *Outlet) weigh() {
 	fit := int(max(BatchBytes/(size+1), 1))
 	if size < heavy {
 		o.most, o.unweighed = min(fit, o.kind.BatchLen()), o.stride
+		if left := o.most - o.n; left > 0 { // so that strides fall in step with batches, and do not cut each in two
+			o.unweighed = min(o.stride, left)
+		}
 	} else {
 		// Weighing walks the record. While batches are no longer than a stride, it can wait.
 		o.most, o.unweighed = min(fit, o.stride), int(min(size/8, never))

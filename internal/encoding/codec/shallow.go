@@ -36,8 +36,12 @@ func digestShallow(p *plan, base unsafe.Pointer, n int, to []uint32) (sum uint64
 					hashes[i] = absorbString(h, view(scratch))
 				}
 			case s.size%8 == 0 && s.size <= 64:
-				for off := range int(s.size / 8) {
-					absorbWords(hashes, unsafe.Add(at, 8*off), p.size, maskWord(s, 8*off))
+				off := 0
+				for ; s.mask == nil && off+24 <= int(s.size); off += 24 {
+					absorbTriples(hashes, unsafe.Add(at, off), p.size)
+				}
+				for ; off < int(s.size); off += 8 {
+					absorbWords(hashes, unsafe.Add(at, off), p.size, maskWord(s, off))
 				}
 			default:
 				for i, h := range hashes {
@@ -52,9 +56,20 @@ func digestShallow(p *plan, base unsafe.Pointer, n int, to []uint32) (sum uint64
 	return sum
 }
 
+// absorbWords is not inlined, because its caller has no registers to spare.
+//
+//go:noinline
 func absorbWords(hashes []uint64, at unsafe.Pointer, stride uintptr, mask uint64) {
 	for i, h := range hashes {
 		hashes[i] = absorb(h, load64(element(at, i, stride))&mask)
+	}
+}
+
+//go:noinline
+func absorbTriples(hashes []uint64, at unsafe.Pointer, stride uintptr) {
+	for i, h := range hashes {
+		p := element(at, i, stride)
+		hashes[i] = absorb(absorb(absorb(h, load64(p)), load64(unsafe.Add(p, 8))), load64(unsafe.Add(p, 16)))
 	}
 }
 

@@ -19,13 +19,17 @@ type (
 		Pointer  unsafe.Pointer
 		Len, Cap uintptr
 	}
+	afterWords struct {
+		A, B    uintptr
+		Pointer unsafe.Pointer
+	}
 )
 
 var movers = [...]mover{
 	bytes1: assigning[[1]byte]{}, bytes2: assigning[[2]byte]{}, bytes4: assigning[[4]byte]{}, bytes8: assigning[[8]byte]{},
 	bytes16: assigning[[16]byte]{}, bytes24: assigning[[3][8]byte]{}, bytes32: assigning[[32]byte]{},
 	pointer: assigning[unsafe.Pointer]{}, pointerAndWord: assigning[withWord]{}, pointerAndWords: assigning[withWords]{},
-	manyBytes: calling{}, whole: calling{},
+	wordsAndPointer: assigning[afterWords]{}, manyBytes: calling{}, whole: calling{},
 }
 
 // assigning moves parts that have the layout of a T.

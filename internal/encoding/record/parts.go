@@ -10,7 +10,7 @@ import (
 // copied a part at a time, by a loop that was compiled for that shape. A batch fits the cache, so
 // the passes after the first cost little.
 //
-// Invariant: the parts cover the type's bytes, and each pointer starts a part of a pointer's shape.
+// Invariant: the parts cover the type's bytes, and each pointer is where its part's shape has one.
 
 // A part is some of the bytes of a type.
 type part struct {
@@ -32,6 +32,7 @@ const (
 	pointer
 	pointerAndWord  // as a string is
 	pointerAndWords // as a slice is
+	wordsAndPointer // as a time.Time is
 	whole           // a type of too many parts, which the runtime copies
 )
 
@@ -53,7 +54,11 @@ func partsOf(t reflect.Type) []part {
 			next = pointers[i+1]
 		}
 		words := min((next-at)/word, 3)
-		parts = append(appendBytes(parts, end, at), part{pointer + shape(words-1), at, words * word})
+		p := part{pointer + shape(words-1), at, words * word}
+		if words == 1 && at-end >= 2*word {
+			p = part{wordsAndPointer, at - 2*word, 3 * word}
+		}
+		parts = append(appendBytes(parts, end, p.offset), p)
 		end = at + words*word
 	}
 	parts = appendBytes(parts, end, t.Size())

@@ -44,7 +44,7 @@ func (t *Type) Reflect() reflect.Type { return t.goType }
 func (t *Type) Size() int64 { return int64(t.size) }
 
 // BatchLen is how many records are handled at once, to stay within the first-level cache.
-func (t *Type) BatchLen() int { return int(min(max(16<<10/max(t.size, 1), 1), 512)) }
+func (t *Type) BatchLen() int { return int(min(max(32<<10/max(t.size, 1), 1), 512)) }
 
 // Field is a part of every record of some type.
 type Field struct {

@@ -7,8 +7,12 @@ import (
 	"github.com/iskra-go/iskra/internal/files/format"
 )
 
-// mostAside bounds the bytes of the rows that are decoded before the outlet has room for them.
-const mostAside = 1 << 20
+const (
+	// mostAside bounds the bytes of the rows that are decoded before the outlet has room for them.
+	mostAside = 1 << 20
+	// A column reads a window of its chunk at a time, within these bounds, since each read of a local file opens it.
+	leastWindow, mostWindow = 16 << 10, 1 << 20
+)
 
 // rows gives out the rows of a part.
 type rows struct {
@@ -34,7 +38,9 @@ func (r *rows) readAll() error {
 
 func (r *rows) readGroup(g *group) error {
 	p := r.part.plan
+	leastRead := int(min(max(r.t.Memory.Share()/64/int64(len(p.stored)+1), leastWindow), mostWindow))
 	for i, c := range p.stored {
+		c.reader.LeastRead = leastRead
 		c.reader.Open(source{r, g.streams[i]}, &g.chunks[i].MetaData)
 	}
 	for r.next, r.end = g.firstRow, g.firstRow+g.rows; r.next < r.end; {

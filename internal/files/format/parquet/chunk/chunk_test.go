@@ -185,7 +185,7 @@ func TestRowsComeBackWhateverIsSkipped(t *testing.T) {
 			Codec: rapid.SampledFrom([]compress.Codec{&parquet.Uncompressed, &parquet.Snappy}).Draw(t, "codec"),
 			Page:  rapid.IntRange(1, 20_000).Draw(t, "page"), Dictionary: rapid.IntRange(1, 50_000).Draw(t, "dictionary"),
 		}}
-		r := &Reader{Column: c}
+		r := &Reader{Column: c, LeastRead: rapid.IntRange(0, 50_000).Draw(t, "read")}
 		for range 2 { // both are used again
 			rows := drawRows(t, c)
 			data, written := write(t, w, rows)
@@ -339,7 +339,7 @@ func FuzzReader(f *testing.F) {
 
 func withoutChecksums(t testing.TB, file []byte, meta *thrift.ColumnMetaData) (data []byte) {
 	var p pages
-	p.open(&memory{data: file}, meta)
+	p.open(&memory{data: file}, meta, 0)
 	for err := p.advance(); !errors.Is(err, io.EOF); err = p.advance() {
 		p.header.CRC = 0
 		header, headerErr := Marshal(&p.header)

@@ -6,6 +6,8 @@ import (
 	"errors"
 	"fmt"
 	"math"
+	"slices"
+	"unsafe"
 
 	"github.com/parquet-go/bitpack"
 )
@@ -34,6 +36,8 @@ type hybrid struct {
 	unpacked []uint32
 	packed   []byte
 	groups   int
+	// doubtful says that some unpacked value may not be valid. That is no fault of the filler at the end of a run.
+	doubtful bool
 
 	buffer *[block]uint32
 }
@@ -116,23 +120,39 @@ func (h *hybrid) unpack() error {
 	bitpack.Unpack(h.unpacked, h.packed, h.width)
 	h.packed = h.packed[size:]
 	h.groups -= groups
+	h.doubtful = h.limit < 1<<h.width && (h.width == 32 || !allBelow(h.buffer[:8*groups], uint32(h.limit)))
 	return nil
 }
 
-// take gives up to n of the unpacked values. They are checked only now, as a run's last group ends in filler.
+// allBelow tests groups of eight numbers of under 32 bits, two in each addition, which sets the top bit of one that is too large.
+func allBelow(values []uint32, limit uint32) bool {
+	const lanes = 1<<32 | 1
+	lift := lanes * uint64(1<<31-limit)
+	var sums uint64
+	for ; len(values) >= 8; values = values[8:] {
+		pairs := (*[4]uint64)(unsafe.Pointer(&values[0]))
+		sums |= (pairs[0] + lift) | (pairs[1] + lift) | (pairs[2] + lift) | (pairs[3] + lift)
+	}
+	return sums&(lanes<<31) == 0
+}
+
+// take gives up to n of the unpacked values.
 func (h *hybrid) take(n int) ([]uint32, error) {
 	values := h.unpacked[:min(n, len(h.unpacked))]
 	h.unpacked = h.unpacked[len(values):]
-	if h.limit >= 1<<h.width {
-		return values, nil
-	}
-	limit := uint32(h.limit)
-	for _, v := range values {
-		if v >= limit {
-			return nil, h.check(v)
-		}
+	if h.doubtful && len(values) > 0 {
+		return values, h.check(slices.Max(values))
 	}
 	return values, nil
+}
+
+// skipRepeats passes over the next n values if the current run shows that all are value, and reports whether it did.
+func (h *hybrid) skipRepeats(value uint32, n int) bool {
+	if h.repeats < n || h.value != value {
+		return false
+	}
+	h.repeats -= n
+	return true
 }
 
 func (h *hybrid) readIndexes(dst []uint32) error {

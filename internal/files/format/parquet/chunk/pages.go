@@ -13,8 +13,6 @@ import (
 )
 
 const (
-	// leastRead is the fewest bytes that are asked of a source, so that small pages share a read.
-	leastRead = 32 << 10
 	// usualHeader is enough for a header without long statistics.
 	usualHeader = 256
 	// mostInflation bounds the memory that a damaged header can claim before a codec has seen its page.
@@ -39,7 +37,9 @@ func Span(meta *thrift.ColumnMetaData) (start, end int64) {
 // pages steps through the pages of a chunk. Each is a header and a body, and a body that is not asked for is not read.
 type pages struct {
 	source Source
-	codec  thrift.CompressionCodec
+	// leastRead is the fewest bytes that are asked of the source, so that small pages share a read.
+	leastRead int
+	codec     thrift.CompressionCodec
 	// header is that of the current page, which starts at start, and whose body starts at body.
 	header      thrift.PageHeader
 	start, body int64
@@ -51,8 +51,8 @@ type pages struct {
 	inflated []byte
 }
 
-func (p *pages) open(source Source, meta *thrift.ColumnMetaData) {
-	*p = pages{source: source, codec: meta.Codec, window: p.window[:0], inflated: p.inflated}
+func (p *pages) open(source Source, meta *thrift.ColumnMetaData, leastRead int) {
+	*p = pages{source: source, leastRead: leastRead, codec: meta.Codec, window: p.window[:0], inflated: p.inflated}
 	p.next, p.end = Span(meta)
 }
 
@@ -62,7 +62,7 @@ func (p *pages) bytes(offset int64, n int) ([]byte, error) {
 	if len(ready) >= n {
 		return ready[:n], nil
 	}
-	size := int(min(int64(max(n+usualHeader, leastRead)), p.end-offset))
+	size := int(min(int64(max(n+usualHeader, p.leastRead)), p.end-offset))
 	window := sized(p.window, size)
 	kept := copy(window, ready)
 	p.window = window

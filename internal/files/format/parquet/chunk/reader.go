@@ -21,6 +21,8 @@ var (
 // with no wanted row is neither read nor decompressed.
 type Reader struct {
 	Column
+	// LeastRead is the fewest bytes to ask of a source at once.
+	LeastRead int
 	// SkippedPages counts those of the chunk that were passed over.
 	SkippedPages int64
 
@@ -42,13 +44,15 @@ type Reader struct {
 
 	dictionaryBytes, pageBytes int
 
-	batch   Batch
-	scratch []uint32
+	batch Batch
+	// allPresent is how many of the first levels in the memory of batch.Def are MaxDef.
+	allPresent int
+	scratch    []uint32
 }
 
 // Open starts on a chunk.
 func (r *Reader) Open(source Source, meta *thrift.ColumnMetaData) {
-	r.pages.open(source, meta)
+	r.pages.open(source, meta, r.LeastRead)
 	r.unread = meta.NumValues
 	r.dictionary = nil
 	r.owed, r.left = 0, 0
@@ -229,12 +233,10 @@ func (r *Reader) decode(n int) error {
 	b.Entries += n
 	r.left -= n
 	if r.MaxDef > 0 {
-		var added []uint8
-		b.Def, added = extend(b.Def, n)
-		if err := r.def.readLevels(added); err != nil {
+		var err error
+		if n, err = r.decodeDefs(n); err != nil {
 			return err
 		}
-		n = count(added, r.MaxDef)
 	}
 	if n == 0 {
 		return nil
@@ -259,6 +261,26 @@ func (r *Reader) decode(n int) error {
 	}
 	b.Values.pick(from, r.scratch)
 	return nil
+}
+
+// decodeDefs gives how many of the n entries have a value. Most columns that may hold nulls hold
+// none, so it keeps track of how much of the buffer says that already.
+func (r *Reader) decodeDefs(n int) (present int, err error) {
+	var added []uint8
+	start := len(r.batch.Def)
+	r.batch.Def, added = extend(r.batch.Def, n)
+	if start == 0 && n <= r.allPresent && r.def.skipRepeats(uint32(r.MaxDef), n) {
+		return n, nil
+	}
+	if err := r.def.readLevels(added); err != nil {
+		return 0, err
+	}
+	present = count(added, r.MaxDef)
+	r.allPresent = 0
+	if start == 0 && present == n {
+		r.allPresent = n
+	}
+	return present, nil
 }
 
 var falseAndTrue = Values{Words: []int64{0, 1}}
