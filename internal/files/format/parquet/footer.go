@@ -6,6 +6,9 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"runtime"
+	"sync"
+	"weak"
 
 	"github.com/parquet-go/parquet-go"
 	thrift "github.com/parquet-go/parquet-go/format"
@@ -21,16 +24,60 @@ const (
 	trailer = 4 + len(magic)
 )
 
-// file is a Parquet file whose footer has been read.
-type file struct {
-	format.File
+// A footer is a file's metadata. It never changes.
+type footer struct {
 	meta *thrift.FileMetaData
 	root *node
-	// tail is the file's last bytes, of which footer are the footer and the trailer.
-	tail   []byte
-	footer int64
+	// length counts the trailer too.
+	length int64
+}
+
+// footers lets the tasks that read one file at about the same time, and under a local master its
+// split too, fetch and parse its footer once. The pointers are weak, so the cache holds no memory.
+var footers sync.Map // vfs.Info to weak.Pointer[footer]
+
+func (f *footer) share(file vfs.Info) {
+	pointer := weak.Make(f)
+	footers.Store(file, pointer)
+	runtime.AddCleanup(f, func(file vfs.Info) { footers.CompareAndDelete(file, pointer) }, file)
+}
+
+func sharedFooter(file vfs.Info) *footer {
+	pointer, _ := footers.Load(file)
+	known, _ := pointer.(weak.Pointer[footer])
+	return known.Value()
+}
+
+// file is a Parquet file whose footer is known.
+type file struct {
+	format.File
+	*footer
+	// tail is those of the file's last bytes that were read with the footer.
+	tail []byte
 	// fetched counts the bytes that were read to open it.
 	fetched int64
+}
+
+// openPiece opens a piece's file. Only a file that was split can have other pieces that share its footer.
+func openPiece(ctx context.Context, p format.Piece) (*file, error) {
+	if _, split := p.Note.(rowGroups); !split {
+		return openFile(ctx, p.File, tailOf(p))
+	}
+	if known := sharedFooter(p.File.Info); known != nil {
+		return &file{File: p.File, footer: known}, nil
+	}
+	f, err := openFile(ctx, p.File, tailOf(p))
+	if err == nil {
+		f.share(p.File.Info)
+	}
+	return f, err
+}
+
+func tailOf(p format.Piece) int64 {
+	if own, ok := p.Note.(rowGroups); ok {
+		return own.footer
+	}
+	return tailSize(p.File)
 }
 
 // tailSize is how much of a file's end to read in the hope that it holds the footer. Far away a
@@ -48,7 +95,7 @@ func tailSize(f format.File) int64 {
 
 // openFile reads the last tail bytes of a file, and more if the footer is longer.
 func openFile(ctx context.Context, source format.File, tail int64) (_ *file, err error) {
-	f := &file{File: source}
+	f := &file{File: source, footer: new(footer)}
 	if source.Size < int64(len(magic)+trailer) {
 		return nil, f.damaged(fmt.Errorf("it has only %d bytes", source.Size))
 	}
@@ -56,9 +103,9 @@ func openFile(ctx context.Context, source format.File, tail int64) (_ *file, err
 		return nil, err
 	}
 	end := f.tail[len(f.tail)-trailer:]
-	f.footer = int64(binary.LittleEndian.Uint32(end)) + int64(trailer)
-	if f.footer > tail && f.footer <= f.Size && string(end[4:7]) == magic[:3] { // an encrypted footer has another last letter
-		if f.tail, err = f.fetch(ctx, f.Size-f.footer, f.footer); err != nil {
+	f.length = int64(binary.LittleEndian.Uint32(end)) + int64(trailer)
+	if f.length > tail && f.length <= f.Size && string(end[4:7]) == magic[:3] { // an encrypted footer has another last letter
+		if f.tail, err = f.fetch(ctx, f.Size-f.length, f.length); err != nil {
 			return nil, err
 		}
 	}
@@ -102,7 +149,7 @@ func (f *file) parse() (err error) {
 	if err != nil {
 		return err
 	}
-	f.meta = parsed.Metadata()
+	f.meta = new(*parsed.Metadata()) // a copy, so as not to keep the library's file, which points to f
 	if f.root, err = fileSchema(f.meta.Schema); err != nil {
 		return err
 	}

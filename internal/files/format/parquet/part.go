@@ -34,7 +34,7 @@ type group struct {
 
 // open may run on any goroutine.
 func (s *scan) open(ctx context.Context, p format.Piece) (*part, error) {
-	f, err := openFile(ctx, p.File, tailOf(p))
+	f, err := openPiece(ctx, p)
 	if err != nil || f.root.leaves == 0 { // which is what an empty RDD of maps leaves
 		return &part{file: f}, err
 	}

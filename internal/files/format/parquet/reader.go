@@ -60,8 +60,9 @@ func (rd *reader) Split(ctx context.Context, source format.File, cuts []int64) (
 	if err != nil {
 		return nil, err
 	}
+	f.share(source.Info)
 	var offset int64
-	current, groups := -1, rowGroups{footer: f.footer}
+	current, groups := -1, rowGroups{footer: f.length}
 	for i, size := range sizes {
 		if interval := sort.Search(len(cuts), func(i int) bool { return cuts[i] > offset+size/2 }); interval > current {
 			pieces = append(pieces, format.Piece{File: source, Start: offset})

@@ -113,13 +113,6 @@ func (s *scan) weight(p format.Piece) int64 {
 	return min(max(tailOf(p), s.footerBytes/filesAhead), s.footerBytes)
 }
 
-func tailOf(p format.Piece) int64 {
-	if own, ok := p.Note.(rowGroups); ok {
-		return own.footer
-	}
-	return tailSize(p.File)
-}
-
 // next gives the piece whose turn it is.
 func (s *scan) next(p format.Piece) (*part, error) {
 	if vfs.IsLocal(p.File.Path) {
