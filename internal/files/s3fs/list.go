@@ -6,6 +6,7 @@ import (
 	"io/fs"
 	"net/http"
 	"net/url"
+	"path"
 	"slices"
 	"strings"
 	"time"
@@ -21,6 +22,9 @@ import (
 // Stat implements vfs.FS.
 func (f *FS) Stat(ctx context.Context, path string) (vfs.Info, error) {
 	o := parse(path)
+	if plainly, err := f.isPlainlyDirectory(ctx, o); plainly || err != nil {
+		return vfs.Info{Path: path, Dir: plainly}, explain(path, err)
+	}
 	var file vfs.Info
 	var forbidden error
 	if o.key != "" {
@@ -50,6 +54,19 @@ func (f *FS) Stat(ctx context.Context, path string) (vfs.Info, error) {
 		return file, explain(path, forbidden)
 	}
 	return file, &fs.PathError{Op: "stat", Path: path, Err: fs.ErrNotExist}
+}
+
+// isPlainlyDirectory saves a round trip for a name without an extension, which is probably a directory's.
+// An object of that name would be the first key to start with it, so if the first is below it, there is none.
+func (f *FS) isPlainlyDirectory(ctx context.Context, o object) (bool, error) {
+	if o.key == "" || path.Ext(o.key) != "" || isDirectoryBucket(o.bucket) { // whose keys are in no order
+		return false, nil
+	}
+	page, err := f.firstKey(ctx, o.bucket, o.key)
+	if status(err) == http.StatusForbidden { // as when only what is below it may be listed
+		return false, nil
+	}
+	return err == nil && len(page.Contents) > 0 && strings.HasPrefix(decodeKey(page.Contents[0].Key, page.EncodingType), o.prefix()), err
 }
 
 func (f *FS) head(ctx context.Context, o object) (*s3.HeadObjectOutput, error) {

@@ -9,6 +9,7 @@ import (
 	"errors"
 	"fmt"
 	"io/fs"
+	"path"
 	"slices"
 	"strings"
 	"sync"
@@ -97,11 +98,15 @@ type search struct {
 
 func (s *search) find(ctx context.Context, globs []string) ([]File, error) {
 	found, err := each(ctx, globs, func(ctx context.Context, glob string) ([]File, error) {
+		walk, stop := s.walkAhead(ctx, glob)
+		defer stop()
 		base, matches, err := s.glob(ctx, glob)
 		if err != nil {
 			return nil, err
 		}
-		found, err := each(ctx, matches, s.filesOf)
+		found, err := each(ctx, matches, func(ctx context.Context, match vfs.Info) ([]vfs.Info, error) {
+			return s.filesOf(ctx, match, walk)
+		})
 		if err != nil {
 			return nil, err
 		}
@@ -110,12 +115,35 @@ func (s *search) find(ctx context.Context, globs []string) ([]File, error) {
 	return slices.Concat(found...), err
 }
 
+// A walker gives the files below a matched directory.
+type walker func(context.Context, vfs.Info) ([]vfs.Info, error)
+
+// walkAhead gives the walker for a glob. A remote path with no wildcard and no extension is probably
+// a directory's, so to save a round trip its walk starts before that is known.
+func (s *search) walkAhead(ctx context.Context, glob string) (_ walker, stop func()) {
+	if vfs.IsLocal(glob) || strings.ContainsAny(glob, special) || path.Ext(glob) != "" {
+		return s.walk, func() {}
+	}
+	ctx, cancel := context.WithCancel(ctx)
+	var walking errgroup.Group
+	var files []vfs.Info
+	walking.Go(func() (err error) {
+		files, err = s.walk(ctx, vfs.Info{Path: glob, Dir: true})
+		return err
+	})
+	wait := func(context.Context, vfs.Info) ([]vfs.Info, error) {
+		err := walking.Wait()
+		return files, err
+	}
+	return wait, func() { cancel(); _ = walking.Wait() }
+}
+
 // filesOf gives a matched file itself, or the files below a matched directory.
-func (s *search) filesOf(ctx context.Context, match vfs.Info) ([]vfs.Info, error) {
+func (s *search) filesOf(ctx context.Context, match vfs.Info, walk walker) ([]vfs.Info, error) {
 	files := []vfs.Info{match}
 	if match.Dir {
 		var err error
-		files, err = s.walk(ctx, match)
+		files, err = walk(ctx, match)
 		if err != nil {
 			return nil, err
 		}
