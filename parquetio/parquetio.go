@@ -31,6 +31,7 @@ import (
 
 // Read returns an RDD of the rows of the Parquet files that path names, in order.
 // Files are split by row group. A column=value directory gives a column to the files below it.
+// With [fileio.Where], row groups and pages are skipped by their statistics.
 func Read[T any](app *iskra.App, path string, opts ...fileio.ReadOption) iskra.RDD[T] {
 	var r iskra.RDD[T]
 	read(&r, app, record.TypeOf[T](), path, opts)

@@ -5,11 +5,13 @@
 //   - s3fs: S3, and the servers that speak its protocol.
 //   - read/listing: finds the files that a path or a glob names.
 //   - read/where: the conditions of fileio.Where, and how values compare.
+//   - read/ahead: fetches parts of remote files before they are read.
 //   - read/input: divides files among partitions, and reads a partition.
 //   - write/output: writes a partition's files, compressed and grouped by directory.
 //   - write/commit: makes a job's output appear whole or not at all.
 //   - format: the interface of a format, and what formats share: options, decompression, lines and bad records.
 //   - format/text, format/csv, format/json, format/parquet: the formats.
+//   - format/parquet/chunk: one column of a row group, as pages and as vectors.
 //   - format/cell: Go values as text, for CSV cells and column=value directories.
 //
 // Records pass as batches, with their type as a value, so nothing here is compiled again for a user's types.
@@ -24,7 +26,7 @@
 //     split sizes, damaged files and commit faults on disk. For s3fs it checks outages, checksums, regions,
 //     policies and each service's differences, against a server in memory that imitates them.
 //   - .ci/suites/s3 runs listing, commit faults, checkpoints and examples/etl against SeaweedFS.
-//   - .ci/suites/interop checks that DuckDB and Spark read every format and get the same rows, and that
-//     iskra reads their Parquet.
+//   - .ci/suites/interop checks that DuckDB and Spark read every format and get the same rows, that
+//     pyarrow reads Parquet, and that iskra reads the Parquet of all three.
 //   - .ci/suites/files reads long files with awkward line ends at every 37th split size.
 package files

@@ -9,6 +9,7 @@ import (
 	"os"
 	"os/exec"
 	"path/filepath"
+	"reflect"
 	"slices"
 	"strings"
 	"testing"
@@ -151,8 +152,41 @@ func largeRow(i int) row {
 	return r
 }
 
+// filtered is Parquet whose columns rise, so that the peers skip by its statistics. Its texts are too long
+// for those, and one is of 5 MiB. The peers count the rows that meet a condition on each column.
+var filtered = dataset{kind: "parquet", compression: "filtered"}
+
+const filteredRows = 100_000
+
+var longPrefix = strings.Repeat("é", 31)
+
+func filteredRow(i int) row {
+	n := i - filteredRows/2
+	r := row{ID: int64(n), Big: 1<<63 + uint64(n), Ratio: float64(n), Price: fmt.Sprint(n, ".00"), Debt: fmt.Sprint(n, ".0000")}
+	r.Text = fmt.Sprintf("%s%06d", longPrefix, i)
+	if i == filteredRows-1 {
+		r.Text += strings.Repeat("x", 5<<20)
+	}
+	return r
+}
+
+// source is the SQL for the dataset's rows, given that for its files.
+func (d dataset) source(files string) string {
+	if d != filtered {
+		return files
+	}
+	var parts []string
+	for _, condition := range []string{"id < -49990", "big >= 9223372036854825798", "ratio < -49990", "price < -49990", "debt >= 49990", "text >= '" + longPrefix + "099990'"} {
+		parts = append(parts, fmt.Sprintf("SELECT id FROM %s WHERE %s", files, condition))
+	}
+	return "(" + strings.Join(parts, " UNION ALL ") + ")"
+}
+
 // want is the JSON that a peer should give.
 func (d dataset) want() (text string) {
+	if d == filtered {
+		return `{"n": 60}`
+	}
 	if d == large {
 		return fmt.Sprintf(`{"n": %d, "matching": %[1]d, "labels": %d, "total": "%d.00"}`, largeRows, largeRows/3, largeRows*5/4)
 	}
@@ -167,6 +201,9 @@ func (d dataset) String() string {
 }
 
 func (d dataset) columns(micros string) string {
+	if d == filtered {
+		return "count(*) AS n"
+	}
 	if d == large {
 		return "count(DISTINCT id) AS n, count(CASE WHEN text = concat('text ', id) THEN 1 END) AS matching, " +
 			"count(CASE WHEN label = text AND items IS NOT NULL THEN 1 END) AS labels, CAST(sum(price) AS STRING) AS total"
@@ -204,10 +241,15 @@ func writeAll(t *testing.T, app *iskra.App, dir string) (datasets []dataset) {
 			datasets = append(datasets, d)
 		}
 	}
-	if err := parquetio.Write(t.Context(), iskra.Map(iskra.Range(app, 0, largeRows, 1), largeRow), filepath.Join(dir, large.String())); err != nil {
-		t.Fatal(err)
+	for d, r := range map[dataset]iskra.RDD[row]{
+		large:    iskra.Map(iskra.Range(app, 0, largeRows, 1), largeRow),
+		filtered: iskra.Map(iskra.Range(app, 0, filteredRows, 2), filteredRow),
+	} {
+		if err := parquetio.Write(t.Context(), r, filepath.Join(dir, d.String())); err != nil {
+			t.Fatal(err)
+		}
 	}
-	return append(datasets, large)
+	return append(datasets, large, filtered)
 }
 
 // A peer reads each dataset in from, and spells it as JSON in the directory of the same name in to.
@@ -223,7 +265,7 @@ func duckDB(bin, from, to string, datasets []dataset) *exec.Cmd {
 			"json":    "read_json(%s, format = 'newline_delimited')",
 			"parquet": "read_parquet(%s)",
 		}[d.kind], fmt.Sprintf("'%s/%s/**/part-*'", from, d))
-		script += fmt.Sprintf("COPY (SELECT %s FROM %s) TO '%s/%s' (FORMAT json, PER_THREAD_OUTPUT true);\n", d.columns("epoch_us"), source, to, d)
+		script += fmt.Sprintf("COPY (SELECT %s FROM %s) TO '%s/%s' (FORMAT json, PER_THREAD_OUTPUT true);\n", d.columns("epoch_us"), d.source(source), to, d)
 	}
 	script += fmt.Sprintf("COPY (FROM '%s/parquet_snappy/*.parquet') TO '%s/copy' (FORMAT parquet, PARTITION_BY (year, label));\n", from, to)
 	cmd := exec.Command(filepath.Join(bin, "duckdb"), "-bail")
@@ -238,7 +280,7 @@ func spark(bin, from, to string, datasets []dataset) *exec.Cmd {
 		options := map[string]string{"csv": `, escape '"', multiLine true, header true, inferSchema true`}[d.kind]
 		statements = append(statements,
 			fmt.Sprintf("CREATE TEMPORARY VIEW %s USING %s OPTIONS (path '%s/%[1]s'%[4]s)", d, d.kind, from, options),
-			fmt.Sprintf("INSERT OVERWRITE DIRECTORY '%s/%s' USING json SELECT %s FROM %[2]s", to, d, d.columns("unix_micros")))
+			fmt.Sprintf("INSERT OVERWRITE DIRECTORY '%s/%s' USING json SELECT %s FROM %s", to, d, d.columns("unix_micros"), d.source(d.String())))
 	}
 	statements = append(statements, fmt.Sprintf("CREATE TABLE copy USING parquet PARTITIONED BY (year, label) LOCATION '%s/copy' AS SELECT * FROM parquet_snappy", to))
 	cmd := exec.Command(filepath.Join(bin, "python"), Must(filepath.Abs("testdata/spark.py")))
@@ -249,7 +291,7 @@ func spark(bin, from, to string, datasets []dataset) *exec.Cmd {
 func TestPeersGetTheSameRows(t *testing.T) {
 	bin := os.Getenv("ISKRA_TEST_INTEROP")
 	if bin == "" {
-		t.Skip("needs DuckDB and Spark: run .ci/suites/interop")
+		t.Skip("needs DuckDB, Spark and pyarrow: run .ci/suites/interop")
 	}
 	app, from := iskratest.Start(t), t.TempDir()
 	datasets := writeAll(t, app, from)
@@ -275,4 +317,27 @@ func TestPeersGetTheSameRows(t *testing.T) {
 			iskratest.Equal(t, parquetio.Read[row](app, filepath.Join(to, "copy")), rows()...)
 		})
 	}
+	t.Run("pyarrow", func(t *testing.T) { testArrow(t, app, bin, from) })
+}
+
+// testArrow has pyarrow copy datasets with a writer of its own, and reads the copies.
+func testArrow(t *testing.T, app *iskra.App, bin, from string) {
+	copyOf := func(d dataset, least ...string) string {
+		to := filepath.Join(t.TempDir(), "copy")
+		args := append([]string{"testdata/arrow.py", filepath.Join(from, d.String()), to}, least...)
+		if out, err := exec.Command(filepath.Join(bin, "python"), args...).CombinedOutput(); err != nil {
+			t.Fatalf("%s: %v\n%s", d, err, out)
+		}
+		return to
+	}
+	for _, compression := range []string{"none", "gzip", "zstd", "snappy"} {
+		iskratest.Equal(t, parquetio.Read[row](app, copyOf(dataset{kind: "parquet", compression: compression})), rows()...)
+	}
+	changed := parquetio.Read[row](app, copyOf(large)).Filter(func(r row) bool {
+		want := largeRow(int(r.ID))
+		want.Debt = "0.0000"
+		return !reflect.DeepEqual(r, want)
+	})
+	iskratest.Equal(t, changed)
+	iskratest.Equal(t, parquetio.Read[row](app, copyOf(filtered, longPrefix+"099998"), fileio.Where("debt", ">", 49998)), filteredRow(filteredRows-1))
 }

@@ -5,6 +5,7 @@ import (
 	"bytes"
 	"database/sql"
 	"encoding/binary"
+	"encoding/json"
 	"fmt"
 	"math"
 	"math/big"
@@ -19,6 +20,7 @@ import (
 
 	"github.com/google/go-cmp/cmp"
 	"github.com/parquet-go/parquet-go"
+	protocol "github.com/parquet-go/parquet-go/encoding/thrift"
 	thrift "github.com/parquet-go/parquet-go/format"
 	"pgregory.net/rapid"
 
@@ -402,7 +404,11 @@ func TestRecordsShareNothingThatCanChange(t *testing.T) {
 }
 
 func FuzzRead(f *testing.F) {
-	f.Add(Must(encode([]nested{{Grid: [][]*int{{new(1), nil}}, Name: new("name")}, {}}, format.Compression.Write("none"))))
+	records := []nested{{Grid: [][]*int{{new(1), nil}}, Name: new("name")}, {}}
+	if err := json.Unmarshal([]byte(`{"Table": {"a": [{"A": 1, "B": {"2": true, "3": false}}, {}], "b": []}}`), &records[1]); err != nil {
+		f.Fatal(err)
+	}
+	f.Add(withoutChecksums(Must(encode(records, format.Compression.Write("none")))))
 	path := filepath.Join(f.TempDir(), "file")
 	f.Fuzz(func(t *testing.T, data []byte) {
 		if err := os.WriteFile(path, data, 0o666); err != nil {
@@ -411,7 +417,27 @@ func FuzzRead(f *testing.F) {
 		if err := readError[map[string]any](path); err != nil && !strings.Contains(err.Error(), path) {
 			t.Errorf("the error does not name the file: %v", err)
 		}
+		if err := whereError[nested](path, is("Name", ">", "m")); err != nil && !strings.Contains(err.Error(), path) {
+			t.Errorf("the error does not name the file: %v", err)
+		}
 	})
+}
+
+// withoutChecksums lets damage reach the decoders. It spells each checksum as a zero of the same length, so that no offset moves.
+func withoutChecksums(data []byte) []byte {
+	for _, c := range Must(parquet.OpenFile(bytes.NewReader(data), int64(len(data)))).Metadata().RowGroups[0].Columns {
+		for at, end := chunk.Span(&c.MetaData); at < end; {
+			var header thrift.PageHeader
+			r := new(protocol.CompactProtocol).NewReaderFromBytes(data[at:end])
+			if err := protocol.NewDecoder(r).Decode(&header); err != nil {
+				panic(err)
+			}
+			sum := binary.AppendVarint(nil, int64(header.CRC))
+			copy(data[int(at)+bytes.Index(data[at:], sum):], append(bytes.Repeat([]byte{0x80}, len(sum)-1), 0))
+			at += int64(r.BytesRead()) + int64(header.CompressedPageSize)
+		}
+	}
+	return data
 }
 
 type sale struct {
