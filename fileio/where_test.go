@@ -3,6 +3,7 @@ package fileio_test
 import (
 	"cmp"
 	"database/sql"
+	stdjson "encoding/json"
 	"fmt"
 	"io"
 	"math"
@@ -221,6 +222,8 @@ null`
 		{outcome(t, app, csvio.Read[texts], "f", "a\n03/04/2026\n25/03/2026\n", w("a", ">", march(31))), "[map[a:03/04/2026]], 0 bad"},
 		{outcome(t, app, csvio.Read[texts], "f", "a\n1h\n90s\n", w("a", "<", time.Hour)), "[map[a:90s]], 0 bad"},
 		{outcome(t, app, csvio.Read[texts], "f", "a\nNaN\n1\n", w("a", "!=", 1)), "[map[a:NaN]], 0 bad"},
+		{outcome(t, app, csvio.Read[texts], "f", "a,b\n\"1.234\",\"0,5\"\n", w("a", ">", 5)), "[map[a:1.234 b:0,5]], 0 bad"},
+		{outcome(t, app, csvio.Read[texts], "f", "a\n0.1\n", w("a", "in", []any{big.NewRat(1, 10), 2})), "[map[a:0.1]], 0 bad"},
 		{outcome(t, app, csvio.Read[texts], "k=x/f", "a\n1\n2\n", w("k", "=", 1), w("a", "=", 1)), "[], 1 bad"},
 
 		{outcome(t, app, jsonio.Read[numbered], "f", json, w("n", "!=", 0)), "[{1 5 a}], 2 bad"},
@@ -232,6 +235,7 @@ null`
 		{outcome(t, app, jsonio.Read[unusual], "f", `{"n":"1"}`+"\n"+`{"n":"2"}`, w("n", "=", 2)), "[{2 {0 false} <nil>}], 0 bad"},
 		{outcome(t, app, jsonio.Read[unusual], "f", `{"v":{"Valid":true}}`+"\n"+`{"v":{}}`, w("v", "=", 0)), "[{0 {0 true} <nil>}], 0 bad"},
 		{outcome(t, app, jsonio.Read[unusual], "f", `{"a":2}`+"\n"+`{"a":true}`+"\n"+`{"a":[2]}`, w("a", "=", 2)), "[{0 {0 false} 2}], 2 bad"},
+		{outcome(t, app, jsonio.Read[struct{ N stdjson.Number }], "f", "{\"n\":9}\n{\"n\":1e1}", w("n", ">", 9)), "[{1e1}], 0 bad"},
 		{outcome(t, app, jsonio.Read[anys], "f", json, w("n", ">", 0)), "[map[id:1 n:5 name:a]], 2 bad"},
 		{outcome(t, app, jsonio.Read[any], "f", "1\n[2]\n{\"n\":3}", w("n", ">", 0)), "[map[n:3]], 0 bad"},
 		{outcome(t, app, jsonio.Read[map[string]int], "f", `{"n":0}`+"\n"+`{"n":null}`, w("n", "=", 0)), "[map[n:0]], 0 bad"},
@@ -268,6 +272,36 @@ func TestWhereFollowsTheFormatsRulesForDirectories(t *testing.T) {
 		_, err = read(app, dir+"/absent", fileio.Where("n", "=", 1)).Count(t.Context())
 		WantError(t, err, "matches no file")
 	}
+}
+
+func TestWhereTestsAMapByADirectoryInItsPath(t *testing.T) {
+	app, dir := startLocal(t), t.TempDir()
+	r, layout := iskra.Parallelize(app, []struct{ ID, N, Name string }{{"1", "2", "a"}}, 1), fileio.PartitionBy("N")
+	err := cmp.Or(csvio.Write(t.Context(), r, dir+"/csv", layout), jsonio.Write(t.Context(), r, dir+"/json", layout), parquetio.Write(t.Context(), r, dir+"/parquet", layout))
+	if err != nil {
+		t.Fatal(err)
+	}
+	for name, read := range map[string]func(*iskra.App, string, ...fileio.ReadOption) iskra.RDD[map[string]string]{
+		"csv": csvio.Read[map[string]string], "json": jsonio.Read[map[string]string], "parquet": parquetio.Read[map[string]string],
+	} {
+		keys := func(m map[string]string) int { return len(m) }
+		iskratest.Equal(t, iskra.Map(read(app, dir+"/"+name+"/N=2", fileio.Where("N", "=", 2)), keys), 2)
+		iskratest.Equal(t, read(app, dir+"/"+name+"/N=2", fileio.Where("N", "=", 3)))
+	}
+}
+
+func TestWhereHidesNoMissingInput(t *testing.T) {
+	app := startLocal(t)
+	dir := Put(t, t.TempDir(), map[string]string{
+		"unfinished/n=1/part-00000-0123456789ab.jsonl": "{}", "unfinished/_iskra1-adding-0123456789ab": "",
+		"t/n=1/name=a/f.jsonl": "{}", "t/n=2/name=a/f.jsonl": "{}",
+	})
+	two := fileio.Where("n", "=", 2)
+	for _, path := range []string{"/unfinished", "/t/*/*/*.json"} {
+		_, err := jsonio.Read[numbered](app, dir+path, two).Count(t.Context())
+		WantError(t, err, "holds no files")
+	}
+	iskratest.Equal(t, jsonio.Read[numbered](app, dir+"/t/*/*/*.jsonl", two, fileio.Where("name", "=", "b")))
 }
 
 func TestSkippedDirectoryIsNotEntered(t *testing.T) {

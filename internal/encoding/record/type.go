@@ -43,7 +43,7 @@ func (t *Type) Reflect() reflect.Type { return t.goType }
 // Size is the size of a record itself, without what it points to.
 func (t *Type) Size() int64 { return int64(t.size) }
 
-// BatchLen is how many records are handled at once, to stay within the first-level cache.
+// BatchLen is how many records are handled at once: enough to spread the cost of a batch, and few enough to stay in the nearest caches.
 func (t *Type) BatchLen() int { return int(min(max(32<<10/max(t.size, 1), 1), 512)) }
 
 // Field is a part of every record of some type.

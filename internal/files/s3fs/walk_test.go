@@ -189,6 +189,14 @@ func TestSkippedDirectoriesAreNotListed(t *testing.T) {
 	}
 }
 
+func TestSelectAtARootWithALeadingSlash(t *testing.T) {
+	withKeys(t, []string{"/a", "k=1/b", "k=2/c"})
+	files, skipped, err := listing.Select(t.Context(), only{Name: "k", Value: "1"}, "s3://b")
+	if len(files) != 2 || skipped != 1 || err != nil {
+		t.Errorf("%v, %d skipped, %v", files, skipped, err)
+	}
+}
+
 func TestSelectSeesWhatListDoes(t *testing.T) {
 	const job = "0123456789ab"
 	for name, test := range map[string]struct{ want, others []string }{

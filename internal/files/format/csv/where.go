@@ -84,6 +84,9 @@ func (r *reader) places(d *dialect, record *schema, dirs []format.Column) ([]pla
 	for i, c := range r.conditions {
 		dir := slices.IndexFunc(dirs, func(dir format.Column) bool { return dir.Name == c.Column && !dir.Outer })
 		column := slices.Index(keys, c.Column)
+		if dir < 0 && column < 0 { // one that the path spells adds no key, but can be tested
+			dir = slices.IndexFunc(dirs, func(dir format.Column) bool { return dir.Name == c.Column })
+		}
 		switch {
 		case dir >= 0:
 			places[i] = place{column: -1, dir: &dirs[dir]}
@@ -111,6 +114,16 @@ func (r *reader) settleConditions(d *dialect, src *source, record *schema, dirs 
 			asFields.types[i].Kind = cell.Float
 		} else if c.Kind() == where.TimeKind {
 			asFields.types[i].Kind = cell.Time
+		}
+	}
+	// In a map no field says which other columns are numbers or dates, so all may give evidence.
+	for _, kind := range []cell.Kind{cell.Float, cell.Time} {
+		if record.isStruct() || !slices.ContainsFunc(asFields.types, func(t cell.Type) bool { return t.Kind == kind }) {
+			continue
+		}
+		for column := range d.width {
+			places = append(places, place{column: column})
+			asFields.types = append(asFields.types, cell.Type{Kind: kind})
 		}
 	}
 	d.testedStyles = r.findStyles(d, src.text[d.start:], src.final, asFields, places)

@@ -94,7 +94,7 @@ func dirsOf(record reflect.Type, columns []format.Column) (dirs []dir, err error
 		if err != nil {
 			return nil, err
 		}
-		if found && (!c.Outer || objectType(record).Kind() == reflect.Struct) {
+		if found {
 			dirs = append(dirs, dir{member, c})
 		}
 	}
@@ -110,7 +110,7 @@ func (d *dir) set(object reflect.Value, line string) (err error) {
 		if !d.Null { // as with a null in the line
 			err = d.typ.Parse(p, d.Value, false, cell.Plain)
 		}
-	case object.Kind() == reflect.Map && !object.IsNil():
+	case object.Kind() == reflect.Map && !object.IsNil() && !d.Outer: // which adds no key, but can be tested
 		value := reflect.New(object.Type().Elem())
 		if !d.Null {
 			err = d.typ.Parse(value.UnsafePointer(), d.Value, false, cell.Plain)

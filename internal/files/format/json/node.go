@@ -25,7 +25,7 @@ type node struct {
 	fields []field   // of a struct
 
 	id       int          // small, and unique in the process
-	slabType reflect.Type // an array of slabLength of these, if they are scalars
+	slabType reflect.Type // an array of slabLength of these, if they are scalars other than strings
 }
 
 type kind uint8
@@ -96,7 +96,7 @@ func compile(t reflect.Type, seen map[reflect.Type]*node) *node {
 	case k == reflect.Struct:
 		n.compileStruct(seen)
 	}
-	if stringKind <= n.kind && n.kind <= timeKind {
+	if boolKind <= n.kind && n.kind <= timeKind { // a string would hold on to its read buffer for as long as any neighbour was kept
 		n.slabType = reflect.ArrayOf(slabLength, t)
 	}
 	return n

@@ -198,8 +198,10 @@ func (t *test) convertFrom(leaf *node, tag tag) error {
 	if t.store == nil {
 		return misfit(leaf, to)
 	}
-	t.load, _ = where.LoaderOf(to)
+	var kind where.Kind
+	t.load, kind = where.LoaderOf(to)
 	switch {
+	case kind.IsNumber() && to.Kind() == reflect.String:
 	case leaf.Kind == floatKind && leaf.Width == 16:
 	case to == ratType:
 		t.monotonic = leaf.Kind == decimalKind

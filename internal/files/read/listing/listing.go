@@ -43,7 +43,7 @@ func List(ctx context.Context, patterns ...string) ([]File, error) {
 func Select(ctx context.Context, selector Selector, patterns ...string) (files []File, skipped int, err error) {
 	var total atomic.Int64
 	found, err := each(ctx, patterns, func(ctx context.Context, pattern string) ([]File, error) {
-		s := &search{selector: selector, skipped: map[string]bool{}}
+		s := &search{selector: selector, skipped: map[string]bool{}, passed: map[string]bool{}}
 		files, err := s.list(ctx, pattern)
 		total.Add(int64(len(s.skipped)))
 		return files, err
@@ -70,7 +70,7 @@ func (s *search) list(ctx context.Context, pattern string) (_ []File, err error)
 	view := commit.NewView(s.markers)
 	files = slices.DeleteFunc(files, func(f File) bool { return !view.Shows(f.Path) })
 	switch {
-	case len(files) > 0 || s.finished || len(s.skipped) > 0:
+	case len(files) > 0 || s.finished || s.skippedAll(pattern):
 		slices.SortStableFunc(files, func(a, b File) int { return strings.Compare(a.Path, b.Path) })
 		return slices.CompactFunc(files, func(a, b File) bool { return a.Path == b.Path }), nil
 	case s.matched:
@@ -94,6 +94,7 @@ type search struct {
 	matched  bool            // some file or directory did
 	finished bool            // a matched directory is a job's whole output
 	skipped  map[string]bool // the directories that the selector ruled out
+	passed   map[string]bool // and those that it tested and let in
 }
 
 func (s *search) find(ctx context.Context, globs []string) ([]File, error) {

@@ -3,6 +3,7 @@ package listing
 import (
 	"context"
 	"slices"
+	"strings"
 	"sync"
 
 	"github.com/iskra-go/iskra/internal/files/vfs"
@@ -30,14 +31,34 @@ func (s *search) rulesOut(dir string) bool {
 	s.mu.Lock()
 	known := s.skipped[dir] // an object store's Walk asks again for each key
 	s.mu.Unlock()
-	if known || !s.selector.SkipsDirectory(column) {
+	if known || !s.selector.TestsColumn(column.Name) {
 		return known
 	}
+	skips := s.selector.SkipsDirectory(column)
 	s.mu.Lock()
 	defer s.mu.Unlock()
-	s.skipped[dir] = true
-	s.matched = true
-	return true
+	if skips {
+		s.skipped[dir] = true
+		s.matched = true
+	} else {
+		s.passed[dir] = true
+	}
+	return skips
+}
+
+// skippedAll reports whether the selector is why a pattern found no files, so that this is no error.
+// It may not be if a commit is unfinished, or if a glob matched nothing in a directory that was let in.
+func (s *search) skippedAll(pattern string) bool {
+	if len(s.skipped) == 0 || len(s.markers) > 0 {
+		return false
+	}
+	for dir := range s.skipped {
+		for _, names := vfs.Split(dir); len(names) > 1; names = names[1:] {
+			dir = vfs.Dir(dir)
+			delete(s.passed, dir)
+		}
+	}
+	return len(s.passed) == 0 || !strings.ContainsAny(pattern, special)
 }
 
 func (s *search) isRuledOut(e vfs.Info) bool { return e.Dir && s.rulesOut(e.Path) }
@@ -62,7 +83,7 @@ func (d *descent) files(ctx context.Context, root vfs.Info) ([]vfs.Info, error) 
 		}
 		expand := d.rest
 		if ahead {
-			expand = d.list
+			expand = d.level
 		}
 		found, err := each(ctx, level, expand)
 		if err != nil {
@@ -107,6 +128,16 @@ func (d *descent) isTested(e vfs.Info) bool {
 }
 
 func isVisibleDir(e vfs.Info) bool { return e.Dir && !hidden(vfs.Base(e.Path), true) }
+
+// level gives a directory's entries. A doubled slash in a key makes a subdirectory with no name,
+// which at a bucket's root would be listed as the root again, so there it gives all the files instead.
+func (d *descent) level(ctx context.Context, dir vfs.Info) ([]vfs.Info, error) {
+	entries, err := d.list(ctx, dir)
+	if slices.ContainsFunc(entries, isUnnamed) {
+		return d.fsys.Walk(ctx, dir.Path, d.skips)
+	}
+	return entries, err
+}
 
 // list gives a directory's entries, and asks the store only once.
 func (d *descent) list(ctx context.Context, dir vfs.Info) ([]vfs.Info, error) {

@@ -93,6 +93,8 @@ func (c *Condition) take(values []Value, x any) ([]Value, error) {
 		c.kind = kind
 	case kind.family() != c.kind.family():
 		return nil, fmt.Errorf("it is %s, but the first is %s; give the list one type", kind.Noun(), c.kind.Noun())
+	case kind == RatKind || c.kind == RatKind:
+		c.kind = RatKind
 	case kind != c.kind:
 		c.kind = IntKind
 	}
@@ -116,7 +118,7 @@ func (c *Condition) Err() error {
 }
 
 // Kind is that of the user's value, as which text is to be parsed where no field gives it a type.
-// A list of mixed numbers has IntKind, and an empty list of interfaces a kind that is no value's.
+// A list of mixed numbers has RatKind if it holds one and else IntKind, and an empty list of interfaces a kind that is no value's.
 func (c *Condition) Kind() Kind { return c.kind }
 
 // Bind returns the condition for a field of type t, or an error if the two cannot be compared.

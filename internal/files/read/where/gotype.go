@@ -1,8 +1,10 @@
 package where
 
 import (
+	"encoding/json"
 	"math/big"
 	"reflect"
+	"strconv"
 	"time"
 	"unsafe"
 )
@@ -60,6 +62,8 @@ func LoaderOf(t reflect.Type) (Loader, Kind) {
 		return wrapperLoader(t)
 	case t == reflect.TypeFor[time.Duration]():
 		return loadInt[int64], DurationKind
+	case t == reflect.TypeFor[json.Number]():
+		return loadDigits, RatKind
 	}
 	switch t.Kind() {
 	case reflect.Bool:
@@ -98,6 +102,17 @@ func loadInt[N int | int8 | int16 | int32 | int64](p unsafe.Pointer) Value {
 
 func loadUint[N uint | uint8 | uint16 | uint32 | uint64 | uintptr](p unsafe.Pointer) Value {
 	return Uint(uint64(*(*N)(p)))
+}
+
+// loadDigits gives null for a string that spells no number, as the empty one does.
+func loadDigits(p unsafe.Pointer) Value {
+	if n, err := strconv.ParseInt(*(*string)(p), 10, 64); err == nil {
+		return Int(n)
+	}
+	if r, ok := new(big.Rat).SetString(*(*string)(p)); ok {
+		return Rat(r)
+	}
+	return Value{}
 }
 
 func pointerLoader(t reflect.Type) (Loader, Kind) {
