@@ -26,7 +26,7 @@ func SplitSize(bytes int64) ReadOption { return fileplan.SplitSize.Read(bytes) }
 // and skips the column=value directories, and the parts of Parquet files, that cannot match.
 //
 // op is =, !=, <, <=, >, >= or in, whose value is a slice or an array. Several options all apply.
-// The records are those that a Filter would keep, except that a null or a missing column matches nothing,
+// The records are those that a Filter would keep, except that a null or a missing value matches nothing,
 // not even !=. Numbers of all types compare exactly, strings by their bytes, and times by their instant.
 //
 // A struct must have a field for the column. In a map, the cell is compared as the type of value.

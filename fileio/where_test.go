@@ -290,6 +290,18 @@ func TestWhereTestsAMapByADirectoryInItsPath(t *testing.T) {
 	}
 }
 
+func TestWhereFollowsAParquetColumnBeforeItsDirectory(t *testing.T) {
+	app, dir := startLocal(t), t.TempDir()
+	for name, n := range map[string]int{"n=1": 2, "n=2": 1} {
+		if err := parquetio.Write(t.Context(), iskra.Parallelize(app, []numbered{{N: n}}, 1), dir+"/"+name); err != nil {
+			t.Fatal(err)
+		}
+	}
+	iskratest.Equal(t, parquetio.Read[numbered](app, dir, fileio.Where("n", "=", 1)), numbered{N: 1})
+	// In a map, N and n are two columns.
+	iskratest.Equal(t, parquetio.Read[map[string]any](app, dir+"/n=[1]", fileio.Where("N", "=", 2)), map[string]any{"ID": int64(0), "N": int64(2), "Name": "", "n": "1"})
+}
+
 func TestWhereHidesNoMissingInput(t *testing.T) {
 	app := startLocal(t)
 	dir := Put(t, t.TempDir(), map[string]string{

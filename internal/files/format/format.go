@@ -101,11 +101,20 @@ type Surveyor interface {
 
 // Columnar is a Splitter whose files say in their metadata where their records are, and are never compressed whole.
 type Columnar interface {
-	// Prune gives how many of a file's bytes may hold records that match [Where], and how many row groups hold none.
-	// The cuts that Split gets, and its pieces' Start and End, count only those bytes. It runs in the driver.
-	Prune(ctx context.Context, f File) (wanted int64, skipped int, err error)
+	// Prune holds a file's metadata against the conditions of [Where]. It runs in the driver.
+	Prune(ctx context.Context, f File) (Pruned, error)
 	// Scan gives a Reader for exactly these pieces, in order, which may fetch them ahead until it is stopped.
 	Scan(t *Task, pieces []Piece) (r Reader, stop func())
+}
+
+// Pruned is what a file's metadata tells of the records that match [Where].
+type Pruned struct {
+	// Wanted is the bytes that may hold some. The cuts that Split gets, and its pieces' Start and End, count only those.
+	Wanted int64
+	// RowGroups is how many hold none.
+	RowGroups int
+	// OverridesPath says that the file holds a tested column which its path gives too, and that the file's counts.
+	OverridesPath bool
 }
 
 // Cut divides f at exactly these offsets, and gives each piece the note.

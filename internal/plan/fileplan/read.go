@@ -113,16 +113,28 @@ func (s *source) list(ctx context.Context) ([]plan.Split, error) {
 	if s.conditions != "" {
 		selector, _ = s.reader.(format.Selector)
 	}
+	return s.listWith(ctx, selector)
+}
+
+func (s *source) listWith(ctx context.Context, selector format.Selector) ([]plan.Split, error) {
 	files, directories, err := listing.Select(ctx, selector, s.patterns...)
 	if err != nil {
 		return nil, err
 	}
 	skipped := where.Skipped{Directories: directories}
-	planner := input.Planner{Survey: s.survey, SplitSize: s.splitSize, Slots: plan.PlannerOf(s.app).Driver().Parallelism(), Skipped: &skipped}
+	planner := input.Planner{Survey: s.survey, SplitSize: s.splitSize, Slots: plan.PlannerOf(s.app).Driver().Parallelism()}
+	var overridden bool
+	planner.OnPruned = func(f format.Pruned) {
+		skipped.RowGroups += f.RowGroups
+		overridden = overridden || f.OverridesPath
+	}
 	planner.Splitter, _ = s.reader.(format.Splitter)
 	partitions, err := planner.Plan(ctx, files)
 	if err != nil {
 		return nil, err
+	}
+	if overridden && directories > 0 { // so the names of those directories proved nothing
+		return s.listWith(ctx, nil)
 	}
 	s.node.SetNotes(s.conditions, skipped.String())
 	return splits(partitions), nil

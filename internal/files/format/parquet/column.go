@@ -18,6 +18,9 @@ type column struct {
 	batch  *chunk.Batch
 	// tested says that a condition reads the column, before the others are.
 	tested bool
+	// sifted is the batch that was tested, and narrowed a part of it.
+	sifted   *chunk.Batch
+	narrowed chunk.Batch
 	// directory is set, in place of the reader, for a column=value directory.
 	directory *directory
 	// listDefs has the least definition level at which a list with each repetition level has an entry.
@@ -32,7 +35,14 @@ func (c *column) read(rows int) (err error) {
 	if c.batch, err = c.reader.Read(rows); err != nil {
 		return err
 	}
+	c.sifted = c.batch
 	return c.checkLists()
+}
+
+// narrow makes some rows of a column without lists its batch. That is a copy, which a filler may resolve.
+func (c *column) narrow(from, to int) {
+	c.narrowed.CopyRows(c.sifted, from, to, c.reader.MaxDef)
+	c.batch = &c.narrowed
 }
 
 func (c *column) errorf(err error) error { return fmt.Errorf("column %q: %w", c.leaf.path, err) }

@@ -6,6 +6,7 @@ import (
 	"database/sql"
 	"encoding/binary"
 	"encoding/json"
+	"errors"
 	"fmt"
 	"math"
 	"math/big"
@@ -24,6 +25,7 @@ import (
 	thrift "github.com/parquet-go/parquet-go/format"
 	"pgregory.net/rapid"
 
+	"github.com/iskra-go/iskra/internal/encoding/record"
 	"github.com/iskra-go/iskra/internal/files/format"
 	"github.com/iskra-go/iskra/internal/files/format/parquet/chunk"
 	"github.com/iskra-go/iskra/internal/files/read/listing"
@@ -470,4 +472,31 @@ func BenchmarkRead(b *testing.B) {
 		}
 	}
 	b.ReportMetric(float64(b.Elapsed())/float64(b.N*len(records)), "ns/row")
+}
+
+func TestRoundTripOfAWideTable(t *testing.T) {
+	rows := make([]map[string]any, 2*leastBatch+1)
+	for i := range rows {
+		rows[i] = map[string]any{}
+		for column := range manyColumns {
+			rows[i][fmt.Sprint(column)] = int64(i * column)
+		}
+	}
+	w := Must(NewWriter[map[string]any](Format{})).(format.Inspector)
+	var b bytes.Buffer
+	out := bufio.NewWriter(&b)
+	err := Must(w.Adapt([][]byte{Must(w.Inspect(Records(rows)))})).Write(Task(), out, func(sink record.Sink) error {
+		for one := range slices.Chunk(rows, 1) {
+			if err := sink(record.Of(one)); err != nil {
+				return err
+			}
+		}
+		return nil
+	})
+	if err := errors.Join(err, out.Flush()); err != nil {
+		t.Fatal(err)
+	}
+	if got := mustRead[map[string]any](t, saveBytes(t, b.Bytes()), 0); !reflect.DeepEqual(got, rows) {
+		t.Error("the rows changed")
+	}
 }

@@ -28,6 +28,9 @@ type plan struct {
 	rows  []uint32
 }
 
+// columnCost is about what a column's decoders and fillers hold besides its pages.
+const columnCost = 16 << 10
+
 type kin struct {
 	a, b   *column
 	inside place
@@ -146,10 +149,19 @@ func (p *plan) read(rows int, tested bool) error {
 	return nil
 }
 
-// held is the memory of the columns' pages.
+// narrow shows the fillers only some rows of the tested columns.
+func (p *plan) narrow(from, to int) {
+	for _, c := range p.stored {
+		if c.tested {
+			c.narrow(from, to)
+		}
+	}
+}
+
+// held is about the memory of the columns.
 func (p *plan) held() (bytes int64) {
 	for _, c := range p.stored {
-		bytes += c.reader.Held()
+		bytes += c.reader.Held() + columnCost
 	}
 	return bytes
 }

@@ -40,30 +40,34 @@ type rowGroups struct {
 }
 
 // Prune implements [format.Columnar].
-func (rd *reader) Prune(ctx context.Context, source format.File) (wanted int64, skipped int, err error) {
+func (rd *reader) Prune(ctx context.Context, source format.File) (pruned format.Pruned, err error) {
 	if len(rd.selections) == 0 {
-		return source.Size, 0, nil
+		return format.Pruned{Wanted: source.Size}, nil
 	}
-	_, sizes, err := rd.weigh(ctx, source)
-	for _, size := range sizes {
+	f, p, err := rd.inspect(ctx, source)
+	if err != nil {
+		return pruned, err
+	}
+	pruned.OverridesPath = p.overridesPath()
+	for _, size := range p.weigh(f) {
 		if size == 0 {
-			skipped++
+			pruned.RowGroups++
 		}
-		wanted = min(wanted+size, source.Size)
+		pruned.Wanted = min(pruned.Wanted+size, source.Size)
 	}
-	return wanted, skipped, err
+	return pruned, nil
 }
 
 // Split gives each row group to the piece that holds its middle.
 func (rd *reader) Split(ctx context.Context, source format.File, cuts []int64) (pieces []format.Piece, err error) {
-	f, sizes, err := rd.weigh(ctx, source)
+	f, p, err := rd.inspect(ctx, source)
 	if err != nil {
 		return nil, err
 	}
 	f.share(source.Info)
 	var offset int64
 	current, groups := -1, rowGroups{footer: f.length}
-	for i, size := range sizes {
+	for i, size := range p.weigh(f) {
 		if interval := sort.Search(len(cuts), func(i int) bool { return cuts[i] > offset+size/2 }); interval > current {
 			pieces = append(pieces, format.Piece{File: source, Start: offset})
 			current = interval
@@ -78,18 +82,18 @@ func (rd *reader) Split(ctx context.Context, source format.File, cuts []int64) (
 	return pieces, nil
 }
 
-// weigh gives the bytes of each row group, which are 0 only if the conditions rule it out.
-func (rd *reader) weigh(ctx context.Context, source format.File) (*file, []int64, error) {
+// inspect opens a file in the driver. Its plan is empty unless there are conditions.
+func (rd *reader) inspect(ctx context.Context, source format.File) (*file, *plan, error) {
 	f, err := openFile(ctx, source, tailSize(source))
-	if err != nil || f.root.leaves == 0 {
-		return f, nil, err
+	if err != nil || f.root.leaves == 0 || len(rd.selections) == 0 {
+		return f, new(plan), err
 	}
-	p := new(plan)
-	if len(rd.selections) > 0 {
-		if p, err = rd.newPlan(f.root, source.Columns); err != nil {
-			return nil, nil, err
-		}
-	}
+	p, err := rd.newPlan(f.root, source.Columns)
+	return f, p, err
+}
+
+// weigh gives the bytes of each row group, which are 0 only if the conditions rule it out.
+func (p *plan) weigh(f *file) []int64 {
 	sizes := make([]int64, len(f.meta.RowGroups))
 	for i := range sizes {
 		if g := &f.meta.RowGroups[i]; !p.rulesOut(f, g) {
@@ -99,7 +103,7 @@ func (rd *reader) weigh(ctx context.Context, source format.File) (*file, []int64
 			sizes[i] = max(sizes[i], 1)
 		}
 	}
-	return f, sizes, nil
+	return sizes
 }
 
 // Read implements [format.Reader].

@@ -1,18 +1,16 @@
 package parquet
 
 import (
+	"maps"
 	"math"
+	"slices"
 
 	"github.com/iskra-go/iskra/internal/encoding/record"
 	"github.com/iskra-go/iskra/internal/files/format"
 )
 
-const (
-	// mostAside bounds the bytes of the rows that are decoded before the outlet has room for them.
-	mostAside = 1 << 20
-	// A column reads a window of its chunk at a time, within these bounds, since each read of a local file opens it.
-	leastWindow, mostWindow = 16 << 10, 1 << 20
-)
+// A column reads a window of its chunk at a time, within these bounds, since each read of a local file opens it.
+const leastWindow, mostWindow = 16 << 10, 1 << 20
 
 // rows gives out the rows of a part.
 type rows struct {
@@ -78,24 +76,33 @@ func (r *rows) explain(err error) error {
 
 func (r *rows) left(most int) int { return int(min(r.end-r.next, int64(most))) }
 
-// readBatch decodes straight into the outlet's room.
+// readBatch reads as many rows as the outlet has room for.
 func (r *rows) readBatch(*group) error {
-	p := r.part.plan
 	room := r.out.Room(r.left(r.kind.BatchLen()))
+	return r.fill(room, nil)
+}
+
+// fill decodes the next rows straight into the outlet's room, and gives out those that are kept, or all if that is nil.
+func (r *rows) fill(room record.Batch, kept []uint32) error {
+	p := r.part.plan
 	if err := p.read(room.Len(), false); err != nil {
 		return r.explain(err)
 	}
 	p.fill(r.kind.Column(room))
-	if len(p.bad) == 0 {
+	if len(p.bad) == 0 && (kept == nil || len(kept) == room.Len()) {
 		r.next += int64(room.Len())
 		return r.out.Advance(room.Len())
 	}
+	if kept == nil {
+		kept = p.everyRow(room.Len())
+	}
 	p.aside.Truncate(0)
-	return r.give(p.aside.Append(room), p.everyRow(room.Len()))
+	return r.give(p.aside.Append(room), kept)
 }
 
-// selectBatch reads the tested columns first, and the others only if some row matches.
+// selectBatch reads the tested columns first, within one page of each, and the others only around rows that match.
 func (r *rows) selectBatch(g *group) error {
+	const mostTested = 1024
 	p := r.part.plan
 	n, excluded, err := p.nextPages(r.part.file, g, r.left(math.MaxInt32))
 	if err != nil {
@@ -103,11 +110,10 @@ func (r *rows) selectBatch(g *group) error {
 	}
 	if excluded {
 		p.skip(n, true)
-		p.skip(n, false)
-		r.next += int64(n)
+		r.pass(n)
 		return nil
 	}
-	n = min(n, r.kind.BatchLen(), g.rowsIn(mostAside))
+	n = min(n, mostTested)
 	if err := p.read(n, true); err != nil {
 		return r.explain(err)
 	}
@@ -116,27 +122,41 @@ func (r *rows) selectBatch(g *group) error {
 		kept = t.sift(p, kept)
 	}
 	r.t.Metrics.SkippedRecords += int64(n - len(kept))
-	if len(kept) == 0 {
-		clear(p.bad)
-		p.skip(n, false)
-		r.next += int64(n)
-		return nil
-	}
-	if err := p.read(n, false); err != nil {
-		return r.explain(err)
-	}
-	records := p.aside.Reuse(n)
-	p.fill(r.kind.Column(records))
-	return r.give(records, kept)
+	return r.fillKept(n, kept)
 }
 
-// rowsIn is how many of the group's rows take about so many bytes, and at least one.
-func (g *group) rowsIn(bytes int64) int {
-	var total int64
-	for _, c := range g.chunks {
-		total += max(c.MetaData.TotalUncompressedSize, 8*c.MetaData.NumValues)
+// fillKept goes through n rows that have been tested. It decodes no more at once than
+// the outlet has room for, since the outlet knows when records are large.
+func (r *rows) fillKept(n int, kept []uint32) error {
+	p, done := r.part.plan, 0
+	untestable := maps.Clone(p.bad)
+	clear(p.bad)
+	for len(kept) > 0 {
+		from := int(kept[0])
+		r.pass(from - done)
+		room := r.out.Room(int(kept[len(kept)-1]) + 1 - from)
+		done = from + room.Len()
+		within, _ := slices.BinarySearch(kept, uint32(done))
+		for i, row := range kept[:within] {
+			kept[i] -= uint32(from)
+			if bad, is := untestable[int(row)]; is {
+				p.bad[int(kept[i])] = bad
+			}
+		}
+		p.narrow(from, done)
+		if err := r.fill(room, kept[:within]); err != nil {
+			return err
+		}
+		kept = kept[within:]
 	}
-	return int(max(bytes/max(total/g.rows, 1), 1))
+	r.pass(n - done)
+	return nil
+}
+
+// pass goes by rows without reading the columns that are not tested.
+func (r *rows) pass(n int) {
+	r.part.plan.skip(n, false)
+	r.next += int64(n)
 }
 
 // give gives out the kept rows of a batch, in order, and reports those of them that are bad.

@@ -35,10 +35,13 @@ type shredding struct {
 	elsewhere []string
 }
 
-// records makes the shredder of batches of up to kind.BatchLen() records.
+// mostShredded is the most records that are shredded at once.
+const mostShredded = 512
+
+// records makes the shredder of whole records.
 func (s *shredding) records(root *node, kind *record.Type) func(record.Batch) error {
 	shred := s.compile(root, kind.Reflect(), false)
-	reps, defs := make([]uint8, kind.BatchLen()), slices.Repeat([]uint8{open}, kind.BatchLen())
+	reps, defs := make([]uint8, mostShredded), slices.Repeat([]uint8{open}, mostShredded)
 	return func(records record.Batch) error {
 		n := records.Len()
 		return shred(kind.Column(records), chunk.Levels{Entries: n, Rep: reps[:n], Def: defs[:n]})

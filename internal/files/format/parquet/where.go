@@ -19,6 +19,8 @@ type selection struct {
 	// typ is the field's, without pointers and null wrappers. It is nil for a map, and for a field that is an interface.
 	typ *record.Type
 	tag tag
+	// exact says that the record is a map, whose keys are the columns' own names.
+	exact bool
 }
 
 func newSelection(c where.Condition, t reflect.Type) (selection, error) {
@@ -26,7 +28,7 @@ func newSelection(c where.Condition, t reflect.Type) (selection, error) {
 		t = t.Elem()
 	}
 	if t.Kind() == reflect.Map {
-		return selection{Condition: c, name: c.Column}, c.Err()
+		return selection{Condition: c, name: c.Column, exact: true}, c.Err()
 	}
 	fields, err := fieldsOf(t)
 	if err != nil {
@@ -76,7 +78,7 @@ func (rd *reader) TestsColumn(name string) bool {
 	return slices.ContainsFunc(rd.selections, func(s selection) bool { return s.names(name) })
 }
 
-// SkipsDirectory implements [format.Selector]. If the files below hold the column too, they are taken to agree with their path.
+// SkipsDirectory implements [format.Selector]. Should the files hold the column too, [reader.Prune] says so.
 func (rd *reader) SkipsDirectory(dir format.Column) bool {
 	return slices.ContainsFunc(rd.selections, func(s selection) bool {
 		if !s.names(dir.Name) {
@@ -88,6 +90,9 @@ func (rd *reader) SkipsDirectory(dir format.Column) bool {
 }
 
 func (s *selection) names(column string) bool {
+	if s.exact {
+		return column == s.name
+	}
 	i, _ := findName(s.name, []string{column}, func(name string) string { return name })
 	return i == 0
 }
@@ -145,7 +150,7 @@ type test struct {
 }
 
 func (p *plan) newTest(s *selection) (*test, error) {
-	leaf, directory, err := p.find(p.root, s.name)
+	leaf, directory, err := p.findTested(s)
 	t := &test{Condition: s.Condition, directory: directory, selection: s, kind: s.typ}
 	switch {
 	case err != nil:
@@ -176,6 +181,24 @@ func (p *plan) newTest(s *selection) (*test, error) {
 	t.column.tested = true
 	t.values = newScratch(t.kind.Reflect())
 	return t, t.convertFrom(leaf, s.tag)
+}
+
+// findTested gives the child of the root that a selection means, or else the index of the directory, or else neither.
+func (p *plan) findTested(s *selection) (child *node, directory int, err error) {
+	if !s.exact {
+		return p.find(p.root, s.name)
+	}
+	if i := slices.IndexFunc(p.root.Children, func(c *node) bool { return c.Name == s.name }); i >= 0 {
+		return p.root.Children[i], -1, nil
+	}
+	return nil, slices.IndexFunc(p.fromPath, func(c format.Column) bool { return c.Name == s.name }), nil
+}
+
+// overridesPath reports whether a tested column is stored in the file, although a directory below the user's path has its name.
+func (p *plan) overridesPath() bool {
+	return slices.ContainsFunc(p.tests, func(t *test) bool {
+		return t.directory < 0 && slices.ContainsFunc(p.fromPath, func(c format.Column) bool { return !c.Outer && t.selection.names(c.Name) })
+	})
 }
 
 // comparedAs is the type to convert a column to where no field says, for a value of some kind.

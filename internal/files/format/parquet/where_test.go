@@ -15,8 +15,10 @@ import (
 	thrift "github.com/parquet-go/parquet-go/format"
 
 	"github.com/iskra-go/iskra/internal/base/metrics"
+	"github.com/iskra-go/iskra/internal/encoding/record"
 	"github.com/iskra-go/iskra/internal/files/format"
 	"github.com/iskra-go/iskra/internal/files/format/parquet/chunk"
+	"github.com/iskra-go/iskra/internal/files/read/listing"
 	"github.com/iskra-go/iskra/internal/files/read/where"
 	. "github.com/iskra-go/iskra/internal/testing/filetest"
 )
@@ -198,7 +200,7 @@ func TestWhereComparesAsTheFieldDoes(t *testing.T) {
 		{matching[stored](t, path, is("Amount", "in", []string{"10", "9.5"})), 2},
 		{matching[struct{ Amount string }](t, path, is("Amount", ">", "9")), 2},
 		{matching[struct{ Amount any }](t, path, is("Amount", "<", big.NewRat(8, 100))), 1},
-		{matching[maps](t, path, is("amount", "=", 0.07)), 1},
+		{matching[maps](t, path, is("Amount", "=", 0.07)), 1},
 		{matching[maps](t, path, is("Amount", "<", 10)), 2},
 		{matching[stored](t, path, is("Day", ">", march(2).Add(-time.Nanosecond))), 2},
 		{matching[struct{ Day string }](t, path, is("Day", "<=", "2026-03-02")), 2},
@@ -247,5 +249,42 @@ func TestWhereWithNullsAndBadRecords(t *testing.T) {
 		if got, bad, _ := selected[narrow](t, path, test.opts...); fmt.Sprint(got, bad) != test.want {
 			t.Errorf("got %v %v, want %s", got, bad, test.want)
 		}
+	}
+}
+
+// oneAtATime is the outlet of records that it knows to be large.
+type oneAtATime struct {
+	format.Outlet
+	decoded *int
+	t       *testing.T
+}
+
+func (o oneAtATime) Room(int) record.Batch { return o.Outlet.Room(1) }
+
+func (o oneAtATime) Advance(n int) error {
+	if *o.decoded > 1 {
+		o.t.Fatalf("%d records were decoded at once", *o.decoded)
+	}
+	*o.decoded = 0
+	return o.Outlet.Advance(n)
+}
+
+var unmarshalled int
+
+type counted struct{}
+
+func (*counted) MarshalText() ([]byte, error) { return nil, nil }
+func (*counted) UnmarshalText([]byte) error   { unmarshalled++; return nil }
+
+func TestWhereDecodesNoMoreThanThereIsRoomFor(t *testing.T) {
+	type row struct {
+		ID      int
+		Padding counted
+	}
+	file, given := Must(listing.List(t.Context(), save(t, make([]wide, 300)...)))[0], 0
+	out := oneAtATime{NewOutlet(func(row) { given++ }), &unmarshalled, t}
+	err := Must(NewReader[row](Format{}, is("ID", ">=", 0))).Read(Task(), format.Piece{File: file, End: format.Whole}, out)
+	if err != nil || given != 300 {
+		t.Errorf("%d records, %v", given, err)
 	}
 }

@@ -159,9 +159,9 @@ func (w *writer) Write(t *format.Task, to *bufio.Writer, records format.Records)
 	defer file.release()
 	s := &shredding{sinks: file.sinks(), elsewhere: names(w.directories.Children)}
 	shred := s.records(w.stored, w.kind)
-	err := records(func(rest record.Batch) error {
+	write := func(rest record.Batch) error {
 		for rest.Len() > 0 {
-			batch := rest.Cut(0, min(rest.Len(), w.kind.BatchLen()))
+			batch := rest.Cut(0, min(rest.Len(), mostShredded))
 			rest = rest.From(batch.Len())
 			if err := shred(batch); err != nil {
 				return err
@@ -171,9 +171,34 @@ func (w *writer) Write(t *format.Task, to *bufio.Writer, records format.Records)
 			}
 		}
 		return nil
-	})
-	if err != nil {
+	}
+	if w.stored.leaves >= manyColumns {
+		records = gathered(records, w.kind)
+	}
+	if err := records(write); err != nil {
 		return err
 	}
 	return file.close()
+}
+
+// Records of manyColumns are so large that they come one or two at a time, and each column's work for
+// a batch would then be done for each value. So they are gathered into batches of at least leastBatch.
+const manyColumns, leastBatch = 256, 16
+
+func gathered(records format.Records, kind *record.Type) format.Records {
+	return func(sink record.Sink) error {
+		held := record.Buffer{Type: kind}
+		err := records(func(batch record.Batch) error {
+			held.Append(batch)
+			if held.Len() < leastBatch {
+				return nil
+			}
+			defer held.Truncate(0)
+			return sink(held.Records())
+		})
+		if err != nil {
+			return err
+		}
+		return sink(held.Records())
+	}
 }

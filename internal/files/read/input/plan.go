@@ -8,12 +8,10 @@ import (
 	"context"
 	"fmt"
 	"slices"
-	"sync/atomic"
 
 	"golang.org/x/sync/errgroup"
 
 	"github.com/iskra-go/iskra/internal/files/format"
-	"github.com/iskra-go/iskra/internal/files/read/where"
 	"github.com/iskra-go/iskra/internal/files/vfs"
 )
 
@@ -51,8 +49,8 @@ type Planner struct {
 	// SplitSize is the user's, or 0 to give each of the Slots an equal share.
 	SplitSize int64
 	Slots     int
-	// Skipped, unless it is nil, is told of the row groups that hold no wanted record.
-	Skipped *where.Skipped
+	// OnPruned, unless it is nil, is told what a format.Columnar found in each file.
+	OnPruned func(format.Pruned)
 }
 
 // Plan gives the partitions for files.
@@ -92,23 +90,26 @@ func (p Planner) prune(ctx context.Context, files []format.File) ([]format.File,
 	if !ok {
 		return files, nil
 	}
-	wanted := slices.Clone(files)
-	var skipped atomic.Int64
+	pruned := make([]format.Pruned, len(files))
 	g, ctx := errgroup.WithContext(ctx)
 	g.SetLimit(splitters)
 	for i, f := range files {
-		g.Go(func() error {
-			size, groups, err := columnar.Prune(ctx, f)
-			wanted[i].Size = size
-			skipped.Add(int64(groups))
+		g.Go(func() (err error) {
+			pruned[i], err = columnar.Prune(ctx, f)
 			return withPath(f, err)
 		})
 	}
-	err := g.Wait()
-	if p.Skipped != nil {
-		p.Skipped.RowGroups += int(skipped.Load())
+	if err := g.Wait(); err != nil {
+		return nil, err
 	}
-	return wanted, err
+	wanted := slices.Clone(files)
+	for i, f := range pruned {
+		wanted[i].Size = f.Wanted
+		if p.OnPruned != nil {
+			p.OnPruned(f)
+		}
+	}
+	return wanted, nil
 }
 
 // split gives each file's pieces.

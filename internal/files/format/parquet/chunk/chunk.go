@@ -141,6 +141,26 @@ func (b *Batch) Resolve() {
 	}
 }
 
+// CopyRows sets b to some rows of a batch of a column without lists.
+func (b *Batch) CopyRows(src *Batch, from, to int, maxDef uint8) {
+	b.reset()
+	b.Entries = to - from
+	if maxDef > 0 {
+		b.Def = append(b.Def, src.Def[from:to]...)
+		from = count(src.Def[:from], maxDef)
+		to = from + count(b.Def, maxDef)
+	}
+	switch {
+	case src.Dictionary != nil:
+		b.Dictionary = src.Dictionary
+		b.Indexes = append(b.Indexes, src.Indexes[from:to]...)
+	case len(src.Values.Strings) > 0:
+		b.Values.Strings = append(b.Values.Strings, src.Values.Strings[from:to]...)
+	default:
+		b.Values.Words = append(b.Values.Words, src.Values.Words[from:to]...)
+	}
+}
+
 func (b *Batch) reset() {
 	b.Levels = Levels{Rep: b.Rep[:0], Def: b.Def[:0]}
 	b.Dictionary = nil

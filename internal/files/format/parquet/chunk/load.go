@@ -39,7 +39,7 @@ func (r *Reader) loadDictionary(n int) error {
 		return err
 	}
 	r.dictionary = new(Values)
-	r.dictionaryBytes = len(data) + 16*n
+	r.dictionaryBytes = len(data) + 40*n // as a vector, and as its user converts it
 	return (&plain{Column: r.Column, data: data}).read(r.dictionary, n)
 }
 

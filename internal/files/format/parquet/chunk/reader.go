@@ -161,6 +161,9 @@ func (r *Reader) settle() error {
 	err := r.passPages()
 	for err == nil && r.owed > 0 {
 		rows := min(r.owed, block)
+		if r.MaxRep > 0 && !r.HasWords() { // a batch holds all the pages that its strings are in
+			rows = min(rows, 16)
+		}
 		r.owed -= rows
 		err = r.read(rows)
 	}
