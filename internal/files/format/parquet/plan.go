@@ -57,6 +57,8 @@ func (rd *reader) newPlan(root *node, fromPath []format.Column) (_ *plan, err er
 	return p, nil
 }
 
+func (p *plan) isWide() bool { return len(p.stored) >= manyColumns }
+
 // suits reports whether the plan can read a file.
 func (p *plan) suits(root *node, fromPath []format.Column) bool {
 	return p.root.equal(root) && slices.EqualFunc(p.fromPath, fromPath, func(a, b format.Column) bool {

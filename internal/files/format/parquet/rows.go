@@ -76,28 +76,35 @@ func (r *rows) explain(err error) error {
 
 func (r *rows) left(most int) int { return int(min(r.end-r.next, int64(most))) }
 
-// readBatch reads as many rows as the outlet has room for.
-func (r *rows) readBatch(*group) error {
-	room := r.out.Room(r.left(r.kind.BatchLen()))
-	return r.fill(room, nil)
+func (r *rows) readBatch(*group) error { return r.fill(r.room(r.left(math.MaxInt32)), nil) }
+
+// room gives space to decode up to n rows in: the outlet's own, unless the table has [manyColumns].
+func (r *rows) room(n int) record.Batch {
+	if p := r.part.plan; p.isWide() {
+		return p.aside.Reuse(min(n, leastBatch))
+	}
+	return r.out.Room(n)
 }
 
-// fill decodes the next rows straight into the outlet's room, and gives out those that are kept, or all if that is nil.
+// fill decodes the next rows into the room, and gives out those that are kept, or all if that is nil.
 func (r *rows) fill(room record.Batch, kept []uint32) error {
 	p := r.part.plan
 	if err := p.read(room.Len(), false); err != nil {
 		return r.explain(err)
 	}
 	p.fill(r.kind.Column(room))
-	if len(p.bad) == 0 && (kept == nil || len(kept) == room.Len()) {
+	if len(p.bad) == 0 && (kept == nil || len(kept) == room.Len()) && !p.isWide() {
 		r.next += int64(room.Len())
 		return r.out.Advance(room.Len())
 	}
 	if kept == nil {
 		kept = p.everyRow(room.Len())
 	}
-	p.aside.Truncate(0)
-	return r.give(p.aside.Append(room), kept)
+	if !p.isWide() {
+		p.aside.Truncate(0)
+		room = p.aside.Append(room)
+	}
+	return r.give(room, kept)
 }
 
 // selectBatch reads the tested columns first, within one page of each, and the others only around rows that match.
@@ -134,7 +141,7 @@ func (r *rows) fillKept(n int, kept []uint32) error {
 	for len(kept) > 0 {
 		from := int(kept[0])
 		r.pass(from - done)
-		room := r.out.Room(int(kept[len(kept)-1]) + 1 - from)
+		room := r.room(int(kept[len(kept)-1]) + 1 - from)
 		done = from + room.Len()
 		within, _ := slices.BinarySearch(kept, uint32(done))
 		for i, row := range kept[:within] {

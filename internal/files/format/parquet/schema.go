@@ -23,6 +23,10 @@ import (
 	"github.com/iskra-go/iskra/internal/files/format/parquet/chunk"
 )
 
+// Records of manyColumns are so large that the engine passes them one or two at a time, and each column's work
+// for a batch would then be done for each value. So they are read and written leastBatch at a time.
+const manyColumns, leastBatch = 256, 16
+
 // kind is a logical type.
 type kind uint8
 

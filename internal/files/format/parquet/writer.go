@@ -181,10 +181,7 @@ func (w *writer) Write(t *format.Task, to *bufio.Writer, records format.Records)
 	return file.close()
 }
 
-// Records of manyColumns are so large that they come one or two at a time, and each column's work for
-// a batch would then be done for each value. So they are gathered into batches of at least leastBatch.
-const manyColumns, leastBatch = 256, 16
-
+// gathered gives the records in batches of at least [leastBatch].
 func gathered(records format.Records, kind *record.Type) format.Records {
 	return func(sink record.Sink) error {
 		held := record.Buffer{Type: kind}
