@@ -130,7 +130,7 @@ func valueOf(c Column, n int32) Value {
 	case thrift.Boolean:
 		return Value{Word: int64(n & 1)}
 	case thrift.ByteArray:
-		return Value{String: strings.Repeat(string(rune('a'+n%1000)), int(n%90))}
+		return Value{String: strings.Repeat(string('a'+n%1000), int(n%90))}
 	case thrift.FixedLenByteArray:
 		return Value{String: string([]byte{byte(n), byte(n >> 8), byte(n >> 16)})}
 	}
@@ -266,7 +266,7 @@ func TestBoundsAreShortAndHoldEveryValue(t *testing.T) {
 		if string(least) > slices.Min(values) || string(most) < slices.Max(values) || max(len(least), len(most)) > mostBound+1 {
 			t.Fatalf("from %q to %q", least, most)
 		}
-		if !slices.ContainsFunc(values, func(s string) bool { return !utf8.ValidString(s) }) && !(utf8.Valid(least) && utf8.Valid(most)) {
+		if !slices.ContainsFunc(values, func(s string) bool { return !utf8.ValidString(s) }) && (!utf8.Valid(least) || !utf8.Valid(most)) {
 			t.Fatalf("%q or %q is not UTF-8", least, most)
 		}
 	})

@@ -18,16 +18,17 @@ const (
 	asBooleanRuns
 )
 
-func isIndexed(e thrift.Encoding) bool {
-	return e == thrift.RLEDictionary || e == thrift.PlainDictionary
-}
+// oldDictionary is how older writers name the encoding both of a dictionary and of the indexes into it.
+const oldDictionary = thrift.PlainDictionary //nolint:staticcheck // It is deprecated only for writing.
+
+func isIndexed(e thrift.Encoding) bool { return e == thrift.RLEDictionary || e == oldDictionary }
 
 // loadDictionary decodes the current page, which is a dictionary of n values.
 func (r *Reader) loadDictionary(n int) error {
 	if r.dictionary != nil {
 		return errors.New("it has a second dictionary")
 	}
-	if e := r.pages.header.DictionaryPageHeader.V.Encoding; e != thrift.Plain && e != thrift.PlainDictionary {
+	if e := r.pages.header.DictionaryPageHeader.V.Encoding; e != thrift.Plain && e != oldDictionary {
 		return fmt.Errorf("its dictionary is in the encoding %v", e)
 	}
 	data, err := r.pages.stored()
