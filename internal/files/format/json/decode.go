@@ -222,6 +222,9 @@ func (d *decoder) slice(n *node, p unsafe.Pointer, s string, i int) int {
 		header.data = unsafe.Pointer(&noElements)
 		return i
 	}
+	if n.elem.kind == stringKind { // whose first array need not be made by reflection
+		*(*[]string)(p) = make([]string, 0, 4)
+	}
 	if n.elem.slabType == nil {
 		return d.elements(n, header, s, i)
 	}
