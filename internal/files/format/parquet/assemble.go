@@ -7,6 +7,7 @@ import (
 
 	"github.com/iskra-go/iskra/internal/encoding/record"
 	"github.com/iskra-go/iskra/internal/files/format/parquet/chunk"
+	"github.com/iskra-go/iskra/internal/files/read/where"
 )
 
 // compile makes the filler of n's slots, null or not, as values of t.
@@ -49,7 +50,7 @@ func holdsNull(t reflect.Type) bool {
 	case reflect.Pointer, reflect.Interface, reflect.Slice, reflect.Map, reflect.String:
 		return true
 	}
-	return isNullWrapper(t)
+	return where.IsNullWrapper(t)
 }
 
 // scratch is where values lie side by side on their way to or from their records.
@@ -78,7 +79,7 @@ func (p *plan) present(n *node, t reflect.Type, tag tag) (filler, error) {
 	switch {
 	case t.Kind() == reflect.Pointer && t.Elem() != t:
 		return p.intoPointer(n, t, tag)
-	case isNullWrapper(t):
+	case where.IsNullWrapper(t):
 		return p.intoWrapper(n, t, tag)
 	case t.Kind() == reflect.Interface && t.NumMethod() == 0:
 		natural := naturalType(n)

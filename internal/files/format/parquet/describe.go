@@ -8,6 +8,8 @@ import (
 	"time"
 
 	"github.com/parquet-go/parquet-go"
+
+	"github.com/iskra-go/iskra/internal/files/read/where"
 )
 
 const (
@@ -45,7 +47,7 @@ func describeAt(t reflect.Type, tag tag, v reflect.Value, depth int) (n *node, e
 		n, err = describeAt(v.Elem().Type(), tag, v.Elem(), depth)
 	case t.Kind() == reflect.Pointer:
 		n, err = describeAt(t.Elem(), tag, reflect.Indirect(v), depth)
-	case isNullWrapper(t):
+	case where.IsNullWrapper(t):
 		if v.IsValid() {
 			v = v.Field(0)
 		}

@@ -32,20 +32,25 @@ type footer struct {
 	length int64
 }
 
-// footers lets the tasks that read one file at about the same time, and under a local master its
-// split too, fetch and parse its footer once. The pointers are weak, so the cache holds no memory.
+// footers lets one process prune, split and read a file with one fetch and parse of its
+// footer, if it does so at about the same time. The pointers are weak, so the cache holds no memory.
 var footers sync.Map // vfs.Info to weak.Pointer[footer]
 
-func (f *footer) share(file vfs.Info) {
-	pointer := weak.Make(f)
-	footers.Store(file, pointer)
-	runtime.AddCleanup(f, func(file vfs.Info) { footers.CompareAndDelete(file, pointer) }, file)
-}
-
-func sharedFooter(file vfs.Info) *footer {
-	pointer, _ := footers.Load(file)
-	known, _ := pointer.(weak.Pointer[footer])
-	return known.Value()
+// openShared is [openFile] by way of [footers].
+func openShared(ctx context.Context, source format.File, tail int64) (*file, error) {
+	cached, _ := footers.Load(source.Info)
+	pointer, _ := cached.(weak.Pointer[footer])
+	if known := pointer.Value(); known != nil {
+		return &file{File: source, footer: known}, nil
+	}
+	f, err := openFile(ctx, source, tail)
+	if err != nil {
+		return nil, err
+	}
+	pointer = weak.Make(f.footer)
+	footers.Store(source.Info, pointer)
+	runtime.AddCleanup(f.footer, func(info vfs.Info) { footers.CompareAndDelete(info, pointer) }, source.Info)
+	return f, nil
 }
 
 // file is a Parquet file whose footer is known.
@@ -63,14 +68,7 @@ func openPiece(ctx context.Context, p format.Piece) (*file, error) {
 	if _, split := p.Note.(rowGroups); !split {
 		return openFile(ctx, p.File, tailOf(p))
 	}
-	if known := sharedFooter(p.File.Info); known != nil {
-		return &file{File: p.File, footer: known}, nil
-	}
-	f, err := openFile(ctx, p.File, tailOf(p))
-	if err == nil {
-		f.share(p.File.Info)
-	}
-	return f, err
+	return openShared(ctx, p.File, tailOf(p))
 }
 
 func tailOf(p format.Piece) int64 {

@@ -11,6 +11,7 @@ import (
 	"time"
 
 	"github.com/iskra-go/iskra/internal/encoding/record"
+	"github.com/iskra-go/iskra/internal/files/read/where"
 )
 
 var (
@@ -168,12 +169,6 @@ func findName[T any](want string, items []T, nameOf func(T) string) (int, error)
 
 func nodeName(n *node) string { return n.Name }
 
-// isNullWrapper recognises iskra.Optional and database/sql's Null types: a value, then Valid.
-func isNullWrapper(t reflect.Type) bool {
-	return t.Kind() == reflect.Struct && t.NumField() == 2 && t.Field(1).Name == "Valid" &&
-		(t.PkgPath() == "database/sql" || t.PkgPath() == "github.com/iskra-go/iskra")
-}
-
 func isBytes(t reflect.Type) bool {
 	return (t.Kind() == reflect.Slice || t.Kind() == reflect.Array) && t.Elem().Kind() == reflect.Uint8
 }
@@ -212,7 +207,7 @@ func checkRecord(t reflect.Type) error {
 	if t.Kind() == reflect.Map && t.Key().Kind() == reflect.String {
 		return nil
 	}
-	if t.Kind() != reflect.Struct || isScalar(t) || isNullWrapper(t) {
+	if t.Kind() != reflect.Struct || isScalar(t) || where.IsNullWrapper(t) {
 		return fmt.Errorf("a Parquet record cannot be a %v; use a struct with a field for each column, or a map[string]any", t)
 	}
 	_, err := fieldsOf(t)

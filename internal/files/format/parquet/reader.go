@@ -64,7 +64,6 @@ func (rd *reader) Split(ctx context.Context, source format.File, cuts []int64) (
 	if err != nil {
 		return nil, err
 	}
-	f.share(source.Info)
 	var offset int64
 	current, groups := -1, rowGroups{footer: f.length}
 	for i, size := range p.weigh(f) {
@@ -84,7 +83,7 @@ func (rd *reader) Split(ctx context.Context, source format.File, cuts []int64) (
 
 // inspect opens a file in the driver. Its plan is empty unless there are conditions.
 func (rd *reader) inspect(ctx context.Context, source format.File) (*file, *plan, error) {
-	f, err := openFile(ctx, source, tailSize(source))
+	f, err := openShared(ctx, source, tailSize(source))
 	if err != nil || f.root.leaves == 0 || len(rd.selections) == 0 {
 		return f, new(plan), err
 	}

@@ -6,11 +6,12 @@ import (
 	"math"
 	"reflect"
 	"slices"
-	"time"
 	"unsafe"
 
 	"github.com/iskra-go/iskra/internal/encoding/record"
+	"github.com/iskra-go/iskra/internal/files/format/cell"
 	"github.com/iskra-go/iskra/internal/files/format/parquet/chunk"
+	"github.com/iskra-go/iskra/internal/files/read/where"
 )
 
 // A shredder writes a column of Go values to the leaves below a node. It is the inverse of a [filler].
@@ -98,30 +99,13 @@ func nullTest(n *node, t reflect.Type, optional bool) func(unsafe.Pointer) bool 
 	case isRecordMap(t) && n.Kind != structKind && n.Kind != mapKind:
 		// An empty one showed no columns, and Parquet has no empty group.
 		return func(p unsafe.Pointer) bool { return reflect.NewAt(t, p).Elem().Len() == 0 }
-	case k == reflect.Pointer || k == reflect.Interface || k == reflect.Slice || k == reflect.Map:
-		return func(p unsafe.Pointer) bool { return *(*uintptr)(p) == 0 } // the first word tells
-	case isNullWrapper(t):
+	case where.IsNullWrapper(t):
 		valid := t.Field(1).Offset
 		return func(p unsafe.Pointer) bool { return !*(*bool)(unsafe.Add(p, valid)) }
-	case !optional:
-		return nil
-	case k == reflect.String:
-		return isZero[string]
-	case k == reflect.Float64:
-		return isZero[float64]
-	case (isInt(t) || isUint(t)) && t.Size() == 8:
-		return isZero[int64]
-	case (isInt(t) || isUint(t)) && t.Size() == 4:
-		return isZero[int32]
-	case t == timeType:
-		return isZero[time.Time]
+	case optional, k == reflect.Pointer, k == reflect.Interface, k == reflect.Slice, k == reflect.Map:
+		return cell.ZeroTest(t)
 	}
-	return func(p unsafe.Pointer) bool { return reflect.NewAt(t, p).Elem().IsZero() }
-}
-
-func isZero[T comparable](p unsafe.Pointer) bool {
-	var zero T
-	return *(*T)(p) == zero
+	return nil
 }
 
 // present makes the shredder of values of t that are not null. Since n was described from the records,
@@ -132,7 +116,7 @@ func (s *shredding) present(n *node, t reflect.Type) shredder {
 		return s.fromInterface(n, t)
 	case t.Kind() == reflect.Pointer:
 		return s.fromPointer(n, t)
-	case isNullWrapper(t):
+	case where.IsNullWrapper(t):
 		inner, value := s.compile(n, t.Field(0).Type, false), record.TypeFor(t).Field(0)
 		return func(src record.Column, levels chunk.Levels) error { return inner(value.Within(src), levels) }
 	case n.Kind == structKind && t.Kind() == reflect.Struct:

@@ -66,8 +66,10 @@ func heldType(t reflect.Type) reflect.Type {
 		switch {
 		case t.Kind() == reflect.Pointer:
 			t = t.Elem()
-		case isNullWrapper(t):
+		case where.IsNullWrapper(t):
 			t = t.Field(0).Type
+		default:
+			return t
 		}
 	}
 	return t

@@ -58,7 +58,7 @@ func LoaderOf(t reflect.Type) (Loader, Kind) {
 	switch {
 	case t.Kind() == reflect.Pointer && t.Name() == "": // a named one may point to itself
 		return pointerLoader(t)
-	case isNullWrapper(t):
+	case IsNullWrapper(t):
 		return wrapperLoader(t)
 	case t == reflect.TypeFor[time.Duration]():
 		return loadInt[int64], DurationKind
@@ -129,8 +129,8 @@ func pointerLoader(t reflect.Type) (Loader, Kind) {
 	}, kind
 }
 
-// isNullWrapper recognises iskra.Optional and database/sql's Null types: a value, then Valid.
-func isNullWrapper(t reflect.Type) bool {
+// IsNullWrapper recognises iskra.Optional and database/sql's Null types: a value, then Valid.
+func IsNullWrapper(t reflect.Type) bool {
 	return t.Kind() == reflect.Struct && t.NumField() == 2 && t.Field(1).Name == "Valid" &&
 		(t.PkgPath() == "database/sql" || t.PkgPath() == "github.com/iskra-go/iskra")
 }
