@@ -67,6 +67,36 @@ func testPartitioned(t *testing.T, dir string) {
 	}
 }
 
+// The file is too large to come with its footer, so its chunks are fetched ahead.
+func TestLargeFileOnS3(t *testing.T) {
+	type noise struct{ ID, Hash uint64 }
+	const n, odd = 600_000, 0x9e3779b97f4a7c15
+	dir := S3Dir(t)
+	app := iskratest.Start(t)
+	all := iskra.Map(iskra.Range(app, 0, n, 1), func(i int) noise { return noise{uint64(i), uint64(i) * odd} })
+	if err := parquetio.Write(t.Context(), all, dir); err != nil {
+		t.Fatal(err)
+	}
+	intact := parquetio.Read[noise](app, dir).Filter(func(r noise) bool { return r.Hash == r.ID*odd })
+	if got := Must(intact.Count(t.Context())); got != n {
+		t.Errorf("%d of %d rows came back", got, n)
+	}
+	iskratest.Equal(t, parquetio.Read[noise](app, dir, fileio.Where("ID", "=", 1)), noise{1, odd})
+}
+
+func TestDamagedPageFailsTheJobByName(t *testing.T) {
+	type row struct{ Word string }
+	app, dir := iskratest.Start(t), t.TempDir()
+	if err := parquetio.Write(t.Context(), iskra.Parallelize(app, []row{{"sound"}}, 1), dir, fileio.Compression("none")); err != nil {
+		t.Fatal(err)
+	}
+	for name, data := range Tree(t, dir) {
+		Put(t, dir, map[string]string{name: strings.Replace(data, "sound", "found", 1)})
+	}
+	_, err := parquetio.Read[row](app, dir).Count(t.Context())
+	WantError(t, err, "part-0000", `column "Word"`, "checksum")
+}
+
 func TestBadRecordsAreCounted(t *testing.T) {
 	app, dir := iskratest.Start(t), t.TempDir()
 	if err := parquetio.Write(t.Context(), iskra.Parallelize(app, sales(), 3), dir); err != nil {
