@@ -25,6 +25,10 @@ type Config struct {
 	CheckpointDir  string // "" if unset
 	MaxResultSize  int64  // 0 for no limit
 
+	Adaptive          bool
+	AdaptiveGrain     int64
+	AdaptiveBroadcast int64
+
 	ExecutorMemory       int64
 	ExecutorCores        int // 0 if unset
 	ExecutorInstances    int // 0 if unset

@@ -37,6 +37,11 @@ func (c *Config) table() []section {
 			{"checkpoint.dir", text(&c.CheckpointDir), "(under `local.dir` for local masters)", "Where checkpoints go. On a cluster, every executor must reach it."},
 			{"driver.max-result-size", size(&c.MaxResultSize, 0), "1GiB", "The most that one action may bring to the driver; 0 means no limit."},
 		}},
+		{"Choices at run time", []setting{
+			{"adaptive", flag(&c.Adaptive), "true", "Choose tasks, join methods, combining and memory from the data as it is seen. If it is false, each partition is one task, and every join shuffles both inputs whole."},
+			{"adaptive.broadcast-size", size(&c.AdaptiveBroadcast, 0), "16MiB", "The most that an input of a join may have, encoded, to be broadcast."},
+			{"adaptive.grain", size(&c.AdaptiveGrain, 1), "1MiB", "The least data that is worth a choice. The sizes at which partitions are divided or put together are multiples of it."},
+		}},
 		{"Executors", []setting{
 			{"executor.memory", size(&c.ExecutorMemory, MinExecutorMemory), "(half of what the host or cgroup has)", "The memory of one executor, in local mode too; `local-cluster` takes it from its own URL instead. If it is unset on a standalone cluster, an executor gets a worker's memory in proportion to its cores; on Kubernetes, 1GiB."},
 			{"executor.cores", count(&c.ExecutorCores, 1), "(all that are offered; 1 on Kubernetes)", "The tasks that one executor of a cluster runs at once."},

@@ -97,7 +97,11 @@ func (m *mapOutput) commit(digest ident.Digest) (task.Output, error) {
 	bufferPool.Put(m.buffers) // only now are they known to be empty
 	m.buffers = nil
 	status, err := m.file.Commit(digest)
-	return task.Output{Map: status}, err
+	if err != nil {
+		return task.Output{}, err
+	}
+	status.Records = m.call.Task().Metrics.ShuffleWriteRecords
+	return task.Output{Map: status}, nil
 }
 
 func (m *mapOutput) close() {

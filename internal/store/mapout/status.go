@@ -33,6 +33,8 @@ type Status struct {
 	Digest   ident.Digest
 	// Bytes is the exact size of the data file.
 	Bytes int64
+	// Records is how many were written.
+	Records int64
 
 	sizes sizes
 }
@@ -45,7 +47,7 @@ func (s *Status) Size(reduce int) int64 { return codeSizes()[s.sizes.at(reduce)]
 
 // Append encodes s.
 func (s *Status) Append(dst []byte) []byte {
-	dst = wire.AppendInts(dst, int64(s.Shuffle), int64(s.Map), int64(s.Attempt), int64(s.Reducers), s.Bytes)
+	dst = wire.AppendInts(dst, int64(s.Shuffle), int64(s.Map), int64(s.Attempt), int64(s.Reducers), s.Bytes, s.Records)
 	dst = binary.LittleEndian.AppendUint64(dst, uint64(s.Digest))
 	dst = binary.LittleEndian.AppendUint64(dst, uint64(s.Tag))
 	return wire.AppendBytes(dst, s.sizes)
@@ -60,6 +62,7 @@ func ParseStatus(b []byte) (*Status, error) {
 		Attempt:  ident.Task(r.Int()),
 		Reducers: r.Index(math.MaxInt32),
 		Bytes:    r.Int(),
+		Records:  r.Int(),
 		Digest:   ident.Digest(r.Word()),
 		Tag:      Tag(r.Word()),
 		sizes:    append(sizes(nil), r.Bytes()...),
