@@ -17,6 +17,10 @@ type Task struct {
 	SkippedRowGroups int64 `json:"skippedRowGroups,omitempty"`
 	SkippedPages     int64 `json:"skippedPages,omitempty"`
 
+	// What a map task gave to its combiner, and how much of that passed uncombined since keys seldom repeated.
+	CombinerRecords   int64 `json:"combinerRecords,omitempty"`
+	UncombinedRecords int64 `json:"uncombinedRecords,omitempty"`
+
 	ShuffleWriteBytes   int64         `json:"shuffleWriteBytes,omitempty"`
 	ShuffleWriteRecords int64         `json:"shuffleWriteRecords,omitempty"`
 	ShuffleLocalBytes   int64         `json:"shuffleLocalBytes,omitempty"`

@@ -79,12 +79,13 @@ func (l *Location) Decode() ident.Location {
 func EncodeMetrics(m *metrics.Task) *Metrics {
 	if m.InputBytes|m.InputRecords|m.OutputBytes|m.OutputRecords|m.ShuffleWriteBytes|m.ShuffleWriteRecords|
 		m.ShuffleLocalBytes|m.ShuffleRemoteBytes|m.ShuffleReadRecords|int64(m.FetchWait)|m.Spills|m.SpillBytes|m.PeakMemory|
-		m.SkippedRecords|m.SkippedRowGroups|m.SkippedPages == 0 && len(m.HeavyKeys) == 0 {
+		m.CombinerRecords|m.UncombinedRecords|m.SkippedRecords|m.SkippedRowGroups|m.SkippedPages == 0 && len(m.HeavyKeys) == 0 {
 		return nil
 	}
 	out := &Metrics{
 		InputBytes: m.InputBytes, InputRecords: m.InputRecords,
 		SkippedRecords: m.SkippedRecords, SkippedRowGroups: m.SkippedRowGroups, SkippedPages: m.SkippedPages,
+		CombinerRecords: m.CombinerRecords, UncombinedRecords: m.UncombinedRecords,
 		OutputBytes: m.OutputBytes, OutputRecords: m.OutputRecords,
 		ShuffleWriteBytes: m.ShuffleWriteBytes, ShuffleWriteRecords: m.ShuffleWriteRecords,
 		ShuffleLocalBytes: m.ShuffleLocalBytes, ShuffleRemoteBytes: m.ShuffleRemoteBytes,
@@ -107,6 +108,7 @@ func (e *TaskEnd) DecodeMetrics() metrics.Task {
 		RunTime: time.Duration(e.RunTime), ResultBytes: e.ValueSize(),
 		InputBytes: m.GetInputBytes(), InputRecords: m.GetInputRecords(),
 		SkippedRecords: m.GetSkippedRecords(), SkippedRowGroups: m.GetSkippedRowGroups(), SkippedPages: m.GetSkippedPages(),
+		CombinerRecords: m.GetCombinerRecords(), UncombinedRecords: m.GetUncombinedRecords(),
 		OutputBytes: m.GetOutputBytes(), OutputRecords: m.GetOutputRecords(),
 		ShuffleWriteBytes: m.GetShuffleWriteBytes(), ShuffleWriteRecords: m.GetShuffleWriteRecords(),
 		ShuffleLocalBytes: m.GetShuffleLocalBytes(), ShuffleRemoteBytes: m.GetShuffleRemoteBytes(),

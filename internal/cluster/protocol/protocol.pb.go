@@ -1346,6 +1346,8 @@ type Metrics struct {
 	SkippedRecords      int64                  `protobuf:"varint,15,opt,name=skipped_records,json=skippedRecords,proto3" json:"skipped_records,omitempty"`
 	SkippedRowGroups    int64                  `protobuf:"varint,16,opt,name=skipped_row_groups,json=skippedRowGroups,proto3" json:"skipped_row_groups,omitempty"`
 	SkippedPages        int64                  `protobuf:"varint,17,opt,name=skipped_pages,json=skippedPages,proto3" json:"skipped_pages,omitempty"`
+	CombinerRecords     int64                  `protobuf:"varint,18,opt,name=combiner_records,json=combinerRecords,proto3" json:"combiner_records,omitempty"`
+	UncombinedRecords   int64                  `protobuf:"varint,19,opt,name=uncombined_records,json=uncombinedRecords,proto3" json:"uncombined_records,omitempty"`
 	unknownFields       protoimpl.UnknownFields
 	sizeCache           protoimpl.SizeCache
 }
@@ -1495,6 +1497,20 @@ func (x *Metrics) GetSkippedRowGroups() int64 {
 func (x *Metrics) GetSkippedPages() int64 {
 	if x != nil {
 		return x.SkippedPages
+	}
+	return 0
+}
+
+func (x *Metrics) GetCombinerRecords() int64 {
+	if x != nil {
+		return x.CombinerRecords
+	}
+	return 0
+}
+
+func (x *Metrics) GetUncombinedRecords() int64 {
+	if x != nil {
+		return x.UncombinedRecords
 	}
 	return 0
 }
@@ -1802,7 +1818,7 @@ const file_internal_cluster_protocol_protocol_proto_rawDesc = "" +
 	"\ashuffle\x18\x01 \x01(\x03R\ashuffle\x12\x10\n" +
 	"\x03map\x18\x02 \x01(\x03R\x03map\x12\x18\n" +
 	"\aattempt\x18\x03 \x01(\x03R\aattempt\x12 \n" +
-	"\vunreachable\x18\x04 \x01(\bR\vunreachable\"\xbf\x05\n" +
+	"\vunreachable\x18\x04 \x01(\bR\vunreachable\"\x99\x06\n" +
 	"\aMetrics\x127\n" +
 	"\n" +
 	"heavy_keys\x18\x01 \x03(\v2\x18.iskra.protocol.HeavyKeyR\theavyKeys\x12\x1f\n" +
@@ -1826,7 +1842,9 @@ const file_internal_cluster_protocol_protocol_proto_rawDesc = "" +
 	"peakMemory\x12'\n" +
 	"\x0fskipped_records\x18\x0f \x01(\x03R\x0eskippedRecords\x12,\n" +
 	"\x12skipped_row_groups\x18\x10 \x01(\x03R\x10skippedRowGroups\x12#\n" +
-	"\rskipped_pages\x18\x11 \x01(\x03R\fskippedPages\"T\n" +
+	"\rskipped_pages\x18\x11 \x01(\x03R\fskippedPages\x12)\n" +
+	"\x10combiner_records\x18\x12 \x01(\x03R\x0fcombinerRecords\x12-\n" +
+	"\x12uncombined_records\x18\x13 \x01(\x03R\x11uncombinedRecords\"T\n" +
 	"\bHeavyKey\x12\x10\n" +
 	"\x03key\x18\x01 \x01(\fR\x03key\x12\x1c\n" +
 	"\tpartition\x18\x02 \x01(\x03R\tpartition\x12\x18\n" +

@@ -104,7 +104,7 @@ func withUI(t *testing.T) rig {
 		t.Fatal(err)
 	}
 	r.Job(0, func(ident.Stage, int) metrics.Task {
-		return metrics.Task{InputBytes: 100, SkippedRecords: 3, SkippedRowGroups: 2, SkippedPages: 1}
+		return metrics.Task{InputBytes: 100, SkippedRecords: 3, SkippedRowGroups: 2, SkippedPages: 1, CombinerRecords: 5, UncombinedRecords: 4}
 	}, eventtest.Stage(0, 3, 0))
 	r.Post(event.JobStart{Job: 1, Stages: []event.StageInfo{eventtest.Stage(1, 1, 0)}})
 	return r
@@ -135,9 +135,10 @@ func TestTheAPI(t *testing.T) {
 		{"GET ~/stages?status=complete", 200, `"numCompleteTasks":3`},
 		{"GET ~/stages/0", 200, `"inputBytes":300`},
 		{"GET ~/stages/0", 200, `"skippedRecords":9,"skippedRowGroups":6,"skippedPages":3`},
+		{"GET ~/stages/0", 200, `"combinerRecords":15,"uncombinedRecords":12`},
 		{"GET ~/stages/0/taskSummary", 200, `"inputBytes":[100,100,100,100,100]`},
 		{"GET ~/stages/0/taskList?sortBy=-partitionId&length=1", 200, `[{"taskId":3,"partitionId":2`},
-		{"GET ~/stages/0/taskList?sortBy=luck", 400, "use one of diskBytesSpilled"},
+		{"GET ~/stages/0/taskList?sortBy=luck", 400, "use one of combinerRecords, diskBytesSpilled"},
 		{"GET ~/stages/0/taskList?status=odd", 400, "use one of SUCCESS"},
 		{"GET ~/stages/0/taskList?offset=-1", 400, "whole number"},
 		{"GET ~/stages/0/taskList?length=99999999", 400, "ask for pages"},

@@ -49,6 +49,8 @@ func figures() map[string]func(*row) int64 {
 		"skippedRecords":       func(r *row) int64 { return r.SkippedRecords },
 		"skippedRowGroups":     func(r *row) int64 { return r.SkippedRowGroups },
 		"skippedPages":         func(r *row) int64 { return r.SkippedPages },
+		"combinerRecords":      func(r *row) int64 { return r.CombinerRecords },
+		"uncombinedRecords":    func(r *row) int64 { return r.UncombinedRecords },
 		"outputBytes":          func(r *row) int64 { return r.OutputBytes },
 		"shuffleReadBytes":     func(r *row) int64 { return r.ShuffleReadBytes },
 		"shuffleReadRecords":   func(r *row) int64 { return r.ShuffleReadRecords },

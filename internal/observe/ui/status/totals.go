@@ -24,6 +24,8 @@ type Metrics struct {
 	SkippedRecords      int64  `json:"skippedRecords,omitempty"`
 	SkippedRowGroups    int64  `json:"skippedRowGroups,omitempty"`
 	SkippedPages        int64  `json:"skippedPages,omitempty"`
+	CombinerRecords     int64  `json:"combinerRecords,omitempty"`
+	UncombinedRecords   int64  `json:"uncombinedRecords,omitempty"`
 	OutputBytes         int64  `json:"outputBytes"`
 	OutputRecords       int64  `json:"outputRecords"`
 	ShuffleReadBytes    int64  `json:"shuffleReadBytes"`
@@ -41,6 +43,7 @@ func metricsOf(m *metrics.Task) Metrics {
 	return Metrics{
 		RunTime: Millis(m.RunTime), InputBytes: m.InputBytes, InputRecords: m.InputRecords,
 		SkippedRecords: m.SkippedRecords, SkippedRowGroups: m.SkippedRowGroups, SkippedPages: m.SkippedPages,
+		CombinerRecords: m.CombinerRecords, UncombinedRecords: m.UncombinedRecords,
 		OutputBytes: m.OutputBytes, OutputRecords: m.OutputRecords,
 		ShuffleReadBytes: m.ShuffleLocalBytes + m.ShuffleRemoteBytes, ShuffleRemoteBytes: m.ShuffleRemoteBytes,
 		ShuffleReadRecords: m.ShuffleReadRecords, FetchWait: Millis(m.FetchWait),
@@ -72,6 +75,8 @@ func (t *Totals) add(outcome stage.Outcome, m *Metrics) {
 	t.SkippedRecords += m.SkippedRecords
 	t.SkippedRowGroups += m.SkippedRowGroups
 	t.SkippedPages += m.SkippedPages
+	t.CombinerRecords += m.CombinerRecords
+	t.UncombinedRecords += m.UncombinedRecords
 	t.OutputBytes += m.OutputBytes
 	t.OutputRecords += m.OutputRecords
 	t.ShuffleReadBytes += m.ShuffleReadBytes

@@ -53,6 +53,8 @@ const totals = (s) => tiles(
   s.inputBytes > 0 && ["Input", bytes(s.inputBytes), plural(s.inputRecords, "record")],
   skippedTile((name) => s[name]),
   s.readsShuffleIds && ["Shuffle read", bytes(s.shuffleReadBytes), `${percent(s.shuffleRemoteBytesRead, s.shuffleReadBytes)} over the network`],
+  s.combinerRecords > 0 && ["To combine", plural(s.combinerRecords, "record"),
+    s.uncombinedRecords > 0 ? `${count(s.uncombinedRecords)} passed uncombined, as keys seldom repeated` : "none passed uncombined"],
   s.shuffleId && ["Shuffle write", bytes(s.shuffleWriteBytes), plural(s.shuffleWriteRecords, "record")],
   s.outputBytes > 0 && ["Output", bytes(s.outputBytes), plural(s.outputRecords, "record")],
   ["Spill", bytes(s.diskBytesSpilled), s.peakExecutionMemory > 0 && `a task held up to ${bytes(s.peakExecutionMemory)}`]);
@@ -79,6 +81,7 @@ function quantileCard(stage) {
     ["Fetch wait", "shuffleFetchWaitTime", duration], ["Input", "inputBytes", bytes], ["Input records", "inputRecords", count],
     ["Records skipped", "skippedRecords", count], ["Row groups skipped", "skippedRowGroups", count], ["Pages skipped", "skippedPages", count],
     ["Shuffle read", "shuffleReadBytes", bytes], ["Records read", "shuffleReadRecords", count],
+    ["Records to combine", "combinerRecords", count], ["Passed uncombined", "uncombinedRecords", count],
     ["Shuffle write", "shuffleWriteBytes", bytes], ["Records written", "shuffleWriteRecords", count],
     ["Output", "outputBytes", bytes], ["Spill", "diskBytesSpilled", bytes], ["Peak memory", "peakExecutionMemory", bytes],
   ].filter(([, name]) => summary[name]?.[4] > 0);
