@@ -41,7 +41,7 @@ func start(t testing.TB, master string, opts ...iskra.Option) *iskra.App {
 	for key, value := range clustertest.Start(t, clustertest.Worker{Cores: 4, Memory: 16 << 20}, clustertest.Worker{Cores: 3, Memory: 4 << 30}) {
 		opts = append(opts, iskra.WithConf(key, value))
 	}
-	app := iskratest.Start(t, opts...)
+	app := iskratest.Start(t, append(opts, iskra.WithConf("memory.fraction", "0.05"))...) // so that there is little to borrow
 	for deadline := time.Now().Add(2 * time.Minute); app.Parallelism() < 7; time.Sleep(time.Millisecond) {
 		if time.Now().After(deadline) {
 			t.Fatal("an executor has not joined")

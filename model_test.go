@@ -39,6 +39,9 @@ func TestRandomPipelines(t *testing.T) {
 			if setup.memory != "" {
 				opts = append(opts, iskra.WithConf("executor.memory", setup.memory))
 			}
+			if setup.spills {
+				opts = append(opts, iskra.WithConf("memory.fraction", "0.05")) // so that there is little to borrow
+			}
 			app := start(t, setup.master, opts...)
 			w := measure(app, func() {
 				for seed := range uint64(seeds) {

@@ -61,7 +61,7 @@ func fingerprints(t *testing.T, ctx context.Context, app *iskra.App) map[string]
 
 func TestOrderDoesNotDependOnTheExecutor(t *testing.T) {
 	want := fingerprints(t, t.Context(), start(t, local, iskra.WithConf("executor.memory", "4GiB")))
-	app := start(t, "local-cluster[2,4,16]", iskra.WithConf("shuffle.compress", "true"))
+	app := start(t, "local-cluster[2,4,16]", iskra.WithConf("shuffle.compress", "true"), iskra.WithConf("memory.fraction", "0.1"))
 	var got map[string]int
 	if w := measure(app, func() { got = fingerprints(t, t.Context(), app) }); w.spills == 0 {
 		t.Error("nothing spilled")

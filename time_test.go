@@ -63,7 +63,7 @@ func TestTimesAreEqualKeysWhenTheirInstantsAre(t *testing.T) {
 	}
 	t.Run("in memory", func(t *testing.T) { test(t, t.Context(), start(t, local)) })
 	t.Run("spilled", func(t *testing.T) {
-		app := start(t, "local-cluster[2,16,16]", iskra.WithConf("parallelism", "2"))
+		app := start(t, "local-cluster[2,16,16]", iskra.WithConf("parallelism", "2"), iskra.WithConf("adaptive", "false"))
 		if w := measure(app, func() { test(t, t.Context(), app) }); w.spills == 0 {
 			t.Error("nothing spilled")
 		}

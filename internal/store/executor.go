@@ -68,6 +68,9 @@ func NewExecutor(o ExecutorOptions) (*Executor, error) {
 		Memory:   memory.New(o.Memory, o.Conf.MemoryFraction, o.Slots),
 		driver:   o.Driver,
 	}
+	if o.Conf.Adaptive {
+		e.Memory.Lend()
+	}
 	var outputs mapout.Driver
 	var blocks cache.Driver
 	if d := o.Driver; d != nil {

@@ -33,6 +33,9 @@ type Task struct {
 	PeakMemory  int64 `json:"peakMemory,omitempty"`
 	ResultBytes int64 `json:"resultBytes,omitempty"`
 
+	// BorrowedMemory is the most that the task held of what idle slots lent.
+	BorrowedMemory int64 `json:"borrowedMemory,omitempty"`
+
 	// HeavyKeys are the keys that made up a large share of what a map task wrote.
 	HeavyKeys []HeavyKey `json:"heavyKeys,omitempty"`
 }

@@ -39,6 +39,7 @@ func (e *Executor) run(ctx context.Context, a attempt, end *protocol.TaskEnd) {
 		e.probe.Leave()
 		end.RunTime = int64(time.Since(started))
 		t.Metrics.PeakMemory = max(t.Metrics.PeakMemory, t.Memory.Peak())
+		t.Metrics.BorrowedMemory = t.Memory.Borrowed()
 		t.Memory.Close()
 		e.describe(end, t, out, err)
 		if t.Result != nil {

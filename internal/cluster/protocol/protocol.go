@@ -78,7 +78,7 @@ func (l *Location) Decode() ident.Location {
 // EncodeMetrics leaves out what a [TaskEnd] says elsewhere, and gives nil if nothing remains.
 func EncodeMetrics(m *metrics.Task) *Metrics {
 	if m.InputBytes|m.InputRecords|m.OutputBytes|m.OutputRecords|m.ShuffleWriteBytes|m.ShuffleWriteRecords|
-		m.ShuffleLocalBytes|m.ShuffleRemoteBytes|m.ShuffleReadRecords|int64(m.FetchWait)|m.Spills|m.SpillBytes|m.PeakMemory|
+		m.ShuffleLocalBytes|m.ShuffleRemoteBytes|m.ShuffleReadRecords|int64(m.FetchWait)|m.Spills|m.SpillBytes|m.PeakMemory|m.BorrowedMemory|
 		m.CombinerRecords|m.UncombinedRecords|m.SkippedRecords|m.SkippedRowGroups|m.SkippedPages == 0 && len(m.HeavyKeys) == 0 {
 		return nil
 	}
@@ -90,7 +90,7 @@ func EncodeMetrics(m *metrics.Task) *Metrics {
 		ShuffleWriteBytes: m.ShuffleWriteBytes, ShuffleWriteRecords: m.ShuffleWriteRecords,
 		ShuffleLocalBytes: m.ShuffleLocalBytes, ShuffleRemoteBytes: m.ShuffleRemoteBytes,
 		ShuffleReadRecords: m.ShuffleReadRecords, FetchWait: int64(m.FetchWait),
-		Spills: m.Spills, SpillBytes: m.SpillBytes, PeakMemory: m.PeakMemory,
+		Spills: m.Spills, SpillBytes: m.SpillBytes, PeakMemory: m.PeakMemory, BorrowedMemory: m.BorrowedMemory,
 	}
 	for _, k := range m.HeavyKeys {
 		out.HeavyKeys = append(out.HeavyKeys, &HeavyKey{Key: []byte(k.Key), Partition: int64(k.Partition), Records: k.Records})
@@ -113,7 +113,7 @@ func (e *TaskEnd) DecodeMetrics() metrics.Task {
 		ShuffleWriteBytes: m.GetShuffleWriteBytes(), ShuffleWriteRecords: m.GetShuffleWriteRecords(),
 		ShuffleLocalBytes: m.GetShuffleLocalBytes(), ShuffleRemoteBytes: m.GetShuffleRemoteBytes(),
 		ShuffleReadRecords: m.GetShuffleReadRecords(), FetchWait: time.Duration(m.GetFetchWait()),
-		Spills: m.GetSpills(), SpillBytes: m.GetSpillBytes(), PeakMemory: m.GetPeakMemory(),
+		Spills: m.GetSpills(), SpillBytes: m.GetSpillBytes(), PeakMemory: m.GetPeakMemory(), BorrowedMemory: m.GetBorrowedMemory(),
 	}
 	for _, k := range m.GetHeavyKeys() {
 		out.HeavyKeys = append(out.HeavyKeys, metrics.HeavyKey{Key: string(k.Key), Partition: int(k.Partition), Records: k.Records})

@@ -1348,6 +1348,7 @@ type Metrics struct {
 	SkippedPages        int64                  `protobuf:"varint,17,opt,name=skipped_pages,json=skippedPages,proto3" json:"skipped_pages,omitempty"`
 	CombinerRecords     int64                  `protobuf:"varint,18,opt,name=combiner_records,json=combinerRecords,proto3" json:"combiner_records,omitempty"`
 	UncombinedRecords   int64                  `protobuf:"varint,19,opt,name=uncombined_records,json=uncombinedRecords,proto3" json:"uncombined_records,omitempty"`
+	BorrowedMemory      int64                  `protobuf:"varint,20,opt,name=borrowed_memory,json=borrowedMemory,proto3" json:"borrowed_memory,omitempty"`
 	unknownFields       protoimpl.UnknownFields
 	sizeCache           protoimpl.SizeCache
 }
@@ -1511,6 +1512,13 @@ func (x *Metrics) GetCombinerRecords() int64 {
 func (x *Metrics) GetUncombinedRecords() int64 {
 	if x != nil {
 		return x.UncombinedRecords
+	}
+	return 0
+}
+
+func (x *Metrics) GetBorrowedMemory() int64 {
+	if x != nil {
+		return x.BorrowedMemory
 	}
 	return 0
 }
@@ -1818,7 +1826,7 @@ const file_internal_cluster_protocol_protocol_proto_rawDesc = "" +
 	"\ashuffle\x18\x01 \x01(\x03R\ashuffle\x12\x10\n" +
 	"\x03map\x18\x02 \x01(\x03R\x03map\x12\x18\n" +
 	"\aattempt\x18\x03 \x01(\x03R\aattempt\x12 \n" +
-	"\vunreachable\x18\x04 \x01(\bR\vunreachable\"\x99\x06\n" +
+	"\vunreachable\x18\x04 \x01(\bR\vunreachable\"\xc2\x06\n" +
 	"\aMetrics\x127\n" +
 	"\n" +
 	"heavy_keys\x18\x01 \x03(\v2\x18.iskra.protocol.HeavyKeyR\theavyKeys\x12\x1f\n" +
@@ -1844,7 +1852,8 @@ const file_internal_cluster_protocol_protocol_proto_rawDesc = "" +
 	"\x12skipped_row_groups\x18\x10 \x01(\x03R\x10skippedRowGroups\x12#\n" +
 	"\rskipped_pages\x18\x11 \x01(\x03R\fskippedPages\x12)\n" +
 	"\x10combiner_records\x18\x12 \x01(\x03R\x0fcombinerRecords\x12-\n" +
-	"\x12uncombined_records\x18\x13 \x01(\x03R\x11uncombinedRecords\"T\n" +
+	"\x12uncombined_records\x18\x13 \x01(\x03R\x11uncombinedRecords\x12'\n" +
+	"\x0fborrowed_memory\x18\x14 \x01(\x03R\x0eborrowedMemory\"T\n" +
 	"\bHeavyKey\x12\x10\n" +
 	"\x03key\x18\x01 \x01(\fR\x03key\x12\x1c\n" +
 	"\tpartition\x18\x02 \x01(\x03R\tpartition\x12\x18\n" +

@@ -145,7 +145,7 @@ func TestJoinStreamsAKeyThatIsHotOnBothSides(t *testing.T) {
 }
 
 func TestSpilledJoinWritesAValueOnceForAllItsMatches(t *testing.T) {
-	const keys, width, each = 2000, 900, 50
+	const keys, width, each = 3000, 900, 50
 	value := func(key int) string { return fmt.Sprintf("%0*d", width, key) }
 	left := input(keys*each, func(i int) Pair[int, int] { return Pair[int, int]{i * 7 % keys, i} })
 	right := input(keys, func(i int) Pair[int, string] { return Pair[int, string]{i, value(i)} })
@@ -184,8 +184,8 @@ func TestGroupKeepsTheValuesOfHotKeysInOrder(t *testing.T) {
 		}
 		return nil
 	})))
-	// The values of a hot key wait on disk with the first size, and in memory with the second.
-	for _, bytes := range []int64{4 << 20, 96 << 20} {
+	// The values of a hot key wait on disk with the first size, and in memory with the last.
+	for _, bytes := range []int64{4 << 20, 64 << 20, 96 << 20} {
 		e, got := storagetest.New(t).Add("a"), map[int][][]string{}
 		space := newSpace(t, e, bytes)
 		storagetest.Must(t, Group(space, in, record.TypeOf[Pair[int, [][]string]](), sinkOf(func(batch []Pair[int, [][]string]) error {

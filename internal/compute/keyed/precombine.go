@@ -25,7 +25,11 @@ const firstReview = 1 << 16
 // NewPrecombiner makes an empty Precombiner for records of type input.
 func NewPrecombiner(space *spill.Space, input *record.Type, c Combiner, out record.Sink) (*Precombiner, error) {
 	s, err := newStates(space, input, c)
-	return &Precombiner{table: s, out: out, nextReview: firstReview, nextBypass: 16 * firstReview, passed: record.Buffer{Type: c.Type}}, err
+	if err != nil {
+		return nil, err
+	}
+	s.budget = space.FixedBudget()
+	return &Precombiner{table: s, out: out, nextReview: firstReview, nextBypass: 16 * firstReview, passed: record.Buffer{Type: c.Type}}, nil
 }
 
 // Add takes a batch.

@@ -25,18 +25,20 @@ type Space struct {
 type Budget struct {
 	memory *memory.Task
 	held   int64
+	fixed  bool
 }
 
-// Budget starts an empty budget.
+// Budget starts an empty budget, which grows and shrinks with what the task may borrow.
 func (s *Space) Budget() Budget { return Budget{memory: s.Memory} }
 
+// FixedBudget starts an empty budget for a collection whose size shows in its results, as that of a
+// table which combines before a shuffle does in a sum of floats. It has a third of the task's share,
+// whatever is lent or held. That is what the executor's budget has for each slot beyond the share.
+func (s *Space) FixedBudget() Budget { return Budget{memory: s.Memory, fixed: true} }
+
 // Hold records that the collection now takes size bytes, and reports whether it may grow further.
-//
-// The collections of a task divide its share. One may take half, since usually one is being read
-// and another filled from it, and no more than the others have left. Those cannot be made to spill
-// for it, so it may always have a little: enough for its runs to be worth a file each.
 func (b *Budget) Hold(size int64) bool {
-	const grain, least = 16 << 10, 256 << 10
+	const grain = 16 << 10
 	size &^= grain - 1
 	if size > b.held {
 		b.memory.Force(size - b.held)
@@ -44,8 +46,23 @@ func (b *Budget) Hold(size int64) bool {
 		b.memory.Release(b.held - size)
 	}
 	b.held = size
-	share, others := b.memory.Share(), b.memory.Held()-size
-	return size <= min(share/2, max(share-others, share/16, least))
+	return size <= b.most()
+}
+
+// most is the size that the collection may have now.
+//
+// The collections of a task divide its limit. One leaves a quarter of the share, since usually one is being
+// read and another filled from it, and takes no more than the others have left. Those cannot be made to
+// spill for it, so it may always have a little: enough for its runs to be worth a file each.
+func (b *Budget) most() int64 {
+	const least = 256 << 10
+	share := b.memory.Share()
+	if b.fixed {
+		return share / 3
+	}
+	limit, others := b.memory.Limit(), b.memory.Held()-b.held
+	alone := limit - min(share, limit)/4
+	return min(alone, max(limit-others, share/16, least))
 }
 
 // Free gives all of the budget back.

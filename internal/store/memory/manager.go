@@ -10,17 +10,16 @@
 //   - Pinned bytes, such as a broadcast's, can be neither spilled nor evicted. They make no garbage,
 //     so they may exceed the budget, and callers refuse them only beyond the [Manager.Capacity].
 //   - Work is the tables and sorters of tasks, which can spill. Each slot has an equal share of what
-//     the pinned bytes leave, whether or not the other slots are busy.
+//     the pinned bytes leave, and may borrow from the slots that are idle. See [Task.Limit].
 //   - The cache can be moved to disk or recomputed. It gets what is left, and is evicted for the other two.
 //
 // Invariant: the cache never grows while work, cache and pinned bytes together would exceed the
 // budget, and whoever takes the sum over it calls [Manager.Relieve] to evict. The sum can stay over,
-// by pinned bytes, by what [Task.Force] took and by blocks that are being read. A share does not
-// depend on what other tasks hold, so nothing here waits for a task, and no two can deadlock on memory.
+// by pinned bytes, by what [Task.Force] took and by blocks that are being read. A task that
+// finds no room spills. Nothing here waits for a task, so no two can deadlock on memory.
 package memory
 
 import (
-	"math"
 	"sync"
 	"sync/atomic"
 )
@@ -38,8 +37,11 @@ type Manager struct {
 	slots         int64
 	evict         func(bytes int64)
 	stop          func()
+	lends         bool
 
 	work, cache, pinned atomic.Int64
+	// running counts the open Tasks, and claimed is the sum of their claims.
+	running, claimed atomic.Int64
 }
 
 // New sets aside a fraction of the memory of an executor that runs slots tasks at once; the rest
@@ -61,7 +63,10 @@ func Capacity(total int64) int64 { return max(total-baseline, total/2) }
 // Capacity is the most that may be pinned. It is more than the budget, since pinned bytes make no garbage.
 func (m *Manager) Capacity() int64 { return Capacity(m.total) }
 
-// share is what each task may hold now.
+// Lend lets tasks borrow from idle slots. Call it before any task runs.
+func (m *Manager) Lend() { m.lends = true }
+
+// share is each slot's part of the budget now.
 func (m *Manager) share() int64 {
 	free := m.budget
 	if pinned := m.pinned.Load(); pinned > 0 {
@@ -120,62 +125,3 @@ func (m *Manager) Pin(n int64) {
 
 // Pinned is the sum of what Pin was given.
 func (m *Manager) Pinned() int64 { return m.pinned.Load() }
-
-// Task opens the account of one task.
-func (m *Manager) Task() *Task { return &Task{m: m} }
-
-// Task is the working memory of one task. It is safe for the goroutines that the task's functions start.
-type Task struct {
-	m *Manager
-
-	mu         sync.Mutex
-	held, peak int64
-}
-
-// Share is what the task may hold, whatever other tasks do. It falls while much is pinned.
-func (t *Task) Share() int64 { return t.m.share() }
-
-// Reserve takes n bytes, unless that would exceed the task's share.
-func (t *Task) Reserve(n int64) bool {
-	if t.Held()+n > t.Share() {
-		return false
-	}
-	t.Force(n)
-	return true
-}
-
-// Force takes n bytes, and evicts cached blocks if the budget has no room for them.
-func (t *Task) Force(n int64) {
-	t.add(n)
-	t.m.Relieve()
-}
-
-// Release gives back n bytes, or all that the task holds if that is less.
-func (t *Task) Release(n int64) { t.add(-n) }
-
-func (t *Task) add(n int64) {
-	t.mu.Lock()
-	defer t.mu.Unlock()
-	if n = max(n, -t.held); n != 0 {
-		t.held += n
-		t.peak = max(t.peak, t.held)
-		t.m.work.Add(n)
-	}
-}
-
-// Held is what the task holds now.
-func (t *Task) Held() int64 {
-	t.mu.Lock()
-	defer t.mu.Unlock()
-	return t.held
-}
-
-// Peak is the most that it has held.
-func (t *Task) Peak() int64 {
-	t.mu.Lock()
-	defer t.mu.Unlock()
-	return t.peak
-}
-
-// Close gives everything back.
-func (t *Task) Close() { t.Release(math.MaxInt64) }

@@ -36,7 +36,8 @@ type Metrics struct {
 	ShuffleWriteRecords int64  `json:"shuffleWriteRecords"`
 	SpillBytes          int64  `json:"diskBytesSpilled"`
 	ResultBytes         int64  `json:"resultSize"`
-	PeakMemory          int64  `json:"peakExecutionMemory"` // of several tasks, the highest
+	PeakMemory          int64  `json:"peakExecutionMemory"`      // of several tasks, the highest
+	BorrowedMemory      int64  `json:"borrowedMemory,omitempty"` // likewise
 }
 
 func metricsOf(m *metrics.Task) Metrics {
@@ -48,7 +49,7 @@ func metricsOf(m *metrics.Task) Metrics {
 		ShuffleReadBytes: m.ShuffleLocalBytes + m.ShuffleRemoteBytes, ShuffleRemoteBytes: m.ShuffleRemoteBytes,
 		ShuffleReadRecords: m.ShuffleReadRecords, FetchWait: Millis(m.FetchWait),
 		ShuffleWriteBytes: m.ShuffleWriteBytes, ShuffleWriteRecords: m.ShuffleWriteRecords,
-		SpillBytes: m.SpillBytes, ResultBytes: m.ResultBytes, PeakMemory: m.PeakMemory,
+		SpillBytes: m.SpillBytes, ResultBytes: m.ResultBytes, PeakMemory: m.PeakMemory, BorrowedMemory: m.BorrowedMemory,
 	}
 }
 
@@ -88,4 +89,5 @@ func (t *Totals) add(outcome stage.Outcome, m *Metrics) {
 	t.SpillBytes += m.SpillBytes
 	t.ResultBytes += m.ResultBytes
 	t.PeakMemory = max(t.PeakMemory, m.PeakMemory)
+	t.BorrowedMemory = max(t.BorrowedMemory, m.BorrowedMemory)
 }

@@ -57,6 +57,7 @@ const totals = (s) => tiles(
     s.uncombinedRecords > 0 ? `${count(s.uncombinedRecords)} passed uncombined, as keys seldom repeated` : "none passed uncombined"],
   s.shuffleId && ["Shuffle write", bytes(s.shuffleWriteBytes), plural(s.shuffleWriteRecords, "record")],
   s.outputBytes > 0 && ["Output", bytes(s.outputBytes), plural(s.outputRecords, "record")],
+  s.borrowedMemory > 0 && ["Borrowed memory", bytes(s.borrowedMemory), "the most that idle slots lent to one task"],
   ["Spill", bytes(s.diskBytesSpilled), s.peakExecutionMemory > 0 && `a task held up to ${bytes(s.peakExecutionMemory)}`]);
 
 function failureCard(view, stage) {
