@@ -2,141 +2,120 @@ package keyed
 
 import (
 	"github.com/iskra-go/iskra/internal/compute/spill"
+	"github.com/iskra-go/iskra/internal/compute/table"
 	"github.com/iskra-go/iskra/internal/encoding/record"
 )
 
 // Combine gives out one state for each key. A key's values are added one by one in their order of
 // arrival, however much memory there is, so even a sum of floats does not depend on that.
 func Combine(space *spill.Space, in Input, c Combiner, out record.Sink) error {
-	table, err := newStates(space, in.Type, c)
+	held, err := newStates(space, in.Type, c)
 	if err != nil {
 		return err
 	}
-	defer table.reset()
-	rest := overflow{space: space, table: table}
-	defer rest.close()
+	defer held.reset()
+	var rest *deck // the states of the table when it was full, and the values that came after that
+	defer func() { rest.close() }()
 	err = in.Each(func(batch record.Batch) error {
-		if rest.values != nil {
-			return rest.values.add(batch, in.Dense)
+		if rest != nil {
+			return rest.piles[1].add(batch)
 		}
-		room, err := table.add(batch, in.Dense)
+		room, err := held.add(batch, in.Dense)
 		if err != nil || room {
 			return err
 		}
-		return rest.start()
+		rest = newDeck(space, held.in.keys, numbered(c.Type), numbered(in.Type), table.Index{})
+		rest.piles[1].next = uint64(held.index.Len())
+		if err := held.drain(rest.piles[0].add); err != nil {
+			return err
+		}
+		return rest.piles[0].Finish()
 	})
 	if err != nil {
 		return err
 	}
-	if rest.values == nil {
-		return table.drain(out)
+	if rest == nil {
+		return held.drain(out)
 	}
-	return rest.finish(out)
+	return combineDeck(rest, held, out)
 }
 
-// overflow holds the states of a table that was full, and the values that came after that.
-type overflow struct {
-	space          *spill.Space
-	table          *states
-	states, values *keySorter
-}
-
-func (o *overflow) start() (err error) {
-	in, out := o.table.in, o.table.out
-	if o.states, err = newKeySorter(o.space, out.Type, out.keys, nil); err != nil {
+// combineDeck gives out the keys of a deck of states and values, in their order of arrival.
+func combineDeck(d *deck, empty *states, out record.Sink) error {
+	t := d.piles[0].numbered
+	f := folder{table: empty, numbered: t, results: t.newSorter(d.space), scratch: record.Buffer{Type: t.Type}}
+	defer f.results.Close()
+	if err := f.foldDeck(d); err != nil {
 		return err
 	}
-	if err := o.table.drain(func(batch record.Batch) error { return o.states.add(batch, true) }); err != nil {
-		return err
-	}
-	if o.values, err = newKeySorter(o.space, in.Type, in.keys, nil); err != nil {
-		return err
-	}
-	o.values.count = o.states.count
-	return o.states.Spill()
-}
-
-func (o *overflow) close() {
-	if o.states != nil {
-		o.states.Close()
-	}
-	if o.values != nil {
-		o.values.Close()
-	}
-}
-
-// finish gives out the keys in their order of arrival.
-func (o *overflow) finish(out record.Sink) error {
-	numbered := o.states.numbered
-	byPosition := spill.NewSorter(o.space, numbered.codec, spill.Order{Prefixes: func(dst []uint64, batch record.Batch) error {
-		numbered.position.Type.Column(record.Of(dst[:batch.Len()])).Copy(numbered.position.Of(batch))
-		return nil
-	}})
-	defer byPosition.Close()
-	folded := newBatcher(numbered.Type, func(batch record.Batch) error { return byPosition.Add(batch, false) })
-	if err := o.fold(folded); err != nil {
-		return err
-	}
-	o.close()
-
-	next, err := byPosition.Sorted()
+	next, err := f.results.Sorted()
 	if err != nil {
 		return err
 	}
-	pairs := record.Buffer{Type: numbered.record.Type}
-	return spill.Drain(next, func(batch record.Batch) error { return out(pairs.Load(numbered.record.Of(batch))) })
+	pairs := record.Buffer{Type: t.record.Type}
+	return spill.Drain(next, func(batch record.Batch) error { return out(pairs.Load(t.record.Of(batch))) })
 }
 
-// fold adds each key's values to its state, if it has one, and gives out the numbered states.
-func (o *overflow) fold(out *batcher) error {
-	states, err := o.states.stream()
-	if err != nil {
-		return err
-	}
-	values, err := o.values.stream()
-	if err != nil {
-		return err
-	}
-	numbered, from, to := o.states.numbered, o.table.in, o.table.out
-	var one record.Batch // the numbered state of the current key
-	var started int
-	var zeros repeated
-	take := func(only record.Batch) error {
-		started = numbered.Copy(one, only)
-		return nil
-	}
-	add := func(records record.Batch) error {
-		if started == 0 {
-			to.key.Of(one).Copy(from.key.Of(records))
-			*numbered.positionOf(one, 0) = *o.values.numbered.positionOf(records, 0)
-		}
-		err := o.table.fold(to.value.Of(one), started, zeros.times(records.Len()), from.value.Of(records))
-		started = 1
-		return err
-	}
-	readStates, readValues := states.read, values.read
-	err = union(states, values, func(hasState, hasValues bool) error {
-		one, started = out.next(), 0
-		if hasState {
-			if err := spill.Drain(readStates, take); err != nil {
+// folder combines the buckets of a deck, one at a time.
+type folder struct {
+	table    *states
+	firsts   []uint64      // the position of each key of the table
+	numbered *numberedType // of a key and its state
+	results  *spill.Sorter
+	scratch  record.Buffer
+}
+
+func (f *folder) foldDeck(d *deck) error {
+	return d.each(func(bucket int) error { return f.foldBucket(d, bucket) })
+}
+
+// foldBucket never starts a bucket afresh, since the user's function must see each value once.
+// If the table fills, its states are dealt again along with what is unread.
+func (f *folder) foldBucket(d *deck, bucket int) error {
+	var rest *deck
+	defer func() { rest.close() }()
+	var read int64
+	addValues := func(batch record.Batch) (bool, error) { return f.table.add(batch, true) }
+	for i, add := range []func(record.Batch) (room bool, err error){f.table.restore, addValues} {
+		from := &d.piles[i]
+		err := from.Each(bucket, func(batch record.Batch) error {
+			if rest != nil {
+				return rest.piles[i].deal(batch)
+			}
+			room, err := add(batch)
+			if err != nil {
 				return err
 			}
-		}
-		if hasValues {
-			if err := spill.Drain(readValues, add); err != nil {
-				return err
+			f.firsts = from.numbered.appendFirsts(f.firsts, batch, f.table.ids)
+			read += int64(batch.Len())
+			// One state cannot be divided, however large it is.
+			if room || read == d.len(bucket) || f.table.index.Len() == 1 {
+				return nil
 			}
-			to.keys.Unite(one.At(0), values.key.At(0))
+			rest = d.below(read, d.len(bucket), table.Index{})
+			return f.drain(rest.piles[0].deal)
+		})
+		if err != nil {
+			return err
 		}
-		if !hasState { // the table would have done this
-			if err := to.keys.Canonicalize(one.At(0)); err != nil {
-				return err
-			}
-		}
-		return out.added(numbered.codec.Size(one))
+	}
+	if rest == nil {
+		return f.results.AddSorted(f.drain)
+	}
+	d.drop(bucket)
+	return f.foldDeck(rest)
+}
+
+// drain gives out the table's keys with their states and positions, and empties it.
+func (f *folder) drain(out record.Sink) error {
+	firsts := f.firsts
+	f.firsts = f.firsts[:0]
+	return f.table.drain(func(batch record.Batch) error {
+		records := f.scratch.Reuse(batch.Len())
+		f.numbered.record.Of(records).Copy(f.numbered.record.Of(batch))
+		f.numbered.position.Of(records).Copy(f.numbered.positions(firsts))
+		firsts = firsts[batch.Len():]
+		defer f.numbered.release(records)
+		return out(records)
 	})
-	if err != nil {
-		return err
-	}
-	return out.flush()
 }

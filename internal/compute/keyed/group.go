@@ -13,38 +13,22 @@ import (
 func Group(space *spill.Space, in Input, result *record.Type, out record.Sink) error {
 	b := newBag(space)
 	defer b.close()
-	if err := b.fill(in, nil); err != nil {
+	if err := b.fill(in); err != nil {
 		return err
+	}
+	if b.groups == nil {
+		r := newRegrouper(b, nil)
+		defer r.close()
+		return r.group(result, out)
 	}
 	list := result.Field(1)
-	if b.groups != nil {
-		return eachKey(&b.groups.index, b.keys, result, func(batch record.Batch, first int) error {
-			lists := list.Of(batch)
-			for i := range lists.Len() {
-				lists.SetSlice(i, b.groups.of(first+i))
-			}
-			return out(batch)
-		})
-	}
-	results := newBatcher(result, out)
-	err := b.eachSpilled(func(key record.Ref, n int, next func() (record.Batch, error)) error {
-		values, filled := b.value.Type.Make(n), 0
-		err := spill.Drain(next, func(batch record.Batch) error {
-			filled += b.value.Type.Copy(values.From(filled), batch)
-			return nil
-		})
-		if err != nil {
-			return err
+	return eachKey(&b.groups.index, b.keys, result, func(batch record.Batch, first int) error {
+		lists := list.Of(batch)
+		for i := range lists.Len() {
+			lists.SetSlice(i, b.groups.of(first+i))
 		}
-		one := results.next()
-		b.key.Of(one).Copy(b.key.Type.Repeat(key, 1))
-		list.Of(one).SetSlice(0, values)
-		return results.added(int64(n)*b.value.Type.Size() + b.valueCodec.Size(values))
+		return out(batch)
 	})
-	if err != nil {
-		return err
-	}
-	return results.flush()
 }
 
 // Stream calls f once for each key. Each call of next gives more of the key's values, which are valid
@@ -53,11 +37,13 @@ func Group(space *spill.Space, in Input, result *record.Type, out record.Sink) e
 func Stream(space *spill.Space, in Input, compare func(a, b record.Ref) int, f func(key record.Ref, next func() (record.Batch, error)) error) error {
 	b := newBag(space)
 	defer b.close()
-	if err := b.fill(in, compare); err != nil {
+	if err := b.fill(in); err != nil {
 		return err
 	}
 	if b.groups == nil {
-		return b.eachSpilled(func(key record.Ref, _ int, next func() (record.Batch, error)) error { return f(key, next) })
+		r := newRegrouper(b, compare)
+		defer r.close()
+		return r.stream(f)
 	}
 	values := groupReader{compare: compare, sorted: record.Buffer{Type: b.value.Type}}
 	next := values.next

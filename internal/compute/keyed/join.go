@@ -45,16 +45,13 @@ func (j Join) Mirror() Join {
 func (j Join) Run(space *spill.Space, left, right Input, out record.Sink) error {
 	held := newBag(space)
 	defer held.close()
-	if err := held.fill(right, nil); err != nil {
+	if err := held.fill(right); err != nil {
 		return err
 	}
 	if held.groups != nil {
 		return j.Probe(left, held.groups, out)
 	}
-	if err := held.sorter.Spill(); err != nil {
-		return err
-	}
-	return j.sortMerge(space, left, held, out)
+	return j.runSpilled(left, held, out)
 }
 
 // Probe joins an input to groups in memory. The results are in the order of that input.

@@ -6,10 +6,11 @@
 // Samples, zips and indexes go by position, and the same partition may be computed on executors
 // of any size, so nothing here may let memory show in the order.
 //
-// A hash table gives that order by itself, and each algorithm uses one while it fits its budget. When
-// it no longer does, the records are numbered and go through the external sorter twice: by the hash
-// of the key, to bring them together, and then by number, to put the results back in order.
-// So no key needs to fit in memory with all its values.
+// A hash table gives that order by itself, and each algorithm uses one while it fits its budget. When it
+// no longer does, the records are numbered and dealt by key into buckets on disk, which make a [deck].
+// Each bucket goes through a table in turn, or is dealt again if it is still too large, and the buckets'
+// results are merged by number. A key with very many records gets a bucket to itself and needs no table,
+// so no key needs to fit in memory with all its values.
 //
 // Nothing here knows a record's Go type. The algorithms work on the numbers of keys and records, and
 // then copy fields a column at a time.
@@ -56,6 +57,15 @@ func newPairType(t *record.Type) (*pairType, error) {
 	return p, nil
 }
 
+// sizeOf is the memory that values take, with what they point to.
+func (p *pairType) sizeOf(values record.Batch) int64 {
+	size := int64(values.Len()) * p.value.Type.Size()
+	if p.valueCodec.Flat() {
+		return size
+	}
+	return size + p.valueCodec.Size(values)
+}
+
 // eachKey gives f every key of an index, in records of type t whose other fields f is to set.
 // first is the number of the batch's first key.
 func eachKey(x *table.Index, keys *table.Keys, t *record.Type, f func(batch record.Batch, first int) error) error {
@@ -79,40 +89,6 @@ func eachKey(x *table.Index, keys *table.Keys, t *record.Type, f func(batch reco
 
 // batchBytes is about the most that the records of one batch point to.
 const batchBytes = 256 << 10
-
-// batcher gathers records for a sink, one at a time.
-type batcher struct {
-	out    record.Sink
-	buffer record.Buffer
-	size   int64
-}
-
-func newBatcher(t *record.Type, out record.Sink) *batcher {
-	return &batcher{out: out, buffer: record.Buffer{Type: t}}
-}
-
-// next gives room for a record. Once that is filled, call added.
-func (b *batcher) next() record.Batch { return b.buffer.Extend(1) }
-
-// added takes the record, which points to so many bytes of its own.
-func (b *batcher) added(size int64) error {
-	b.size += size
-	if b.buffer.Len() < b.buffer.Type.BatchLen() && b.size < batchBytes {
-		return nil
-	}
-	return b.flush()
-}
-
-func (b *batcher) flush() error {
-	batch := b.buffer.Records()
-	b.buffer.Truncate(0)
-	b.size = 0
-	if batch.Len() == 0 {
-		return nil
-	}
-	defer b.buffer.Type.Clear(batch) // the records may be large
-	return b.out(batch)
-}
 
 // repeated is scratch space for a list of indexes that are all the same.
 type repeated struct {

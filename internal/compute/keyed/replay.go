@@ -5,104 +5,119 @@ import (
 	"github.com/iskra-go/iskra/internal/encoding/record"
 )
 
-// replayer ends a [Join.sortMerge]: it pairs the left records with the groups at their positions.
-//
-// A group's records are valid only until more are read, so it keeps copies of those that the next batch of results needs.
+// replayer ends a spilled join: it pairs the left records with the right ones that were placed at their positions.
 type replayer struct {
 	Join
 	left, right *pairType
-	groups      *spill.GroupSorter
-	group       *spill.Group // the next to be paired, or nil at the end
+	numbered    *numberedType // of a right record
+	next        func() (record.Batch, error)
 	out         record.Sink
 
+	lefts  record.Batch // empty while the lone right records are given
+	start  uint64       // the position of the first of lefts
+	rights record.Batch // empty at their end
+	at     int          // the first of rights that has not been paired
+
 	// The next results are of lefts[leftIndexes[i]] and rights[rightIndexes[i]].
-	lefts                     record.Batch // empty while the lone right records are given
-	rights                    record.Buffer
 	leftIndexes, rightIndexes []uint32
-	held                      int64 // bytes that rights point to
 	results                   record.Buffer
 }
 
 func (r *replayer) run(lefts *spill.Buffer) (err error) {
-	r.rights.Type = r.right.Type
-	if r.group, err = r.groups.Next(record.Batch{}); err != nil {
+	r.results.Type = r.Type
+	if r.rights, err = r.next(); err != nil {
 		return err
 	}
-	var position uint64
-	err = lefts.Each(func(batch record.Batch) (err error) {
-		r.lefts = batch
-		for i := range uint32(batch.Len()) {
-			if r.group != nil && r.group.Position == position {
-				err = r.pair(i)
-			} else if r.LoneLeft {
-				err = r.add(i, record.None)
-			}
-			if err != nil {
-				return err
-			}
-			position++
-		}
-		return r.flush()
-	})
+	if err := lefts.Each(r.pair); err != nil {
+		return err
+	}
 	r.lefts = record.Batch{}
-	for err == nil && r.group != nil {
-		err = r.pair(record.None)
+	for r.rights.Len() > 0 {
+		r.add(record.None, uint32(r.at))
+		if err := r.advance(); err != nil {
+			return err
+		}
 	}
-	if err != nil {
-		return err
+	return nil
+}
+
+// pair gives all the results of a batch of left records.
+func (r *replayer) pair(lefts record.Batch) error {
+	r.lefts = lefts
+	end := r.start + uint64(lefts.Len())
+	var seen uint32 // how many of lefts have been paired or found lone
+	for r.rights.Len() > 0 {
+		position := *r.numbered.positionOf(r.rights, r.at)
+		if position >= end {
+			break
+		}
+		left := uint32(position - r.start)
+		r.addLone(seen, left)
+		seen = left + 1
+		if r.Matches {
+			r.add(left, uint32(r.at))
+		}
+		if err := r.advance(); err != nil {
+			return err
+		}
 	}
+	r.addLone(seen, uint32(lefts.Len()))
+	r.start = end
 	return r.flush()
 }
 
-// pair adds the results of a left record, or of none, and the current group. Then it moves to the next group.
-func (r *replayer) pair(left uint32) error {
-	err := spill.Drain(r.groups.Read, func(batch record.Batch) error {
-		for i := range batch.Len() {
-			r.rights.Append(batch.Cut(i, i+1))
-			if err := r.add(left, uint32(r.rights.Len()-1)); err != nil {
-				return err
-			}
-		}
-		r.held += r.right.codec.Size(batch)
-		if r.held < batchBytes {
-			return nil
-		}
-		return r.flush()
-	})
-	if err != nil {
+func (r *replayer) add(left, right uint32) {
+	r.leftIndexes, r.rightIndexes = append(r.leftIndexes, left), append(r.rightIndexes, right)
+}
+
+func (r *replayer) addLone(from, to uint32) {
+	for left := from; r.LoneLeft && left < to; left++ {
+		r.add(left, record.None)
+	}
+}
+
+// advance moves to the next right record. The results that need a batch are given before it is replaced.
+func (r *replayer) advance() (err error) {
+	r.at++
+	if r.at < r.rights.Len() {
+		return nil
+	}
+	if err := r.flush(); err != nil {
 		return err
 	}
-	r.group, err = r.groups.Next(record.Batch{})
+	r.at = 0
+	r.rights, err = r.next()
 	return err
 }
 
-func (r *replayer) add(left, right uint32) error {
-	r.leftIndexes, r.rightIndexes = append(r.leftIndexes, left), append(r.rightIndexes, right)
-	if len(r.leftIndexes) < r.Type.BatchLen() {
-		return nil
+func (r *replayer) flush() error {
+	lefts, rights := r.leftIndexes, r.rightIndexes
+	r.leftIndexes, r.rightIndexes = lefts[:0], rights[:0]
+	for len(lefts) > 0 {
+		n := min(len(lefts), r.Type.BatchLen())
+		if err := r.give(lefts[:n], rights[:n]); err != nil {
+			return err
+		}
+		lefts, rights = lefts[n:], rights[n:]
 	}
-	return r.flush()
+	return nil
 }
 
-func (r *replayer) flush() error {
-	if len(r.leftIndexes) == 0 {
-		return nil
-	}
-	results, rights, key := r.results.Reuse(len(r.leftIndexes)), r.rights.Records(), r.left.key
-	r.Left.fill(results, r.left.value.Of(r.lefts), r.leftIndexes)
-	r.Right.fill(results, r.right.value.Of(rights), r.rightIndexes)
+func (r *replayer) give(lefts, rights []uint32) error {
+	results, key := r.results.Reuse(len(lefts)), r.left.key
+	r.Left.fill(results, r.left.value.Of(r.lefts), lefts)
+	r.Right.fill(results, r.right.value.Of(r.rights), rights)
 	if r.lefts.Len() == 0 {
-		key.Of(results).Pick(key.Of(rights), r.rightIndexes)
+		key.Of(results).Pick(key.Of(r.rights), rights)
 	} else {
-		key.Of(results).Pick(key.Of(r.lefts), r.leftIndexes)
+		key.Of(results).Pick(key.Of(r.lefts), lefts)
 	}
-	for i, right := range r.rightIndexes {
-		if r.left.keys.Zoned() && right != record.None {
-			r.left.keys.Unite(results.At(i), rights.At(int(right)))
+	if r.left.keys.Zoned() {
+		for i, right := range rights {
+			if right != record.None {
+				r.left.keys.Unite(results.At(i), r.rights.At(int(right)))
+			}
 		}
 	}
-	r.leftIndexes, r.rightIndexes = r.leftIndexes[:0], r.rightIndexes[:0]
-	r.rights.Truncate(0)
-	r.held = 0
 	return r.out(results)
 }

@@ -48,15 +48,9 @@ func (s *states) inUse() record.Batch { return s.all.Cut(0, s.index.Len()) }
 
 // add folds in a batch, and reports whether there is room for more.
 func (s *states) add(batch record.Batch, dense bool) (room bool, err error) {
-	if err := s.in.keys.Load(batch); err != nil {
-		return false, err
-	}
 	state, started := s.out.value.Type, s.index.Len()
-	s.ids = s.index.Insert(s.in.keys, s.ids)
-	if n := s.index.Len(); n > s.all.Len() {
-		grown := table.Make(state, 2*n)
-		state.Copy(grown, s.all.Cut(0, started))
-		s.all = grown
+	if err := s.insert(batch); err != nil {
+		return false, err
 	}
 	table.Prefetch(state, s.inUse(), s.ids)
 	if s.out.valueCodec.Flat() {
@@ -64,9 +58,42 @@ func (s *states) add(batch record.Batch, dense bool) (room bool, err error) {
 	} else {
 		err = s.addDeep(batch, started, dense)
 	}
+	return s.hold(), err
+}
+
+// restore is like add, for freshly decoded states whose keys are all new.
+func (s *states) restore(batch record.Batch) (room bool, err error) {
+	started := s.index.Len()
+	if err := s.insert(batch); err != nil {
+		return false, err
+	}
+	added := s.inUse().From(started)
+	s.out.value.Type.Column(added).Copy(s.out.value.Of(batch))
+	if !s.out.valueCodec.Flat() {
+		s.out.valueCodec.Detach(added, &s.arena)
+		s.measured += s.out.valueCodec.Size(added)
+	}
+	return s.hold(), nil
+}
+
+// insert numbers the keys of a batch in s.ids, and makes room for their states.
+func (s *states) insert(batch record.Batch) error {
+	if err := s.in.keys.Load(batch); err != nil {
+		return err
+	}
+	before := s.inUse()
+	s.ids = s.index.Insert(s.in.keys, s.ids)
+	if n := s.index.Len(); n > s.all.Len() {
+		s.all = table.Make(s.out.value.Type, 2*n)
+		s.out.value.Type.Copy(s.all, before)
+	}
+	return nil
+}
+
+func (s *states) hold() (room bool) {
 	// Half as much again is for the moment at which the table doubles.
-	size := (s.index.Size() + int64(s.all.Len())*state.Size()) * 3 / 2
-	return s.budget.Hold(size+s.measured+s.unmeasured()) && s.index.Len() < table.MaxKeys, err
+	size := (s.index.Size() + int64(s.all.Len())*s.out.value.Type.Size()) * 3 / 2
+	return s.budget.Hold(size+s.measured+s.unmeasured()) && s.index.Len() < table.MaxKeys
 }
 
 // addDeep copies the values first. Any of them may become part of a state, and be changed there

@@ -20,7 +20,7 @@ func NewBuffer(space *Space, c *codec.Codec) *Buffer {
 }
 
 // Append adds records.
-func (b *Buffer) Append(records record.Batch) (err error) {
+func (b *Buffer) Append(records record.Batch) error {
 	if b.run != nil {
 		return b.run.write(records)
 	}
@@ -28,6 +28,11 @@ func (b *Buffer) Append(records record.Batch) (err error) {
 	if b.budget.Hold(b.list.Size()) {
 		return nil
 	}
+	return b.Spill()
+}
+
+// Spill moves the records to disk, where later ones will go too. They must not be there yet.
+func (b *Buffer) Spill() (err error) {
 	if b.run, err = newRun(b.space, b.list.codec); err != nil {
 		return err
 	}
@@ -50,12 +55,7 @@ func (b *Buffer) Each(f record.Sink) error {
 		}
 		b.sealed = true
 	}
-	r, err := b.run.open()
-	if err != nil {
-		return err
-	}
-	defer r.file.Close()
-	return Drain(r.next, f)
+	return b.run.each(f)
 }
 
 // Reset empties the buffer, and frees its memory and file.

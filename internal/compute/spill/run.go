@@ -51,12 +51,17 @@ func (r *run) flush() error {
 	if len(r.frame) == 0 {
 		return nil
 	}
-	r.largest = max(r.largest, len(r.frame))
-	r.space.Metrics.SpillBytes += int64(len(r.frame))
-	if err := r.file.Append(r.frame); err != nil {
+	frame := r.frame
+	r.frame = frame[:0]
+	return r.append(frame)
+}
+
+func (r *run) append(frame []byte) error {
+	r.largest = max(r.largest, len(frame))
+	r.space.Metrics.SpillBytes += int64(len(frame))
+	if err := r.file.Append(frame); err != nil {
 		return fmt.Errorf("spilling to disk: %w", err)
 	}
-	r.frame = r.frame[:0]
 	return r.space.Ctx.Err()
 }
 
@@ -77,6 +82,16 @@ func (r *run) open() (*runReader, error) {
 		return nil, fmt.Errorf("reading spilled records: %w", err)
 	}
 	return &runReader{space: r.space, codec: r.codec, file: file, batch: r.codec.Type.Make(r.codec.Type.BatchLen())}, nil
+}
+
+// each gives f all the records of a finished run.
+func (r *run) each(f record.Sink) error {
+	reader, err := r.open()
+	if err != nil {
+		return err
+	}
+	defer reader.file.Close()
+	return Drain(reader.next, f)
 }
 
 type runReader struct {

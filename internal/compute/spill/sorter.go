@@ -20,6 +20,8 @@ type Order struct {
 const (
 	// maxFanIn bounds the files that a merge has open.
 	maxFanIn = 64
+	// minRunCost is what a merge holds for each run: a frame, its reader's buffer, and its decoded records.
+	minRunCost = 4 * frameSize
 	// maxRecords keeps a record's index within an entry.
 	maxRecords = 1 << 31
 	// entryCost is an entry and its room in the sort's second array.
@@ -58,12 +60,25 @@ func (s *Sorter) Add(records record.Batch, dense bool) error {
 	return s.Spill()
 }
 
+// AddSorted adds the records that each gives to its sink, which must be in order. They go straight to disk.
+func (s *Sorter) AddSorted(each func(record.Sink) error) error {
+	if err := s.Spill(); err != nil {
+		return err
+	}
+	return s.writeRun(each)
+}
+
 // Spill moves the records that are in memory to disk.
 func (s *Sorter) Spill() error {
 	if s.records.Len() == 0 {
 		return nil
 	}
-	if err := s.writeRun(s.sortInMemory()); err != nil {
+	return s.spillRest(s.sortInMemory())
+}
+
+// spillRest writes what next has yet to give of the records in memory, and frees them all.
+func (s *Sorter) spillRest(next func() (record.Batch, error)) error {
+	if err := s.writeRun(func(out record.Sink) error { return Drain(next, out) }); err != nil {
 		return err
 	}
 	s.records.Reset()
@@ -71,13 +86,22 @@ func (s *Sorter) Spill() error {
 	return nil
 }
 
-func (s *Sorter) writeRun(next func() (record.Batch, error)) error {
-	r, err := newRun(s.space, s.records.codec)
-	if err != nil {
-		return err
-	}
-	s.runs = append(s.runs, r)
-	if err := Drain(next, r.write); err != nil {
+// writeRun adds a run, unless each gives no records.
+func (s *Sorter) writeRun(each func(record.Sink) error) error {
+	var r *run
+	err := each(func(records record.Batch) (err error) {
+		if records.Len() == 0 {
+			return nil
+		}
+		if r == nil {
+			if r, err = newRun(s.space, s.records.codec); err != nil {
+				return err
+			}
+			s.runs = append(s.runs, r)
+		}
+		return r.write(records)
+	})
+	if err != nil || r == nil {
 		return err
 	}
 	return r.finish()
@@ -87,16 +111,36 @@ func (s *Sorter) writeRun(next func() (record.Batch, error)) error {
 // until the call after, or none at the end.
 func (s *Sorter) Sorted() (next func() (record.Batch, error), err error) {
 	if len(s.runs) == 0 {
-		return s.sortInMemory(), nil
+		return s.repaying(s.sortInMemory()), nil
 	}
 	if err := s.Spill(); err != nil {
 		return nil, err
 	}
-	runCost := int64(4 * frameSize) // a frame, its reader's buffer, and its decoded records
+	return s.mergeAll()
+}
+
+// repaying reads sorted records from memory until that is wanted back, and the rest from disk.
+func (s *Sorter) repaying(next func() (record.Batch, error)) func() (record.Batch, error) {
+	return func() (_ record.Batch, err error) {
+		if s.merge != nil || !s.budget.recalled() {
+			return next()
+		}
+		if err := s.spillRest(next); err != nil || len(s.runs) == 0 {
+			return record.Batch{}, err
+		}
+		if next, err = s.mergeAll(); err != nil {
+			return record.Batch{}, err
+		}
+		return next()
+	}
+}
+
+func (s *Sorter) mergeAll() (next func() (record.Batch, error), err error) {
+	runCost := int64(minRunCost)
 	for _, r := range s.runs {
 		runCost = max(runCost, 2*int64(r.largest))
 	}
-	fanIn := int(min(max(s.space.Memory.Share()/4/runCost, 2), maxFanIn))
+	fanIn := s.space.fanIn(runCost)
 	s.budget.Hold(runCost * int64(min(fanIn, len(s.runs))))
 	for at := 0; len(s.runs) > fanIn; at++ {
 		// Neighbours are merged, for stability, and no more of them than is necessary.
@@ -119,7 +163,7 @@ func (s *Sorter) mergeRuns(from, to int) error {
 	if err := m.open(s.runs[from:to]); err != nil {
 		return err
 	}
-	if err := s.writeRun(m.next); err != nil {
+	if err := s.writeRun(func(out record.Sink) error { return Drain(m.next, out) }); err != nil {
 		return err
 	}
 	m.close()

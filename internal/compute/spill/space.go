@@ -1,5 +1,5 @@
 // Package spill holds collections of records that move to disk when they outgrow their memory:
-// an external [Sorter], a [Buffer] and a [GroupSorter].
+// an external [Sorter], a [Buffer], [Buckets] and a [Shelf].
 //
 // When a collection spills depends on the executor and on what else its task holds. What it gives
 // back does not: the same records come in the same order, whether it has spilled or not.
@@ -19,6 +19,13 @@ type Space struct {
 	Memory  *memory.Task
 	Disk    *shuffle.Service
 	Metrics *metrics.Task
+}
+
+// FanIn is how many runs of small records a [Sorter] merges at once.
+func (s *Space) FanIn() int { return s.fanIn(minRunCost) }
+
+func (s *Space) fanIn(runCost int64) int {
+	return int(min(max(s.Memory.Share()/4/runCost, 2), maxFanIn))
 }
 
 // Budget is the memory of one collection.
@@ -64,6 +71,9 @@ func (b *Budget) most() int64 {
 	alone := limit - min(share, limit)/4
 	return min(alone, max(limit-others, share/16, least))
 }
+
+// recalled reports whether the collection holds borrowed memory that other tasks now need.
+func (b *Budget) recalled() bool { return b.held > b.memory.Share() && b.held > b.memory.Limit() }
 
 // Free gives all of the budget back.
 func (b *Budget) Free() { b.Hold(0) }
