@@ -24,12 +24,19 @@ func (x *Index) Size() int64 { return x.words.size() + x.strings.size() + x.zone
 
 // Growth is about how many bytes more are in use while so many keys are inserted.
 func (x *Index) Growth(keys int) int64 {
-	slots := max(len(x.words.slots), len(x.strings.slots))
-	grown := slotsFor(x.Len()+keys, slots)
-	if slots == 0 || grown == slots {
+	now := max(cap(x.words.keys), cap(x.strings.keys))
+	grown := capacityFor(x.Len()+keys, now)
+	if now == 0 || grown == now {
 		return 0
 	}
-	return (x.words.size() + x.strings.size() - x.strings.pageBytes) * int64(grown/slots)
+	return (x.words.size() + x.strings.size() - x.strings.pageBytes) * int64(grown/now)
+}
+
+// Clear forgets the keys, and keeps the room for them.
+func (x *Index) Clear() {
+	x.words.clear()
+	x.strings.clear()
+	x.zones = zoneList{}
 }
 
 // Insert numbers the loaded keys, and returns their numbers in the memory of ids.
@@ -78,17 +85,4 @@ func (x *Index) Restore(k *Keys, records record.Batch, ids []uint32) error {
 		k.zones = x.zones.restore(k.zones, ids)
 	}
 	return k.restoreStrings(records)
-}
-
-// slotsFor gives the size of a table that is to hold so many keys: a power of two, at most half full.
-// Small tables grow fast, since moving their keys costs more than their memory does.
-func slotsFor(keys, now int) int {
-	now = max(now, 16)
-	for keys > now/2 {
-		now *= 2
-		if now < 1<<18 {
-			now *= 2
-		}
-	}
-	return now
 }

@@ -31,6 +31,8 @@ type forms struct {
 	shorts  []hashing.Short // for a long string, its hash and longMark
 	scratch []byte
 
+	shortlist shortlist
+
 	// zones are those of each key's times, if the type of key can hold any.
 	zones       []string
 	zoneScratch []byte
@@ -93,7 +95,12 @@ func (f *forms) hashStrings() {
 	hashes, shorts := f.hashes[:len(f.strings)], f.shorts[:len(f.strings)]
 	for i, s := range f.strings {
 		if len(s) <= hashing.MaxShort {
-			short := hashing.Pack(s)
+			var short hashing.Short
+			if hashing.Wide(s) {
+				short = hashing.PackWide(s)
+			} else {
+				short = hashing.Pack(s)
+			}
 			shorts[i], hashes[i] = short, short.Hash()
 		} else {
 			h := hashing.String(s)

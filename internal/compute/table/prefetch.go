@@ -16,11 +16,16 @@ func Prefetch(t *record.Type, items record.Batch, ids []uint32) {
 	}
 }
 
-// prefetchHashed does the same for the home slots of a table whose length is a power of two.
-func prefetchHashed[T any](slots []T, hashes []uint64) {
-	var zero T
-	if size := unsafe.Sizeof(zero); uintptr(len(slots))*size > cached {
-		prefetch64(unsafe.Pointer(unsafe.SliceData(slots)), size, uint64(len(slots)-1), hashes)
+func prefetchNumbered[T any](items []T, ids []uint32) {
+	if size := unsafe.Sizeof(items[0]); uintptr(len(items))*size > cached {
+		prefetch32(unsafe.Pointer(unsafe.SliceData(items)), size, ids)
+	}
+}
+
+// prefetchHashed starts loading the home slots of hashes.
+func prefetchHashed(s slots, hashes []uint64) {
+	if size := unsafe.Sizeof(s[0]); uintptr(len(s))*size > cached {
+		prefetch64(unsafe.Pointer(unsafe.SliceData(s)), size, uint64(s.mask()), hashes)
 	}
 }
 

@@ -33,7 +33,7 @@ loop:
 	ANDQ       BX, AX
 	IMULQ      DX, AX
 	PREFETCHT0 (DI)(AX*1)
-	PREFETCHT0 31(DI)(AX*1) // a probe often ends in the next cache line
+	PREFETCHT0 12(DI)(AX*1) // a guess may end in the next cache line
 	ADDQ       $8, SI
 
 test:

@@ -2,70 +2,102 @@ package table
 
 import (
 	"encoding/binary"
+	"slices"
 	"strings"
 
 	"github.com/iskra-go/iskra/internal/base/hashing"
 )
 
-// stringIndex indexes strings by linear probing. A short one sits in its slot, so finding it costs
-// one cache miss. A long one has its hash there, and its bytes in a page.
+// stringIndex indexes strings. A short one sits in the array of keys, so comparing it follows no pointer.
+// A long one has its bytes in a page.
 type stringIndex struct {
-	slots []stringSlot
+	slots slots
 	// keys holds a short key itself; for a long one, Lo is its page and offset, and Hi its length under longMark.
 	keys      []hashing.Short
 	pages     []*strings.Builder // never regrown, so their strings stay valid
 	pageBytes int64
 }
 
-type stringSlot struct {
-	key  hashing.Short
-	hash uint32
-	next uint32 // the key's number plus one, so that 0 is an empty slot
-}
-
 const maxPage = 64 << 10
 
 func (x *stringIndex) size() int64 {
-	return 24*int64(len(x.slots)) + 16*int64(cap(x.keys)) + x.pageBytes
+	return 4*int64(len(x.slots)) + 16*int64(cap(x.keys)) + x.pageBytes
 }
 
 func (x *stringIndex) insert(f *forms, ids []uint32) {
-	if n := slotsFor(len(x.keys)+len(ids), len(x.slots)); n > len(x.slots) {
+	if n := capacityFor(len(x.keys)+len(ids), cap(x.keys)); n > cap(x.keys) {
 		x.grow(n)
 	}
-	slots, mask, hashes := x.slots, uint64(len(x.slots)-1), f.hashes[:len(ids)]
-	prefetchHashed(slots, hashes)
-	for i, key := range f.shorts[:len(ids)] {
-		for at := hashes[i]; ; at++ {
-			s := &slots[at&mask]
-			if s.next == 0 {
-				*s = stringSlot{key, uint32(hashes[i]), x.add(key, f.strings[i])}
-			} else if s.key != key || key.Hi == longMark && x.long(s.next-1) != f.strings[i] {
-				continue
-			}
-			ids[i] = s.next - 1
-			break
+	for _, i := range x.findMost(f, ids) {
+		at, id := x.probe(f, i)
+		if id == Missing {
+			id = x.add(f.shorts[i], f.strings[i])
+			x.slots.set(at, uint32(f.hashes[i]), id)
 		}
+		ids[i] = id
 	}
 }
 
 func (x *stringIndex) find(f *forms, ids []uint32) {
-	slots, mask, hashes := x.slots, uint64(len(x.slots)-1), f.hashes[:len(ids)]
-	prefetchHashed(slots, hashes)
-	for i, key := range f.shorts[:len(ids)] {
-		for at := hashes[i]; ; at++ {
-			s := &slots[at&mask]
-			if s.next == 0 || s.key == key && (key.Hi != longMark || x.long(s.next-1) == f.strings[i]) {
-				ids[i] = s.next - 1 // Missing, for an empty slot
-				break
-			}
-		}
+	for _, i := range x.findMost(f, ids) {
+		_, ids[i] = x.probe(f, i)
 	}
 }
 
-// add keeps a new key, and returns how many there are.
+// findMost numbers the keys that are quick to find, and lists the places of the others in the batch.
+// Long keys are always among those, since the batch has no length beside their mark.
+func (x *stringIndex) findMost(f *forms, ids []uint32) (others []uint32) {
+	prefetchHashed(x.slots, f.hashes)
+	switch {
+	case len(x.keys) == 0 || f.shortlist.resting():
+		return f.shortlist.all(len(ids))
+	case x.slots.sparse(len(x.keys)):
+		return f.shortlist.cut(x.findAtHome(f, ids, f.shortlist.room(len(ids))))
+	}
+	return f.shortlist.cut(x.findByGuess(f, ids, f.shortlist.room(len(ids))))
+}
+
+func (x *stringIndex) findAtHome(f *forms, ids, others []uint32) (n int) {
+	slots, keys, shorts := x.slots, x.keys, f.shorts[:len(ids)]
+	for i, hash := range f.hashes[:len(ids)] {
+		id := slots.atHome(hash)
+		ids[i] = id
+		if uint(id) >= uint(len(keys)) || keys[id] != shorts[i] {
+			others[n] = uint32(i)
+			n++
+		}
+	}
+	return n
+}
+
+func (x *stringIndex) findByGuess(f *forms, ids, others []uint32) (n int) {
+	keys, shorts := x.keys, f.shorts[:len(ids)]
+	x.slots.guess(ids, f.hashes, len(keys))
+	prefetchNumbered(keys, ids)
+	for i, id := range ids {
+		others[n] = uint32(i)
+		n += oneUnlessZero((keys[id].Lo ^ shorts[i].Lo) | (keys[id].Hi ^ shorts[i].Hi))
+	}
+	return n
+}
+
+// probe gives the number of the batch's key i, or else Missing and the slot where it belongs.
+func (x *stringIndex) probe(f *forms, i uint32) (at, id uint32) {
+	hash, key, mask := uint32(f.hashes[i]), f.shorts[i], x.slots.mask()
+	for at = hash & mask; x.slots[at] != 0; at = (at + 1) & mask {
+		id = x.slots.number(at, hash)
+		if id < mask && (x.keys[id] == key || isLong(x.keys[id]) && x.long(id) == f.strings[i]) {
+			return at, id
+		}
+	}
+	return at, Missing
+}
+
+func isLong(key hashing.Short) bool { return key.Hi >= longMark }
+
+// add keeps a new key, and returns its number.
 func (x *stringIndex) add(key hashing.Short, s string) uint32 {
-	if key.Hi == longMark {
+	if isLong(key) {
 		last := len(x.pages) - 1
 		if last < 0 || x.pages[last].Cap()-x.pages[last].Len() < len(s) {
 			page := new(strings.Builder)
@@ -76,7 +108,7 @@ func (x *stringIndex) add(key hashing.Short, s string) uint32 {
 		x.pages[last].WriteString(s)
 	}
 	x.keys = append(x.keys, key)
-	return uint32(len(x.keys))
+	return uint32(len(x.keys) - 1)
 }
 
 func (x *stringIndex) long(id uint32) string {
@@ -102,19 +134,26 @@ func (x *stringIndex) restore(f *forms, ids []uint32) {
 	}
 }
 
-func (x *stringIndex) grow(n int) {
-	slots, mask := makeSlice[stringSlot](n), uint32(n-1)
-	used := 0
-	for _, s := range x.slots { // packed first, and with no branch, since one would be taken half of the time
-		x.slots[used] = s
-		used += int((uint64(s.next) + 1<<32 - 1) >> 32)
-	}
-	for _, s := range x.slots[:used] {
-		at := s.hash
-		for slots[at&mask].next != 0 {
-			at++
+func (x *stringIndex) grow(capacity int) {
+	x.slots = makeSlots(capacity)
+	x.keys = append(makeSlice[hashing.Short](capacity)[:0], x.keys...)
+	var hashes [rehashed]uint64
+	first := 0
+	for keys := range slices.Chunk(x.keys, rehashed) {
+		for i, key := range keys {
+			if isLong(key) {
+				hashes[i] = hashing.String(x.long(uint32(first + i)))
+			} else {
+				hashes[i] = key.Hash()
+			}
 		}
-		slots[at&mask] = s
+		x.slots.place(hashes[:len(keys)], first)
+		first += len(keys)
 	}
-	x.slots, x.keys = slots, append(makeSlice[hashing.Short](n / 2)[:0], x.keys...)
+}
+
+// clear lets go of the pages, since restored keys point into them.
+func (x *stringIndex) clear() {
+	clear(x.slots)
+	*x = stringIndex{slots: x.slots, keys: x.keys[:0]}
 }

@@ -1,66 +1,103 @@
 package table
 
-// wordIndex indexes keys that fit a word, by linear probing. Their hash is one-to-one,
-// so a slot holds the hash in place of the key.
+import (
+	"slices"
+
+	"github.com/iskra-go/iskra/internal/base/hashing"
+)
+
+// wordIndex indexes keys that fit a word.
 type wordIndex struct {
-	slots []wordSlot
+	slots slots
 	keys  []uint64
 }
 
-type wordSlot struct {
-	hash uint64
-	next uint32 // the key's number plus one, so that 0 is an empty slot
-}
-
-func (x *wordIndex) size() int64 { return 16*int64(len(x.slots)) + 8*int64(cap(x.keys)) }
+func (x *wordIndex) size() int64 { return 4*int64(len(x.slots)) + 8*int64(cap(x.keys)) }
 
 func (x *wordIndex) insert(f *forms, ids []uint32) {
-	if n := slotsFor(len(x.keys)+len(ids), len(x.slots)); n > len(x.slots) {
+	if n := capacityFor(len(x.keys)+len(ids), cap(x.keys)); n > cap(x.keys) {
 		x.grow(n)
 	}
-	slots, mask, keys := x.slots, uint64(len(x.slots)-1), x.keys
-	prefetchHashed(slots, f.hashes)
-	for i, h := range f.hashes[:len(ids)] {
-		for at := h; ; at++ {
-			s := &slots[at&mask]
-			if s.next == 0 {
-				keys = append(keys, f.words[i])
-				*s = wordSlot{h, uint32(len(keys))}
-			} else if s.hash != h {
-				continue
-			}
-			ids[i] = s.next - 1
-			break
+	for _, i := range x.findMost(f, ids) {
+		hash, word := uint32(f.hashes[i]), f.words[i]
+		at, id := x.probe(hash, word)
+		if id == Missing {
+			id = uint32(len(x.keys))
+			x.keys = append(x.keys, word)
+			x.slots.set(at, hash, id)
 		}
+		ids[i] = id
 	}
-	x.keys = keys
 }
 
 func (x *wordIndex) find(f *forms, ids []uint32) {
-	slots, mask := x.slots, uint64(len(x.slots)-1)
-	prefetchHashed(slots, f.hashes)
-	for i, h := range f.hashes[:len(ids)] {
-		at := h
-		for slots[at&mask].hash != h && slots[at&mask].next != 0 {
-			at++
-		}
-		ids[i] = slots[at&mask].next - 1 // Missing, for an empty slot
+	for _, i := range x.findMost(f, ids) {
+		_, ids[i] = x.probe(uint32(f.hashes[i]), f.words[i])
 	}
 }
 
-func (x *wordIndex) grow(n int) {
-	slots, mask := makeSlice[wordSlot](n), uint64(n-1)
-	used := 0
-	for _, s := range x.slots { // packed first, and with no branch, since one would be taken half of the time
-		x.slots[used] = s
-		used += int((uint64(s.next) + 1<<32 - 1) >> 32)
+// findMost numbers the keys that are quick to find, and lists the places of the others in the batch.
+func (x *wordIndex) findMost(f *forms, ids []uint32) (others []uint32) {
+	prefetchHashed(x.slots, f.hashes)
+	switch {
+	case len(x.keys) == 0 || f.shortlist.resting():
+		return f.shortlist.all(len(ids))
+	case x.slots.sparse(len(x.keys)):
+		return f.shortlist.cut(x.findAtHome(f, ids, f.shortlist.room(len(ids))))
 	}
-	for _, s := range x.slots[:used] {
-		at := s.hash
-		for slots[at&mask].next != 0 {
-			at++
+	return f.shortlist.cut(x.findByGuess(f, ids, f.shortlist.room(len(ids))))
+}
+
+func (x *wordIndex) findAtHome(f *forms, ids, others []uint32) (n int) {
+	slots, keys, words := x.slots, x.keys, f.words[:len(ids)]
+	for i, hash := range f.hashes[:len(ids)] {
+		id := slots.atHome(hash)
+		ids[i] = id
+		if uint(id) >= uint(len(keys)) || keys[id] != words[i] {
+			others[n] = uint32(i)
+			n++
 		}
-		slots[at&mask] = s
 	}
-	x.slots, x.keys = slots, append(makeSlice[uint64](n / 2)[:0], x.keys...)
+	return n
+}
+
+func (x *wordIndex) findByGuess(f *forms, ids, others []uint32) (n int) {
+	keys, words := x.keys, f.words[:len(ids)]
+	x.slots.guess(ids, f.hashes, len(keys))
+	prefetchNumbered(keys, ids)
+	for i, id := range ids {
+		others[n] = uint32(i)
+		n += oneUnlessZero(keys[id] ^ words[i])
+	}
+	return n
+}
+
+// probe gives a key's number, or else Missing and the slot where it belongs.
+func (x *wordIndex) probe(hash uint32, word uint64) (at, id uint32) {
+	mask := x.slots.mask()
+	for at = hash & mask; x.slots[at] != 0; at = (at + 1) & mask {
+		if id = x.slots.number(at, hash); id < mask && x.keys[id] == word {
+			return at, id
+		}
+	}
+	return at, Missing
+}
+
+func (x *wordIndex) grow(capacity int) {
+	x.slots = makeSlots(capacity)
+	x.keys = append(makeSlice[uint64](capacity)[:0], x.keys...)
+	var hashes [rehashed]uint64
+	first := 0
+	for words := range slices.Chunk(x.keys, rehashed) {
+		for i, word := range words {
+			hashes[i] = hashing.Word(word)
+		}
+		x.slots.place(hashes[:len(words)], first)
+		first += len(words)
+	}
+}
+
+func (x *wordIndex) clear() {
+	clear(x.slots)
+	x.keys = x.keys[:0]
 }
