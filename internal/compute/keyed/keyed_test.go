@@ -229,7 +229,7 @@ func TestPrecombinerStopsWhenItDoesNotReduce(t *testing.T) {
 	const records = 500_000
 	for keys, want := range map[int]bool{1000: true, records: false} {
 		space, out := newSpace(t, storagetest.New(t).Add("a"), 1<<30), 0
-		p, err := NewPrecombiner(space, record.TypeOf[Pair[int, int]](), adding[int](plus), func(batch record.Batch) error { out += batch.Len(); return nil })
+		p, err := NewPrecombiner(space, record.TypeOf[Pair[int, int]](), adding[int](plus), true, func(batch record.Batch) error { out += batch.Len(); return nil })
 		storagetest.Must(t, err)
 		storagetest.Must(t, input(records, func(i int) Pair[int, int] { return Pair[int, int]{i % keys, 1} }).Each(p.Add))
 		if combining := out == 0; combining != want {

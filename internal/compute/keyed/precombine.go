@@ -1,6 +1,7 @@
 package keyed
 
 import (
+	"github.com/iskra-go/iskra/internal/base/metrics"
 	"github.com/iskra-go/iskra/internal/compute/spill"
 	"github.com/iskra-go/iskra/internal/encoding/record"
 )
@@ -9,47 +10,46 @@ import (
 // and how many depends on the memory. Its first time is always in its order of arrival, which is
 // all that the order of [Combine] after the shuffle goes by.
 type Precombiner struct {
-	table *states
-	out   record.Sink
+	table   *states
+	policy  combinePolicy
+	out     record.Sink
+	metrics *metrics.Task
 
-	seen, nextReview int // records since the table was last empty
-	bypass           int // records still to pass through uncombined
-	nextBypass       int
-	passed           record.Buffer
-	ascending        []uint32 // 0, 1, 2 and so on
+	passed    record.Buffer
+	ascending []uint32 // 0, 1, 2 and so on
 }
 
-// firstReview is how many records the table is given to show that keys repeat.
-const firstReview = 1 << 16
-
-// NewPrecombiner makes an empty Precombiner for records of type input.
-func NewPrecombiner(space *spill.Space, input *record.Type, c Combiner, out record.Sink) (*Precombiner, error) {
+// NewPrecombiner makes an empty Precombiner for records of type input. Unless it is adaptive,
+// it combines as far as memory allows, however little that removes.
+func NewPrecombiner(space *spill.Space, input *record.Type, c Combiner, adaptive bool, out record.Sink) (*Precombiner, error) {
 	s, err := newStates(space, input, c)
 	if err != nil {
 		return nil, err
 	}
 	s.budget = space.FixedBudget()
-	return &Precombiner{table: s, out: out, nextReview: firstReview, nextBypass: 16 * firstReview, passed: record.Buffer{Type: c.Type}}, nil
+	p := &Precombiner{table: s, policy: always{}, out: out, metrics: space.Metrics, passed: record.Buffer{Type: c.Type}}
+	if adaptive {
+		p.policy = newByRepeats()
+	}
+	return p, nil
 }
 
 // Add takes a batch.
 func (p *Precombiner) Add(batch record.Batch) error {
-	if p.bypass > 0 {
+	p.metrics.CombinerRecords += int64(batch.Len())
+	if p.policy.passes(batch.Len()) {
 		return p.pass(batch)
 	}
 	room, err := p.table.add(batch, false)
-	p.seen += batch.Len()
-	if err != nil || room && p.seen < p.nextReview {
+	if err != nil {
 		return err
 	}
-	// A table costs more than it saves unless it removes a fair part of the records.
-	// Later records may differ, so it is tried again, at growing intervals.
-	if p.table.index.Len() > p.seen/8*7 {
-		p.bypass = p.nextBypass
-		p.nextBypass = min(4*p.nextBypass, 1<<28)
-	} else if room {
-		p.nextReview *= 2
+	if p.policy.keeps(p.table.ids, p.table.index.Len(), room) {
 		return nil
+	}
+	if room && p.table.index.Len() <= windowKeys {
+		defer p.table.clear() // another such table is likely to follow
+		return p.table.each(p.out)
 	}
 	return p.Flush()
 }
@@ -57,7 +57,7 @@ func (p *Precombiner) Add(batch record.Batch) error {
 // pass makes each value a state of its own.
 func (p *Precombiner) pass(batch record.Batch) error {
 	n, in, out := batch.Len(), p.table.in, p.table.out
-	p.bypass -= n
+	p.metrics.UncombinedRecords += int64(n)
 	for len(p.ascending) < n {
 		p.ascending = append(p.ascending, uint32(len(p.ascending)))
 	}
@@ -69,8 +69,5 @@ func (p *Precombiner) pass(batch record.Batch) error {
 	return p.out(passed)
 }
 
-// Flush gives out all that the table holds.
-func (p *Precombiner) Flush() error {
-	p.seen, p.nextReview = 0, firstReview
-	return p.table.drain(p.out)
-}
+// Flush gives out all that the table holds. It is the last call.
+func (p *Precombiner) Flush() error { return p.table.drain(p.out) }

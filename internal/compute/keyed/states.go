@@ -126,10 +126,21 @@ func (s *states) measure() {
 // drain gives out every key with its state, and empties the table.
 func (s *states) drain(out record.Sink) error {
 	defer s.reset()
+	return s.each(out)
+}
+
+func (s *states) each(out record.Sink) error {
 	return eachKey(&s.index, s.out.keys, s.out.Type, func(batch record.Batch, first int) error {
 		s.out.value.Of(batch).Copy(s.out.value.Type.Column(s.all.From(first)))
 		return out(batch)
 	})
+}
+
+// clear empties the table, and keeps its memory, which stays in the budget.
+func (s *states) clear() {
+	s.out.value.Type.Clear(s.inUse())
+	s.index.Clear()
+	s.measured, s.added = 0, 0
 }
 
 func (s *states) reset() {

@@ -65,7 +65,8 @@ type WriteCombined struct {
 func (w WriteCombined) Finish(c *pipeline.Call) (task.Output, error) {
 	m := newMapOutput(c, w.Type, w.Route)
 	defer m.close()
-	combiner := pipeline.Must(keyed.NewPrecombiner(c.Space(), c.InputType(0), keyed.Combiner{Type: w.Type, Fold: w.Fold.Open(&c.Scope)}, m.write))
+	states := keyed.Combiner{Type: w.Type, Fold: w.Fold.Open(&c.Scope)}
+	combiner := pipeline.Must(keyed.NewPrecombiner(c.Space(), c.InputType(0), states, c.Task().Env.Conf.Adaptive, m.write))
 	values := c.InputCodec(0)
 	var routeValues route.Route
 	if w.Custom {
