@@ -1,6 +1,8 @@
 package table
 
 import (
+	"fmt"
+	"math/rand/v2"
 	"strings"
 	"testing"
 
@@ -61,4 +63,45 @@ func TestIndexNumbersKeysLikeAMap(t *testing.T) {
 			return row[string]{rapid.StringN(0, 9, -1).Draw(t, "key"), rapid.IntRange(0, 3).Draw(t, "other")}
 		}))
 	})
+}
+
+// checkLargeIndex goes through every size of table, with stretches of new keys and of known ones.
+func checkLargeIndex[K comparable](t *testing.T, key func(n int) K) {
+	keys, err := NewKeys(record.TypeOf[K]())
+	if err != nil {
+		t.Fatal(err)
+	}
+	var x Index
+	rnd, batch := rand.New(rand.NewPCG(1, 0)), make([]K, 500)
+	for _, batches := range []int{800, 100} {
+		want := map[K]uint32{}
+		for b := range batches {
+			span := []int{1 << 30, 300, 20_000}[b/40%3]
+			for i := range batch {
+				batch[i] = key(rnd.IntN(span))
+			}
+			if err := keys.Load(record.Of(batch)); err != nil {
+				t.Fatal(err)
+			}
+			for i, id := range x.Find(keys, nil) {
+				if known, ok := want[batch[i]]; ok && id != known || !ok && id != Missing {
+					t.Fatalf("Find(%v) = %d, want %d (known: %t)", batch[i], id, known, ok)
+				}
+			}
+			for i, id := range x.Insert(keys, nil) {
+				if _, ok := want[batch[i]]; !ok {
+					want[batch[i]] = uint32(len(want))
+				}
+				if id != want[batch[i]] {
+					t.Fatalf("%v got number %d, want %d", batch[i], id, want[batch[i]])
+				}
+			}
+		}
+		x.Clear()
+	}
+}
+
+func TestLargeIndexNumbersKeysLikeAMapBeforeAndAfterClear(t *testing.T) {
+	checkLargeIndex(t, func(n int) int { return n })
+	checkLargeIndex(t, func(n int) string { return fmt.Sprint(strings.Repeat("x", n%16), n) })
 }

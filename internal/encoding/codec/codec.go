@@ -183,8 +183,6 @@ func (c *Codec) Digest(records record.Batch, to []uint32) ident.Digest {
 	switch {
 	case c.flat:
 		return ident.Digest(digestFlat(c.plan, records.Base(), records.Len(), to))
-	case c.oneString != nil:
-		return ident.Digest(c.oneString.digest(records.Base(), records.Len(), to))
 	case isShallow(c.plan):
 		return ident.Digest(digestShallow(c.plan, records.Base(), records.Len(), to))
 	}

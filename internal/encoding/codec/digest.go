@@ -52,19 +52,18 @@ func absorbBytes(h uint64, p unsafe.Pointer, n uintptr) uint64 {
 }
 
 func absorbString(h uint64, s string) uint64 {
-	p, n := unsafe.Pointer(unsafe.StringData(s)), uintptr(len(s))
-	// The length is spread over the word, or it could cancel against a short string's bytes.
-	h += uint64(n) * salt2
 	switch {
-	case isShort(n): // the same four pieces as in moveShort
-		second, last := n>>3<<2, n-4
-		head := uint64(load32(p))<<32 | uint64(load32(unsafe.Add(p, second)))
-		return absorb(h^head, uint64(load32(unsafe.Add(p, last-second)))<<32|uint64(load32(unsafe.Add(p, last))))
-	case n < 4:
-		return absorb(h, loadShort(p, n))
+	case hashing.Wide(s):
+		return absorbShort(h, hashing.PackWide(s))
+	case len(s) <= hashing.MaxShort:
+		return absorbShort(h, hashing.Pack(s))
 	}
-	return absorbBytes(h, p, n)
+	// The length is spread over the word, or it could cancel against the string's bytes.
+	h += uint64(len(s)) * salt2
+	return absorbBytes(h, unsafe.Pointer(unsafe.StringData(s)), uintptr(len(s)))
 }
+
+func absorbShort(h uint64, s hashing.Short) uint64 { return absorb(h^s.Lo, s.Hi) }
 
 func absorbRun(h uint64, s *step, p unsafe.Pointer) uint64 {
 	if s.mask == nil {

@@ -13,9 +13,8 @@ import (
 type oneString struct {
 	size      uintptr // of the record
 	text      uintptr // the string's offset
-	run       *step   // nil if there is none
 	runOff    uintptr
-	runSize   uintptr
+	runSize   uintptr // 0 if there is no run
 	runBefore bool
 }
 
@@ -27,8 +26,8 @@ func oneStringOf(p *plan) *oneString {
 		case s.kind == stepString:
 			o.text = s.off
 			strings++
-		case (s.kind == stepRun || s.kind == stepWord) && o.run == nil:
-			o.run, o.runOff, o.runSize, o.runBefore = s, s.off, s.size, strings == 0
+		case (s.kind == stepRun || s.kind == stepWord) && o.runSize == 0:
+			o.runOff, o.runSize, o.runBefore = s.off, s.size, strings == 0
 		default:
 			return nil
 		}
@@ -136,29 +135,6 @@ func (o *oneString) decode(src []byte, base unsafe.Pointer, n int) (int, []byte,
 		pos = next + after
 	}
 	return n, src[pos:], nil
-}
-
-func (o *oneString) digest(base unsafe.Pointer, n int, to []uint32) (sum uint64) {
-	word := o.run != nil && o.run.kind == stepWord
-	for i := range n {
-		record := element(base, i, o.size)
-		run, s := unsafe.Add(record, o.runOff), *(*string)(unsafe.Add(record, o.text))
-		var h uint64
-		switch {
-		case o.run == nil:
-			h = absorbString(0, s)
-		case word && o.runBefore:
-			h = absorbString(absorb(0, load64(run)), s)
-		case word:
-			h = absorb(absorbString(0, s), load64(run))
-		case o.runBefore:
-			h = absorbString(absorbRun(0, o.run, run), s)
-		default:
-			h = absorbRun(absorbString(0, s), o.run, run)
-		}
-		sum += seal(h, to, i)
-	}
-	return sum
 }
 
 // scatterFlat gives the commonest sizes a copy of constant size.

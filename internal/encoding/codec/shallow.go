@@ -4,6 +4,7 @@ import (
 	"slices"
 	"unsafe"
 
+	"github.com/iskra-go/iskra/internal/base/hashing"
 	"github.com/iskra-go/iskra/internal/encoding/record"
 )
 
@@ -75,8 +76,8 @@ func absorbTriples(hashes []uint64, at unsafe.Pointer, stride uintptr) {
 
 func absorbStrings(hashes []uint64, at unsafe.Pointer, stride uintptr) {
 	for i, h := range hashes {
-		if s := *(*string)(element(at, i, stride)); len(s) == 1 { // a flag or a code, for which a call would be most of the work
-			hashes[i] = absorb(h+salt2, uint64(s[0]))
+		if s := *(*string)(element(at, i, stride)); hashing.Wide(s) { // a call would be most of the work
+			hashes[i] = absorbShort(h, hashing.PackWide(s))
 		} else {
 			hashes[i] = absorbString(h, s)
 		}
