@@ -63,6 +63,13 @@ func (o *Outlet) Advance(n int) error {
 
 // Add takes copies of records.
 func (o *Outlet) Add(records record.Batch) error {
+	// Most calls bring a few records, which neither fill the batch nor end a stride.
+	if n := records.Len(); n < o.unweighed && o.n+n < min(o.batch.Len(), o.most) {
+		o.kind.Copy(o.batch.From(o.n), records)
+		o.n += n
+		o.unweighed -= n
+		return nil
+	}
 	for records.Len() > 0 {
 		n := o.kind.Copy(o.Room(records.Len()), records)
 		if err := o.Advance(n); err != nil {
