@@ -123,6 +123,10 @@ func (p *prober) probe(batch record.Batch) error {
 	return p.give(batch, lefts, rights)
 }
 
+// scattered is the number of right values from which what they point to is unlikely to be in the cache.
+// Whoever takes the results would then wait for each string in turn.
+const scattered = 16 << 10
+
 // give makes a result of each of some records of a batch and the right value beside it.
 func (p *prober) give(batch record.Batch, lefts, rights []uint32) error {
 	if len(lefts) == 0 {
@@ -132,6 +136,9 @@ func (p *prober) give(batch record.Batch, lefts, rights []uint32) error {
 	key.Column(results).Pick(key.Column(batch), lefts)
 	p.Left.fill(results, p.leftValue.Of(batch), lefts)
 	p.Right.fill(results, p.right.value.Column(p.right.values), rights)
+	if p.Right.Value.Type != nil && p.right.values.Len() > scattered {
+		table.PrefetchTargets(p.Right.Value.Of(results))
+	}
 	if p.keys.Zoned() {
 		for i, r := range rights {
 			if r != record.None {

@@ -16,6 +16,13 @@ func Prefetch(t *record.Type, items record.Batch, ids []uint32) {
 	}
 }
 
+// PrefetchTargets starts loading the start of whatever some values point to, such as the bytes of their strings.
+func PrefetchTargets(values record.Column) {
+	for pointers := range values.Pointers() {
+		prefetchTargets(pointers.Addr(0), pointers.Stride(), pointers.Len())
+	}
+}
+
 func prefetchNumbered[T any](items []T, ids []uint32) {
 	if size := unsafe.Sizeof(items[0]); uintptr(len(items))*size > cached {
 		prefetch32(unsafe.Pointer(unsafe.SliceData(items)), size, ids)

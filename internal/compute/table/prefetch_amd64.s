@@ -40,3 +40,20 @@ test:
 	SUBQ $1, CX
 	JGE  loop
 	RET
+
+// func prefetchTargets(pointers unsafe.Pointer, stride uintptr, n int)
+TEXT ·prefetchTargets(SB), NOSPLIT, $0-24
+	MOVQ pointers+0(FP), SI
+	MOVQ stride+8(FP), DX
+	MOVQ n+16(FP), CX
+	JMP  test
+
+loop:
+	MOVQ       (SI), AX
+	PREFETCHT0 (AX)
+	ADDQ       DX, SI
+
+test:
+	SUBQ $1, CX
+	JGE  loop
+	RET

@@ -39,3 +39,20 @@ loop:
 
 done:
 	RET
+
+// func prefetchTargets(pointers unsafe.Pointer, stride uintptr, n int)
+TEXT ·prefetchTargets(SB), NOSPLIT, $0-24
+	MOVD pointers+0(FP), R0
+	MOVD stride+8(FP), R1
+	MOVD n+16(FP), R3
+	CBZ  R3, done
+
+loop:
+	MOVD (R0), R4
+	PRFM (R4), PLDL1KEEP
+	ADD  R1, R0
+	SUB  $1, R3
+	CBNZ R3, loop
+
+done:
+	RET

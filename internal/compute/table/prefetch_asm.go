@@ -11,3 +11,6 @@ func prefetch32(base unsafe.Pointer, size uintptr, ids []uint32)
 
 //go:noescape
 func prefetch64(base unsafe.Pointer, size uintptr, mask uint64, hashes []uint64)
+
+//go:noescape
+func prefetchTargets(pointers unsafe.Pointer, stride uintptr, n int)

@@ -7,3 +7,5 @@ import "unsafe"
 func prefetch32(unsafe.Pointer, uintptr, []uint32) {}
 
 func prefetch64(unsafe.Pointer, uintptr, uint64, []uint64) {}
+
+func prefetchTargets(unsafe.Pointer, uintptr, int) {}

@@ -2,6 +2,7 @@ package record
 
 import (
 	"fmt"
+	"iter"
 	"math"
 	"reflect"
 	"unsafe"
@@ -26,6 +27,23 @@ func (c Column) Type() *Type { return c.kind }
 
 // Addr is the address of a value, for a caller that has checked the index.
 func (c Column) Addr(i int) unsafe.Pointer { return unsafe.Add(c.base, uintptr(i)*c.stride) }
+
+// Stride is the distance from one value to the next.
+func (c Column) Stride() uintptr { return c.stride }
+
+// Pointers gives a column, which has no type, for each pointer in a value. It gives none if a value has very many.
+func (c Column) Pointers() iter.Seq[Column] {
+	return func(yield func(Column) bool) {
+		for _, p := range c.kind.parts {
+			switch p.shape {
+			case pointer, pointerAndWord, pointerAndWords:
+				if !yield(Column{base: c.part(p).base, n: c.n, stride: c.stride}) {
+					return
+				}
+			}
+		}
+	}
+}
 
 // At points to a value.
 func (c Column) At(i int) Ref { return Batch{c.base, c.n, c.stride}.At(i) }
