@@ -25,7 +25,7 @@ type Space struct {
 func (s *Space) FanIn() int { return s.fanIn(minRunCost) }
 
 func (s *Space) fanIn(runCost int64) int {
-	return int(min(max(s.Memory.Share()/4/runCost, 2), maxFanIn))
+	return int(min(max(s.Memory.Share()/2/runCost, 2), maxFanIn))
 }
 
 // Budget is the memory of one collection.
