@@ -6,6 +6,8 @@ import (
 	"strings"
 	"testing"
 
+	"github.com/iskra-go/iskra/internal/compute/spill"
+	"github.com/iskra-go/iskra/internal/encoding/record"
 	"github.com/iskra-go/iskra/internal/testing/storagetest"
 )
 
@@ -24,5 +26,30 @@ func BenchmarkSpilledJoin(b *testing.B) {
 			}
 			b.ReportMetric(float64(space.Metrics.SpillBytes>>20)/float64(b.N), "MiB-spilled/op")
 		})
+	}
+}
+
+// BenchmarkOverflow runs each operation on two million keys with two records each, in a table and spilled.
+func BenchmarkOverflow(b *testing.B) {
+	const n = 4 << 20
+	rnd := rand.New(rand.NewPCG(1, 0))
+	in := input(n, func(i int) Pair[int, int] { return Pair[int, int]{rnd.IntN(n / 2), i} })
+	for _, op := range []struct {
+		name string
+		run  func(*spill.Space) error
+	}{
+		{"Combine", func(s *spill.Space) error { return Combine(s, in, adding[int](plus), discard) }},
+		{"Group", func(s *spill.Space) error { return Group(s, in, record.TypeOf[Pair[int, []int]](), discard) }},
+		{"Join", func(s *spill.Space) error { return innerJoin[int, int, int]().Run(s, in, in, discard) }},
+	} {
+		for _, mib := range []int64{2048, 64} {
+			b.Run(fmt.Sprintf("%s/%dMiB", op.name, mib), func(b *testing.B) {
+				space := newSpace(b, storagetest.New(b).Add("a"), mib<<20)
+				for b.Loop() {
+					storagetest.Must(b, op.run(space))
+				}
+				b.ReportMetric(float64(b.Elapsed().Nanoseconds())/float64(b.N)/n, "ns/record")
+			})
+		}
 	}
 }

@@ -48,6 +48,7 @@ func combineDeck(d *deck, empty *states, out record.Sink) error {
 	if err := f.foldDeck(d); err != nil {
 		return err
 	}
+	empty.reset()
 	next, err := f.results.Sorted()
 	if err != nil {
 		return err
@@ -93,24 +94,33 @@ func (f *folder) foldBucket(d *deck, bucket int) error {
 				return nil
 			}
 			rest = d.below(read, d.len(bucket), table.Index{})
-			return f.drain(rest.piles[0].deal)
+			defer f.table.reset()
+			return f.give(rest.piles[0].deal)
 		})
 		if err != nil {
 			return err
 		}
 	}
-	if rest == nil {
-		return f.results.AddSorted(f.drain)
+	if rest != nil {
+		d.drop(bucket)
+		return f.foldDeck(rest)
 	}
-	d.drop(bucket)
-	return f.foldDeck(rest)
+	if err := f.results.AddSorted(f.give); err != nil {
+		return err
+	}
+	// The next bucket is about as large, so a table that is kept will not have to grow.
+	f.table.clear()
+	if !f.table.hold() {
+		f.table.reset()
+	}
+	return nil
 }
 
-// drain gives out the table's keys with their states and positions, and empties it.
-func (f *folder) drain(out record.Sink) error {
+// give gives out the table's keys with their states and positions, and forgets the positions.
+func (f *folder) give(out record.Sink) error {
 	firsts := f.firsts
 	f.firsts = f.firsts[:0]
-	return f.table.drain(func(batch record.Batch) error {
+	return f.table.each(func(batch record.Batch) error {
 		records := f.scratch.Reuse(batch.Len())
 		f.numbered.record.Of(records).Copy(f.numbered.record.Of(batch))
 		f.numbered.position.Of(records).Copy(f.numbered.positions(firsts))

@@ -206,6 +206,9 @@ func (m *matcher) flush() error {
 	records := m.scratch.Reuse(len(m.rights))
 	t.position.Of(records).Copy(t.positions(m.positions))
 	m.right.value.Of(records).Pick(groups.value.Column(groups.values), m.rights)
+	if groups.values.Len() > scattered {
+		table.PrefetchTargets(m.right.value.Of(records))
+	}
 	if m.right.keys.Zoned() {
 		m.right.key.Of(records).Pick(groups.key.Column(groups.zoned), m.rights)
 	} else if len(m.loneIDs) > 0 {
