@@ -25,10 +25,35 @@ const toDriver = "send to the driver"
 func Collect(ctx context.Context, r RDD) (record.Batch, error) {
 	c := On(r)
 	c.encodableInput(0, toDriver)
-	if c.err != nil {
-		return record.Batch{}, c.err
+	for {
+		records, won, err := c.collect(ctx)
+		if won || err != nil {
+			return records, err
+		}
 	}
-	return c.Gather(ctx, NodeOf(r).Type, tail.Collect{})
+}
+
+// collectedRanks bounds what ranks add to the result of each task.
+const collectedRanks = 1 << 12
+
+// collect gives all the records, in an order that is right only if it has won its bets.
+func (c *Call) collect(ctx context.Context) (records record.Batch, won bool, _ error) {
+	a, err := c.inFewTasks(ctx, view{sees: sequence, ranks: collectedRanks})
+	if err != nil {
+		return records, false, err
+	}
+	var end pipeline.Tail = tail.Collect{}
+	decode := func(t *record.Type, lists [][]byte) (record.Batch, error) { return codec.DecodeLists(t, lists...) }
+	if a.ranks > 1 {
+		end, decode = tail.CollectRanked{}, tail.CollectRanked{}.Merge
+	}
+	flows := flows{}
+	results, err := c.planner.gather(ctx, c.site, a.node, end, stage.Job{Updates: flows.add})
+	if err != nil || !a.won(flows) {
+		return records, false, err
+	}
+	records, err = decode(a.node.Type, results)
+	return records, true, err
 }
 
 // CollectPairs is Collect after which == agrees with the engine on which keys are equal.
@@ -42,21 +67,27 @@ func CollectPairs(ctx context.Context, r RDD) (record.Batch, error) {
 
 // Count gives the number of records.
 func Count(ctx context.Context, r RDD) (total int64, _ error) {
-	counts, err := On(r).Gather(ctx, record.TypeOf[int64](), tail.Count{})
+	c := On(r)
+	a, err := c.inFewTasks(ctx, view{sees: records})
+	if err != nil {
+		return 0, err
+	}
+	counts, err := c.planner.collect(ctx, c.site, a.node, record.TypeOf[int64](), tail.Count{}, stage.Job{})
 	for _, n := range record.Slice[int64](counts) {
 		total += n
 	}
 	return total, err
 }
 
-// Gather ends a call by running a tail that does not care how records are partitioned.
-// It gives all the records of type t that the tail returns, in order.
-func (c *Call) Gather(ctx context.Context, t *record.Type, end pipeline.Tail) (record.Batch, error) {
-	n, err := c.balanced(ctx)
-	if err != nil {
-		return record.Batch{}, err
+// Writable builds r for a job that writes a file for each partition, and may give a stand-in.
+// If it will be read twice, its last shuffle must stay, so that both jobs see the same records.
+func Writable(ctx context.Context, r RDD, twice bool) (RDD, error) {
+	v := view{sees: files}
+	if twice {
+		v.sees = sequence
 	}
-	return c.planner.collect(ctx, c.site, n, t, end, stage.Job{})
+	_, a, err := On(r).arranged(ctx, v)
+	return newRDD(AppOf(r), a.node), err
 }
 
 // Reduce merges the records into the variable that result points to.
@@ -76,11 +107,14 @@ func Aggregate(ctx context.Context, r RDD, zero record.Batch, add, merge Combine
 // fold folds each partition and then, in their order, the fold's zero if it has one and their states.
 func (c *Call) fold(ctx context.Context, fold tail.Fold, merge Combiner, result any) error {
 	c.encodable(fold.State, toDriver)
-	n, err := c.balanced(ctx)
+	planning, a, err := c.arranged(ctx, view{sees: sequence})
+	if err == nil && fold.Zero == nil { // a zero is added for each task
+		a.node, err = c.planner.fewerTasks(planning, a.node)
+	}
 	if err != nil {
 		return err
 	}
-	lists, err := c.planner.gather(ctx, c.site, n, fold, stage.Job{})
+	lists, err := c.planner.gather(ctx, c.site, a.node, fold, stage.Job{})
 	if err != nil {
 		return err
 	}
@@ -167,7 +201,7 @@ func Lookup(ctx context.Context, r RDD, wanted record.Batch) (record.Batch, erro
 		c.Fail("%w", err)
 	}
 	matching := c.define(values, func(*record.Type) lineage.Spec { return c.recordwise(changesKeys, ops.Lookup{Key: list}) })
-	if err := lineage.Build(ctx, NodeOf(matching)); err != nil {
+	if _, err := On(matching).ready(ctx); err != nil {
 		return record.Batch{}, err
 	}
 	job := stage.Job{Local: true}

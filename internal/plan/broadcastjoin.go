@@ -2,14 +2,12 @@ package plan
 
 import (
 	"fmt"
-	"slices"
 
 	"github.com/iskra-go/iskra/internal/base/conf"
 	"github.com/iskra-go/iskra/internal/base/human"
 	"github.com/iskra-go/iskra/internal/compute/keyed"
 	"github.com/iskra-go/iskra/internal/compute/ops"
 	"github.com/iskra-go/iskra/internal/compute/tail"
-	"github.com/iskra-go/iskra/internal/encoding/codec"
 	"github.com/iskra-go/iskra/internal/encoding/record"
 	"github.com/iskra-go/iskra/internal/plan/lineage"
 	"github.com/iskra-go/iskra/internal/store/memory"
@@ -43,10 +41,7 @@ func (c *Call) broadcasting(join keyed.Join) lineage.Spec {
 		}
 	}
 	table.body = func(n *lineage.Node, lists [][]byte) (*lineage.Body, error) {
-		for i, list := range lists {
-			lists[i] = codec.ListRecords(list)
-		}
-		small, err := p.shared.Publish(slices.Concat(lists...))
+		small, err := p.publish(lists)
 		if err != nil {
 			return nil, at.Errorf("%w", err)
 		}
@@ -55,5 +50,5 @@ func (c *Call) broadcasting(join keyed.Join) lineage.Spec {
 		body.Keep = small
 		return body, nil
 	}
-	return lineage.Spec{Lay: keepsKeys.lay, Build: p.building(table)}
+	return lineage.Spec{Lay: keepsKeys.lay, Growth: joined, Late: true, Build: p.building(table)}
 }

@@ -26,7 +26,9 @@ func ReduceByKey(r RDD, merge Combiner, o Options) RDD {
 	c := On(r)
 	return c.define(nil, func(pairs *record.Type) lineage.Spec {
 		fold := c.folding(merge)
-		return c.combine(pairs, ops.Combine{Values: fold, States: fold}, o)
+		spec := c.combine(pairs, ops.Combine{Values: fold, States: fold}, o)
+		spec.Build = (&reducing{gathering: spec.Intent.(*gathering)}).build
+		return spec
 	})
 }
 
@@ -56,15 +58,16 @@ func CombineByKey(r RDD, t *record.Type, create any, loop typed.Loop, add, merge
 func (c *Call) combine(t *record.Type, op ops.Combine, o Options) lineage.Spec {
 	wanted := c.hashed(o)
 	c.encodable(value(t).Type, "shuffle")
-	return c.byKey(wanted, op, func(p *placement, _ *record.Type) (*record.Type, pipeline.Tail) {
+	write := func(p *placement, _ *record.Type) (*record.Type, pipeline.Tail) {
 		return t, tail.WriteCombined{Type: t, Fold: op.Values, Route: p.route(key(t).Type), Custom: p.custom != nil}
-	})
+	}
+	return growing(fewer, c.byKey(wanted, &gathering{p: c.planner, op: op, write: write}))
 }
 
 // GroupByKey gives a t, a pair of a key and a slice, for each key.
 func GroupByKey(r RDD, t *record.Type, o Options) RDD {
 	c := On(r)
-	return c.define(t, func(*record.Type) lineage.Spec { return c.byKey(c.hashed(o), ops.Group{}, writePairs) })
+	return c.define(t, func(*record.Type) lineage.Spec { return growing(fewer, c.byKey(c.hashed(o), c.gathering(ops.Group{}))) })
 }
 
 // MapGroups calls f for each key. Its values are in the order of compare, unless that is a nil function.
@@ -75,6 +78,6 @@ func MapGroups(r RDD, t *record.Type, compare any, comparer typed.Comparer, f an
 		if !reflect.ValueOf(compare).IsNil() {
 			op.Order = c.compared(compare, comparer)
 		}
-		return c.byKey(c.hashed(o), op, writePairs)
+		return c.byKey(c.hashed(o), c.gathering(op))
 	})
 }

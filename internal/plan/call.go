@@ -183,12 +183,32 @@ func (c *Call) define(t *record.Type, spec func(input *record.Type) lineage.Spec
 	return newRDD(c.app, n)
 }
 
-// ready builds the RDD of an action.
+// ready builds the RDD of an action, as it is.
 func (c *Call) ready(ctx context.Context) (*lineage.Node, error) {
+	_, a, err := c.arranged(ctx, view{sees: partitions})
+	return a.node, err
+}
+
+// arranged builds the RDD of an action for a view. The action's planning goes on in the context that it returns.
+func (c *Call) arranged(ctx context.Context, v view) (context.Context, arrangement, error) {
 	if err := cmp.Or(c.err, ctx.Err()); err != nil {
-		return nil, err
+		return ctx, arrangement{}, err
 	}
-	return c.inputs[0], lineage.Build(ctx, c.inputs[0])
+	ctx, err := c.planner.begin(ctx, c.inputs[0])
+	if err != nil {
+		return ctx, arrangement{}, err
+	}
+	a, err := c.planner.arrange(ctx, c.inputs[0], v)
+	return ctx, a, err
+}
+
+// inFewTasks is arranged for a tail that gives the same for several partitions at once as for one after another.
+func (c *Call) inFewTasks(ctx context.Context, v view) (arrangement, error) {
+	ctx, a, err := c.arranged(ctx, v)
+	if err == nil && v.sees != partitions {
+		a.node, err = c.planner.fewerTasks(ctx, a.node)
+	}
+	return a, err
 }
 
 // Protect runs the user's code in the driver.

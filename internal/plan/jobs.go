@@ -66,7 +66,15 @@ func (p *Planner) runOnce(ctx context.Context, at site.Site, n *lineage.Node, en
 	o, _ := ctx.Value(optionsKey{}).(JobOptions)
 	tally := p.shared.NewTally()
 	job.Stage = lineage.Plan(n, at, end, pipeline.Ship)
-	job.Pool, job.Label, job.Progress, job.Updates = o.Pool, o.Label, o.Progress, tally.Add
+	job.Pool, job.Label, job.Progress = o.Pool, o.Label, o.Progress
+	if own := job.Updates; own == nil {
+		job.Updates = tally.Add
+	} else {
+		job.Updates = func(index int, updates []stage.Update) error {
+			return cmp.Or(own(index, updates), tally.Add(index, updates))
+		}
+	}
+	lineage.Waiting(ctx)
 	err := p.driver.Run(ctx, job)
 	if e, ok := err.(*stage.TaskError); ok { //nolint:errorlint // the driver returns it bare
 		err = p.public(e)

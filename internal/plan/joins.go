@@ -37,8 +37,10 @@ func Join(a, b RDD, t *record.Type, kind JoinKind, o Options) RDD {
 func join(a, b RDD, t *record.Type, o Options, describe func(t *record.Type) keyed.Join) RDD {
 	c := On(a, b)
 	return c.define(t, func(input *record.Type) lineage.Spec {
-		op := ops.Join(describe(cmp.Or(t, input)))
-		return c.byKey(c.hashed(o), &op, writePairs)
+		j := &joining{gathering: c.gathering(nil), join: describe(cmp.Or(t, input))}
+		spec := c.byKey(c.hashed(o), j.gathering)
+		spec.Build, spec.Intent = j.build, j
+		return growing(joined, spec)
 	})
 }
 
@@ -48,7 +50,7 @@ func CoGroup(a, b RDD, t *record.Type, o Options) RDD {
 	return c.define(t, func(*record.Type) lineage.Spec {
 		op := ops.CoGroup(joinOf(JoinKind{}, t))
 		op.LoneLeft, op.LoneRight = true, true
-		return c.byKey(c.hashed(o), &op, writePairs)
+		return growing(fewer, c.byKey(c.hashed(o), c.gathering(&op)))
 	})
 }
 

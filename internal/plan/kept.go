@@ -3,9 +3,12 @@ package plan
 import (
 	"context"
 	"errors"
+	"slices"
 
 	"github.com/iskra-go/iskra/internal/base/site"
 	"github.com/iskra-go/iskra/internal/compute/pipeline"
+	"github.com/iskra-go/iskra/internal/compute/shared"
+	"github.com/iskra-go/iskra/internal/encoding/codec"
 	"github.com/iskra-go/iskra/internal/plan/lineage"
 	"github.com/iskra-go/iskra/internal/stage"
 )
@@ -18,7 +21,6 @@ type derivation struct {
 	policy policy
 	// from gives the node that the job runs on, given the one whose body is wanted.
 	from func(n *lineage.Node) *lineage.Node
-	// tail is nil if there is nothing to ask of the data.
 	tail pipeline.Tail
 	// accept, if set, sees the size of the results so far, and may fail the job.
 	accept func(bytes int64) error
@@ -34,23 +36,14 @@ const (
 	// renewed is for results that describe data which their operator goes on to read, such as
 	// the offsets of an index. They are computed again, and so is the job that found them outdated.
 	renewed
-	// advisory is for results that are right for any data, and only best for this, such as a sort's
-	// bounds. They never change, so that all reruns agree on them.
-	advisory
 )
 
 // derive runs a derivation's job, and gives the body that it makes for n.
 func (p *Planner) derive(ctx context.Context, n *lineage.Node, d derivation) (*lineage.Body, error) {
-	var basis *stage.Basis
-	if d.policy != advisory {
-		basis = &stage.Basis{Site: d.site, What: d.what, Renewable: d.policy == renewed}
-	}
-	var results [][]byte
-	if d.tail != nil {
-		var err error
-		if results, err = p.gatherWithin(ctx, d.site, d.from(n), d.tail, stage.Job{Keeps: basis}, d.accept); err != nil {
-			return nil, err
-		}
+	basis := &stage.Basis{Site: d.site, What: d.what, Renewable: d.policy == renewed}
+	results, err := p.gatherWithin(ctx, d.site, d.from(n), d.tail, stage.Job{Keeps: basis}, d.accept)
+	if err != nil {
+		return nil, err
 	}
 	body, err := d.body(n, results)
 	if err != nil {
@@ -58,14 +51,38 @@ func (p *Planner) derive(ctx context.Context, n *lineage.Node, d derivation) (*l
 	}
 	body.Basis = basis
 	if d.policy == renewed {
-		body.Renew = p.building(d)
+		body.Renew = func(ctx context.Context, n *lineage.Node) (*lineage.Body, error) { return p.derive(ctx, n, d) }
 	}
 	return body, nil
 }
 
-// building is a [lineage.Spec.Build] that derives the body.
+// building is a late [lineage.Spec.Build] that derives the body. The node's other parents are built meanwhile.
 func (p *Planner) building(d derivation) func(context.Context, *lineage.Node) (*lineage.Body, error) {
-	return func(ctx context.Context, n *lineage.Node) (*lineage.Body, error) { return p.derive(ctx, n, d) }
+	return func(ctx context.Context, n *lineage.Node) (body *lineage.Body, err error) {
+		branches := []lineage.Branch{only(func(ctx context.Context) (err error) {
+			if err = p.need(ctx, d.from(n)); err == nil {
+				body, err = p.derive(ctx, n, d)
+			}
+			return err
+		})}
+		for _, other := range n.Parents() {
+			if other != d.from(n) {
+				branches = append(branches, func(ctx context.Context) (func(context.Context) error, error) {
+					return func(ctx context.Context) error { return p.runMapsOf(ctx, other) }, p.need(ctx, other)
+				})
+			}
+		}
+		err = lineage.Fork(ctx, branches...)
+		return body, err
+	}
+}
+
+// publish broadcasts the records of some lists.
+func (p *Planner) publish(lists [][]byte) (*shared.Published, error) {
+	for i, list := range lists {
+		lists[i] = codec.ListRecords(list)
+	}
+	return p.shared.Publish(slices.Concat(lists...))
 }
 
 // renewable gives the basis of the kept value that failed a job, if computing that again would help.

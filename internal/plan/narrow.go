@@ -49,3 +49,17 @@ func (c *Call) recordwise(e effect, op pipeline.Operator) lineage.Spec {
 		return body, nil
 	}}
 }
+
+// These are guesses at how many records an operation gives for each that it gets. See [lineage.Spec.Growth].
+const (
+	fewer  = 0.25
+	joined = 0.5
+	more   = 8
+	// unknown changes little, and still marks the guess as rough.
+	unknown = 0.75
+)
+
+func growing(growth float64, spec lineage.Spec) lineage.Spec {
+	spec.Growth = growth
+	return spec
+}

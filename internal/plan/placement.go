@@ -31,6 +31,8 @@ func (c *Call) wanted(o Options) (partitions int) {
 // placement is a partitioner: by hash, by range, or the user's own.
 type placement struct {
 	partitions int
+	// given says that the user asked for that number.
+	given bool
 	// custom is nil for hashing. A sort sets its route when it is built, before any descendant is.
 	custom *custom
 }
@@ -46,7 +48,7 @@ type custom struct {
 // hashed is the placement that options ask for, or nil.
 func (c *Call) hashed(o Options) *placement {
 	if n := c.wanted(o); n != 0 {
-		return &placement{partitions: n}
+		return &placement{partitions: n, given: true}
 	}
 	return nil
 }
@@ -71,7 +73,7 @@ func HashPartition(h Hashing, t *record.Type, key record.Batch) int {
 // placedBy is the placement of keys by a copy of a partitioner.
 func (c *Call) placedBy(p Partitioner, key *record.Type, loop typed.Loop) *placement {
 	if h, ok := p.(interface{ hashing() Hashing }); ok {
-		return &placement{partitions: c.partitions(h.hashing().Partitions)}
+		return &placement{partitions: c.partitions(h.hashing().Partitions), given: true}
 	}
 	if p == nil {
 		c.Fail("the partitioner is nil; pass HashPartitioner(n) or one of your own")
@@ -80,7 +82,7 @@ func (c *Call) placedBy(p Partitioner, key *record.Type, loop typed.Loop) *place
 	if c.err != nil {
 		return nil
 	}
-	placed := &placement{custom: new(custom)}
+	placed := &placement{given: true, custom: new(custom)}
 	c.err = c.Protect(func() (err error) {
 		placed.partitions = p.NumPartitions()
 		placed.custom.value = c.planner.scope(context.Background()).Value(captured)

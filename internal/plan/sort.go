@@ -1,16 +1,19 @@
 package plan
 
 import (
+	"cmp"
 	"context"
+	"math"
 
 	"github.com/iskra-go/iskra/internal/compute/ops"
-	"github.com/iskra-go/iskra/internal/compute/pipeline"
 	"github.com/iskra-go/iskra/internal/compute/route"
 	"github.com/iskra-go/iskra/internal/compute/tail"
 	"github.com/iskra-go/iskra/internal/compute/typed"
 	"github.com/iskra-go/iskra/internal/encoding/codec"
 	"github.com/iskra-go/iskra/internal/encoding/record"
+	"github.com/iskra-go/iskra/internal/plan/choice"
 	"github.com/iskra-go/iskra/internal/plan/lineage"
+	"github.com/iskra-go/iskra/internal/stage"
 )
 
 // natural is the order of a type that has one.
@@ -66,42 +69,99 @@ func (c *Call) sort(op ops.Sort, o Options, places bool) lineage.Spec {
 				layout.Partitions = c.planner.defaultPartitions(in)
 			}
 			if places {
-				layout.Placement = &placement{partitions: layout.Partitions, custom: new(custom)}
+				layout.Placement = &placement{partitions: layout.Partitions, given: wanted != 0, custom: new(custom)}
 			}
 			return layout, nil
 		},
+		Late: true,
 		Build: func(ctx context.Context, n *lineage.Node) (*lineage.Body, error) {
-			parent, err := c.planner.balanced(ctx, n.Parents()[0])
-			if err != nil {
-				return nil, err
-			}
-			ranges := n.Layout().Partitions
-			bounds := derivation{site: c.site, policy: advisory, from: func(*lineage.Node) *lineage.Node { return parent }, tail: sampling(op, parent, ranges)}
-			bounds.body = func(n *lineage.Node, samples [][]byte) (*lineage.Body, error) {
-				byRange := route.ByRange{Ranking: op.Ranking, Type: op.Key.Type}
-				err := c.Protect(func() (err error) {
-					byRange.Bounds, err = route.Bounds(samples, op.Key.Type, op.Ranking.Open(c.planner.scope(ctx)), ranges)
-					return err
-				})
-				if err != nil {
-					return nil, err
-				}
-				if places {
-					n.Layout().Placement.(*placement).custom.route = byRange
-				}
-				writer := tail.Write{Route: route.ByKey{Input: n.Type, Key: op.Key, Route: byRange}}
-				return &lineage.Body{Op: op, Deps: []lineage.Dep{c.planner.shuffle(n, parent, n.Type, writer)}}, nil
-			}
-			return c.planner.derive(ctx, n, bounds)
+			return c.buildSort(ctx, n, op, wanted != 0)
 		},
 	}
 }
 
-// sampling is the tail that gives the keys from which a sort's bounds are chosen, or nil if it needs none.
-func sampling(op ops.Sort, parent *lineage.Node, ranges int) pipeline.Tail {
-	const perRange, most = 200, 500_000
-	if ranges == 1 {
-		return nil
+func (c *Call) buildSort(ctx context.Context, n *lineage.Node, op ops.Sort, given bool) (*lineage.Body, error) {
+	p := c.planner
+	a, err := p.arrange(ctx, n.Parents()[0], view{sees: sequence})
+	if err != nil {
+		return nil, err
 	}
-	return tail.SampleKeys{Key: op.Key, Size: min(perRange*ranges, most)/max(parent.Layout().Partitions, 1) + 1}
+	ranges, err := c.ranges(ctx, n, a.node, op)
+	if err != nil {
+		return nil, err
+	}
+	input, err := p.fewerTasks(ctx, a.node)
+	if err != nil {
+		return nil, err
+	}
+	byRange := route.ByRange{Ranking: op.Ranking, Type: op.Key.Type, Bounds: ranges.Partitions}
+	if place, ok := n.Layout().Placement.(*placement); ok {
+		place.custom.route = byRange
+	}
+	reducers := n.Layout().Partitions
+	if ranges.Starts != nil {
+		byRange.Bounds, reducers = ranges.Buckets, ranges.Starts[reducers]
+	}
+	writer := tail.Write{Route: route.ByKey{Input: n.Type, Key: op.Key, Route: byRange}}
+	dep := p.shuffle(input, lineage.Shuffle{Reducers: reducers, Given: given, Site: n.Site, Type: n.Type, Writer: writer})
+	body := &lineage.Body{Op: op, Deps: []lineage.Dep{dep}}
+	if ranges.Starts == nil {
+		return body, nil
+	}
+	return inRanges(p.standIn(n, n.Type, reducers, body), ops.Ranges{Starts: ranges.Starts}), nil
+}
+
+// ranges chooses a sort's bounds from a sample of its input. They are right for any data, so no rollback changes them.
+func (c *Call) ranges(ctx context.Context, n, input *lineage.Node, op ops.Sort) (choice.Ranges, error) {
+	ranges, ok := choice.Find[choice.Ranges](n.Choices)
+	if ok {
+		return ranges, nil
+	}
+	p, partitions := c.planner, n.Layout().Partitions
+	var samples []tail.Sample
+	if partitions > 1 {
+		batch, err := p.collect(ctx, c.site, input, record.TypeOf[tail.Sample](), p.sampling(op, input, partitions), stage.Job{})
+		if err != nil {
+			return ranges, err
+		}
+		samples = record.Slice[tail.Sample](batch)
+	}
+	var coarse, fine []route.Sample
+	var fineKeys int
+	for _, s := range samples {
+		coarse, fine = append(coarse, route.Sample{Records: s.Records, Keys: s.Keys}), append(fine, route.Sample{Records: s.Records, Keys: s.MoreKeys})
+		fineKeys += codec.ListLen(s.MoreKeys)
+		ranges.Bytes += s.Bytes
+	}
+	err := c.Protect(func() (err error) {
+		ranking, keys := op.Ranking.Open(p.scope(ctx)), op.Key.Type
+		if ranges.Partitions, err = route.Bounds(coarse, keys, ranking, partitions); err != nil {
+			return err
+		}
+		buckets := p.limits().Buckets(ranges.Bytes, fineKeys)
+		if buckets < 2*partitions {
+			return nil
+		}
+		if ranges.Buckets, err = route.Bounds(fine, keys, ranking, buckets); err != nil {
+			return err
+		}
+		ranges.Buckets, ranges.Starts, err = route.Refine(ranges.Partitions, ranges.Buckets, keys, ranking, partitions)
+		return err
+	})
+	if err != nil {
+		return ranges, err
+	}
+	return choice.Keep(n.Choices, ranges), nil
+}
+
+// sampling is the tail that gives the keys from which a sort's bounds are chosen.
+func (p *Planner) sampling(op ops.Sort, input *lineage.Node, partitions int) tail.SampleKeys {
+	const perRange, most, moreBytes = 200, 500_000, 16 << 20
+	maps := max(input.Layout().Partitions, 1)
+	sample := tail.SampleKeys{Key: op.Key, Size: min(perRange*partitions, most)/maps + 1}
+	if p.conf.Adaptive && 2*partitions <= choice.MaxBuckets {
+		sample.More = 2*choice.SamplesPerBucket*choice.MaxBuckets/maps + 1
+		sample.MoreBytes = min(cmp.Or(p.conf.MaxResultSize, math.MaxInt64)/8, moreBytes) / int64(maps)
+	}
+	return sample
 }

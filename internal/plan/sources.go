@@ -16,10 +16,10 @@ import (
 	"github.com/iskra-go/iskra/internal/store/broadcast"
 )
 
-func (c *Call) source(partitions int, body *lineage.Body) lineage.Spec {
+func (c *Call) source(partitions int, records float64, body *lineage.Body) lineage.Spec {
 	return lineage.Spec{
 		Lay: func(context.Context, []lineage.Layout) (lineage.Layout, error) {
-			return lineage.Layout{Partitions: partitions}, nil
+			return lineage.Layout{Partitions: partitions, Size: lineage.Size{Records: records}}, nil
 		},
 		Build: func(context.Context, *lineage.Node) (*lineage.Body, error) { return body, nil },
 	}
@@ -30,7 +30,7 @@ func Range(app *App, start, end, partitions int) RDD {
 	c := Begin(app)
 	return c.define(record.TypeOf[int](), func(*record.Type) lineage.Spec {
 		op := ops.Range{Start: start, Length: uint64(max(start, end)) - uint64(start)}
-		return c.source(c.orDefault(partitions), &lineage.Body{Op: op})
+		return c.source(c.orDefault(partitions), float64(op.Length), &lineage.Body{Op: op})
 	})
 }
 
@@ -67,7 +67,7 @@ func (c *Call) parallelize(t *record.Type, items record.Batch, partitions int) l
 	if err != nil {
 		c.Fail("cannot distribute: %w", err)
 	}
-	return c.source(n, body)
+	return c.source(n, float64(items.Len()), body)
 }
 
 func inline(records *codec.Codec, n int, slice func(p int) record.Batch) (_ *lineage.Body, err error) {
@@ -112,6 +112,18 @@ func fetched(registry *shared.Registry, records *codec.Codec, n int, slice func(
 type Split struct {
 	Value any
 	Hosts []string // where it is cheapest to read, if anywhere
+	// Bytes is how much it reads, or 0 if that is unknown.
+	Bytes int64
+}
+
+// size guesses at the records of some splits.
+func size(splits []Split) (s lineage.Size) {
+	const bytesPerRecord, unknownBytes = 32, 1 << 20
+	for _, split := range splits {
+		s.Records += float64(cmp.Or(split.Bytes, unknownBytes)) / bytesPerRecord
+		s.Rough = s.Rough || split.Bytes == 0
+	}
+	return s
 }
 
 // Lister gives the splits of a source.
@@ -147,7 +159,7 @@ func (c *Call) Listed(t *record.Type, list Lister, op func(splits []pipeline.Sna
 		if slices.ContainsFunc(hosts, func(h []string) bool { return len(h) > 0 }) {
 			body.Hosts = hosts
 		}
-		return lineage.Layout{Partitions: len(splits)}, listing.err
+		return lineage.Layout{Partitions: len(splits), Size: size(splits)}, listing.err
 	}
 	build := func(context.Context, *lineage.Node) (*lineage.Body, error) { return body, nil }
 	c.accumulates = true // a split may hold an accumulator, and the splits are not known yet

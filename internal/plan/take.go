@@ -18,25 +18,26 @@ import (
 // Top gives the n greatest records in a comparator's order, greatest first.
 func Top(ctx context.Context, r RDD, n int, compare any, comparer typed.Comparer) (record.Batch, error) {
 	c := On(r)
-	return c.least(ctx, n, route.Reversed{Ranking: c.compared(compare, comparer)})
+	return c.least(ctx, n, route.Reversed{Ranking: c.compared(compare, comparer)}, records)
 }
 
 // TakeSample gives n records drawn at random.
 func TakeSample(ctx context.Context, r RDD, n int, seed uint64) (record.Batch, error) {
-	return On(r).least(ctx, n, route.Lottery{Seed: seed})
+	return On(r).least(ctx, n, route.Lottery{Seed: seed}, partitions)
 }
 
 // least gives the first n records in an order.
-func (c *Call) least(ctx context.Context, n int, ranking pipeline.Opener[route.Ranking]) (best record.Batch, _ error) {
+func (c *Call) least(ctx context.Context, n int, ranking pipeline.Opener[route.Ranking], sees sight) (best record.Batch, _ error) {
 	c.count(n)
 	c.encodableInput(0, toDriver)
 	if n == 0 && c.err == nil {
 		return c.inputs[0].Type.Make(0), nil
 	}
-	node, err := c.ready(ctx) // not balanced, since a sample depends on the partitions
+	a, err := c.inFewTasks(ctx, view{sees: sees})
 	if err != nil {
 		return best, err
 	}
+	node := a.node
 	top := tail.Top{N: n, Ranking: ranking}
 	results, err := c.planner.gather(ctx, c.site, node, top, stage.Job{})
 	if err != nil {

@@ -34,15 +34,19 @@ type mapping struct {
 	copied, computed move
 	f                any
 	loop             typed.Loop
+	drops            bool
 }
 
 func (m mapping) apply(r RDD, t *record.Type) RDD {
 	c := On(r)
 	return c.define(t, func(input *record.Type) lineage.Spec {
 		t := cmp.Or(t, input)
-		op := &ops.Map{Copied: m.copied.between(t, input), Computed: m.computed.between(t, input), Loop: m.loop}
+		op := &ops.Map{Copied: m.copied.between(t, input), Computed: m.computed.between(t, input), Loop: m.loop, Drops: m.drops}
 		if m.loop != nil {
 			op.F = c.Capture(m.f)
+		}
+		if m.drops {
+			return growing(fewer, c.recordwise(m.effect, op))
 		}
 		return c.recordwise(m.effect, op)
 	})
@@ -59,7 +63,7 @@ func Map(r RDD, t *record.Type, f any, loop typed.Loop) RDD {
 //
 //go:noinline
 func Filter(r RDD, keep any, loop typed.Loop) RDD {
-	return mapping{effect: keepsKeys, computed: move{whole, whole}, f: keep, loop: loop}.apply(r, nil)
+	return mapping{effect: keepsKeys, computed: move{whole, whole}, f: keep, loop: loop, drops: true}.apply(r, nil)
 }
 
 // KeyBy makes each record the value of a pair of type t.
@@ -97,7 +101,7 @@ func Values(r RDD, t *record.Type) RDD { return mapping{copied: move{whole, valu
 func FlatMap(r RDD, t *record.Type, f any, flattener typed.Flattener) RDD {
 	c := On(r)
 	return c.define(t, func(*record.Type) lineage.Spec {
-		return c.recordwise(changesKeys, ops.FlatMap{F: c.Capture(f), Flattener: flattener})
+		return growing(more, c.recordwise(changesKeys, ops.FlatMap{F: c.Capture(f), Flattener: flattener}))
 	})
 }
 
@@ -118,7 +122,7 @@ func FlatMapValues(r RDD, t *record.Type, f any, expander typed.Expander) RDD {
 func expand(r RDD, t *record.Type, e effect, f any, expander typed.Expander) RDD {
 	c := On(r)
 	return c.define(t, func(*record.Type) lineage.Spec {
-		return c.recordwise(e, ops.Expand{F: c.Capture(f), Expander: expander})
+		return growing(more, c.recordwise(e, ops.Expand{F: c.Capture(f), Expander: expander}))
 	})
 }
 
@@ -126,7 +130,7 @@ func expand(r RDD, t *record.Type, e effect, f any, expander typed.Expander) RDD
 func MapPartitions(r RDD, t *record.Type, f any, caller typed.Caller) RDD {
 	c := On(r)
 	return c.define(t, func(*record.Type) lineage.Spec {
-		return narrow(changesKeys, ops.MapPartitions{F: c.Capture(f), Caller: caller})
+		return growing(unknown, narrow(changesKeys, ops.MapPartitions{F: c.Capture(f), Caller: caller}))
 	})
 }
 
@@ -163,7 +167,7 @@ func RandomSplit(r RDD, weights []float64, seed uint64) []RDD {
 }
 
 func (c *Call) sample(op ops.Sample) RDD {
-	return c.define(nil, func(*record.Type) lineage.Spec { return narrow(keepsKeys, op) })
+	return c.define(nil, func(*record.Type) lineage.Spec { return growing(op.To-op.From, narrow(keepsKeys, op)) })
 }
 
 // Pipe passes lines through a command.

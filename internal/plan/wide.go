@@ -6,7 +6,6 @@ import (
 
 	"github.com/iskra-go/iskra/internal/base/ident"
 	"github.com/iskra-go/iskra/internal/compute/ops"
-	"github.com/iskra-go/iskra/internal/compute/pipeline"
 	"github.com/iskra-go/iskra/internal/compute/route"
 	"github.com/iskra-go/iskra/internal/compute/tail"
 	"github.com/iskra-go/iskra/internal/compute/typed"
@@ -14,63 +13,18 @@ import (
 	"github.com/iskra-go/iskra/internal/plan/lineage"
 )
 
-// shuffle makes a dependency of n on a shuffle of parent, whose files go when no lineage or job holds it any more.
-func (p *Planner) shuffle(n, parent *lineage.Node, t *record.Type, writer pipeline.Tail) lineage.Dep {
-	s := &lineage.Shuffle{ID: ident.Shuffle(p.lastShuffle.Add(1)), Reducers: n.Layout().Partitions, Site: n.Site, Type: t, Writer: writer}
-	runtime.AddCleanup(s, p.driver.ReleaseShuffle, s.ID)
-	return lineage.Dep{Parent: parent, Shuffle: s}
-}
-
-// writer gives the end of a map stage that places records of type input by p, and the type that it writes.
-type writer func(p *placement, input *record.Type) (*record.Type, pipeline.Tail)
-
-func writePairs(p *placement, pairs *record.Type) (*record.Type, pipeline.Tail) {
-	keys := key(pairs).Type
-	return pairs, tail.WritePairs{Key: keys, Route: p.route(keys)}
-}
-
-// byKey brings equal keys together for an operator, and shuffles only the inputs that are not so placed already.
-// Nil for wanted leaves the placement to [Planner.choose].
-func (c *Call) byKey(wanted *placement, op pipeline.Operator, write writer) lineage.Spec {
-	c.keyable(key(c.inputs[0].Type).Type)
-	for i := range c.inputs {
-		c.encodableInput(i, "shuffle")
-	}
-	return lineage.Spec{
-		Lay: func(_ context.Context, in []lineage.Layout) (lineage.Layout, error) {
-			p := wanted
-			if p == nil {
-				p = c.planner.choose(in)
-			}
-			layout := lineage.Layout{Partitions: p.partitions, Placement: p, Shuffled: make([]bool, len(in))}
-			for i := range in {
-				layout.Shuffled[i] = !placedAs(in[i], p)
-			}
-			return layout, nil
-		},
-		Build: func(ctx context.Context, n *lineage.Node) (*lineage.Body, error) {
-			body, layout := oneToOne(op, n.Parents()), n.Layout()
-			for i, shuffled := range layout.Shuffled {
-				if !shuffled {
-					continue
-				}
-				parent, err := c.planner.balanced(ctx, body.Deps[i].Parent)
-				if err != nil {
-					return nil, err
-				}
-				t, writer := write(layout.Placement.(*placement), parent.Type)
-				body.Deps[i] = c.planner.shuffle(n, parent, t, writer)
-			}
-			return body, nil
-		},
-	}
+// shuffle numbers a shuffle of parent, and makes a dependency on it. Its files go when no lineage or job holds it any more.
+func (p *Planner) shuffle(parent *lineage.Node, s lineage.Shuffle) lineage.Dep {
+	s.ID = ident.Shuffle(p.lastShuffle.Add(1))
+	runtime.AddCleanup(&s, p.driver.ReleaseShuffle, s.ID)
+	return lineage.Dep{Parent: parent, Shuffle: &s}
 }
 
 // PartitionBy moves each pair to where a partitioner places its key.
 func PartitionBy(r RDD, p Partitioner, loop typed.Loop) RDD {
 	c := On(r)
 	return c.define(nil, func(pairs *record.Type) lineage.Spec {
-		return c.byKey(c.placedBy(p, key(pairs).Type, loop), ops.Concat{}, writePairs)
+		return c.byKey(c.placedBy(p, key(pairs).Type, loop), c.gathering(ops.Concat{}))
 	})
 }
 
@@ -108,13 +62,16 @@ func (c *Call) repartition(partitions int) lineage.Spec {
 		Lay: func(context.Context, []lineage.Layout) (lineage.Layout, error) {
 			return lineage.Layout{Partitions: partitions, Shuffled: []bool{true}}, nil
 		},
+		Late: true,
 		Build: func(ctx context.Context, n *lineage.Node) (*lineage.Body, error) {
-			parent, err := c.planner.balanced(ctx, n.Parents()[0])
+			// Where a record is dealt depends on its task, so there are not fewer of those.
+			a, err := c.planner.arrange(ctx, n.Parents()[0], view{sees: sequence})
 			if err != nil {
 				return nil, err
 			}
-			writer := tail.Write{Route: route.RoundRobin{From: parent.Layout().Partitions, To: partitions}}
-			return &lineage.Body{Op: ops.Concat{}, Deps: []lineage.Dep{c.planner.shuffle(n, parent, n.Type, writer)}}, nil
+			writer := tail.Write{Route: route.RoundRobin{From: a.node.Layout().Partitions, To: partitions}}
+			dep := c.planner.shuffle(a.node, lineage.Shuffle{Reducers: partitions, Given: true, Site: n.Site, Type: n.Type, Writer: writer})
+			return &lineage.Body{Op: ops.Concat{}, Deps: []lineage.Dep{dep}}, nil
 		},
 	}
 }

@@ -1,6 +1,8 @@
 package stage
 
 import (
+	"fmt"
+
 	"github.com/iskra-go/iskra/internal/base/ident"
 	"github.com/iskra-go/iskra/internal/base/site"
 )
@@ -43,8 +45,12 @@ type Step struct {
 	Shuffles []*Stage
 	// Reduces, unless it is nil, says which reduce partition each partition reads instead.
 	Reduces []int
+	// Whole says that each partition rests on all of Shuffles, and reads no part of its own.
+	Whole bool
 	// Basis is that of the kept value in the RDD's operator, if it has one.
 	Basis *Basis
+	// Choices describe what has been chosen for the RDD at run time.
+	Choices []fmt.Stringer
 }
 
 // Narrow is a dependency within a stage.

@@ -8,33 +8,41 @@ import (
 	"github.com/iskra-go/iskra/internal/store/broadcast"
 )
 
-// Join joins its two inputs.
-type Join keyed.Join
+// Join joins its two inputs. It streams one past the other, and its results are in that one's order.
+type Join struct {
+	keyed.Join
+	// Streams is that input, or [BySize].
+	Streams int
+}
+
+// BySize leaves it to the sizes of each partition's two parts which is streamed. Both must be shuffled.
+const BySize = -1
+
+// Larger gives the input to stream, of two with these sizes: the first, unless the second is clearly the larger.
+// The order of a join's results follows from this, so the sizes must be ones that only the records decide.
+func Larger(first, second int64) int {
+	if first*5/4 < second {
+		return 1
+	}
+	return 0
+}
 
 // Compute implements [pipeline.Operator].
 func (j *Join) Compute(c *pipeline.Call, out record.Sink) error {
-	join, left, right := keyed.Join(*j), keyedInput(c, 0), keyedInput(c, 1)
-	if leftIsSmaller(c) {
-		return join.Mirror().Run(c.Space(), right, left, out)
+	streamed := j.Streams
+	if streamed == BySize {
+		size := func(input int) int64 { return pipeline.Must(c.Task().Env.Shuffles.Size(c.Ctx, c.Request(input))) }
+		streamed = Larger(size(0), size(1))
 	}
-	return join.Run(c.Space(), left, right, out)
+	return j.Streaming(streamed).Run(c.Space(), keyedInput(c, streamed), keyedInput(c, 1-streamed), out)
 }
 
-// Divides implements [Divisible]. No part of one input can tell that a record of the other has no match.
-func (j *Join) Divides(input int) bool {
-	return input == 0 && !j.LoneRight || input == 1 && !j.LoneLeft
-}
-
-// leftIsSmaller reports whether the map statuses show the first input to be clearly the smaller one.
-// The order of the join's results follows from this, so it goes by sizes that only the records decide.
-func leftIsSmaller(c *pipeline.Call) bool {
-	if !c.Shuffled(0) || !c.Shuffled(1) {
-		return false
+// Streaming gives the join with an input as its left one.
+func (j *Join) Streaming(input int) keyed.Join {
+	if input == 1 {
+		return j.Mirror()
 	}
-	size := func(input int) int64 {
-		return pipeline.Must(c.Task().Env.Shuffles.Size(c.Ctx, c.Request(input)))
-	}
-	return size(0)*5/4 < size(1)
+	return j.Join
 }
 
 // CoGroup joins the groups of its two inputs, so each side of a result is a slice.
@@ -58,6 +66,14 @@ type BroadcastJoin struct {
 
 // Compute implements [pipeline.Operator].
 func (j *BroadcastJoin) Compute(c *pipeline.Call, out record.Sink) error {
+	small, err := j.table(c)
+	if err != nil {
+		return err
+	}
+	return j.Join.Probe(keyedInput(c, 0), small, out)
+}
+
+func (j *BroadcastJoin) table(c *pipeline.Call) (*keyed.Groups, error) {
 	small, err := c.Broadcasts.Value(c.Ctx, j.Small, func(l *broadcast.Loading) (any, error) {
 		l.KeepsData = pipeline.Must(codec.Of(j.SmallType.Field(1).Type)).Aliases()
 		var borrowed int64
@@ -68,7 +84,7 @@ func (j *BroadcastJoin) Compute(c *pipeline.Call, out record.Sink) error {
 		return keyed.Gather(keyed.Input{Type: j.SmallType, Each: decode}, borrowed, l.Hold)
 	})
 	if err != nil {
-		return err
+		return nil, err
 	}
-	return j.Join.Probe(keyedInput(c, 0), small.(*keyed.Groups), out)
+	return small.(*keyed.Groups), nil
 }

@@ -35,24 +35,28 @@ type Move struct{ To, From record.Field }
 type Map struct {
 	// Copied is the zero Move if nothing is.
 	Copied Move
-	// Computed goes through F, which Loop calls. Loop is nil if nothing is computed. It may drop records only if nothing is copied.
+	// Computed goes through F, which Loop calls. Loop is nil if nothing is computed.
 	Computed Move
 	F        pipeline.Snapshot
 	Loop     typed.Loop
+	// Drops says that Loop may drop records. Nothing is then copied.
+	Drops bool
 }
 
 // Compute implements [pipeline.Operator].
 func (m *Map) Compute(c *pipeline.Call, out record.Sink) error {
 	f := c.Func(m.F)
-	return recordwise(c, out, func(to, from record.Batch) (int, error) {
-		if m.Copied.To.Type != nil {
-			m.Copied.To.Of(to).Copy(m.Copied.From.Of(from))
-		}
-		if m.Loop == nil {
-			return from.Len(), nil
-		}
-		return typed.Run(m.Loop, f, m.Computed.To.Of(to), m.Computed.From.Of(from))
-	})
+	return recordwise(c, out, func(to, from record.Batch) (int, error) { return m.apply(f, to, from) })
+}
+
+func (m *Map) apply(f *pipeline.Func, to, from record.Batch) (int, error) {
+	if m.Copied.To.Type != nil {
+		m.Copied.To.Of(to).Copy(m.Copied.From.Of(from))
+	}
+	if m.Loop == nil {
+		return from.Len(), nil
+	}
+	return typed.Run(m.Loop, f, m.Computed.To.Of(to), m.Computed.From.Of(from))
 }
 
 // FlatMap gives out the slice that a function returns for each record.
@@ -103,3 +107,9 @@ func (m MapPartitions) Compute(c *pipeline.Call, out record.Sink) error {
 	}
 	return args.Feed.Produce(func() error { return m.Caller.Call(f, args) }, args.Inputs...)
 }
+
+// ShowsTask implements [TaskShower].
+func (MapPartitions) ShowsTask() bool { return true }
+
+// A TaskShower is an operator that may hand its task to the user's code, which then expects it to have one partition.
+type TaskShower interface{ ShowsTask() bool }

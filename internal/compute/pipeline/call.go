@@ -52,10 +52,19 @@ type Piece struct {
 	Reduce           int
 	Input            int
 	FirstMap, EndMap int // both 0 for all
+	// Sliced says that the part is less than a map wrote. It is then partition Slice of the operator's last input.
+	Sliced bool
+	Slice  int
 }
 
 // Restrict has the call read a piece of its shuffled inputs, in place of its own partition.
 func (c *Call) Restrict(p *Piece) { c.piece = p }
+
+// Ranks are those of the batch that an input has just given, in a stage that has ranks. See package rank.
+func (c *Call) Ranks() []uint64 { return c.ranks }
+
+// SetRanks gives the ranks of the batch that the call is about to give out.
+func (c *Call) SetRanks(ranks []uint64) { c.ranks = ranks }
 
 // ComputeUncached runs the RDD's own operator, for the cache that stands in front of it.
 func (c *Call) ComputeUncached(out record.Sink) error {

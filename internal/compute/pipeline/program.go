@@ -42,6 +42,7 @@ type attempt struct {
 	space     spill.Space
 	cancelled atomic.Bool
 	unwatch   func() bool
+	ranks     []uint64 // see [Call.Ranks]
 
 	engine    sync.Mutex // see [attempt.outside]
 	ended     bool

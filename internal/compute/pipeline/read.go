@@ -13,7 +13,22 @@ func (c *Call) Read(input int, sink record.Sink) error {
 
 // ReadPartition is Read for any partition of a narrow input.
 func (c *Call) ReadPartition(input, partition int, sink record.Sink) error {
-	guarded := func(batch record.Batch) (err error) {
+	in := c.link.Inputs[input]
+	if in.Shuffle != 0 {
+		return c.ReadShuffle(input, in.Type, sink)
+	}
+	guarded := c.guard(sink)
+	parent := c.call(&c.program.Links[in.Link], partition)
+	op := parent.link.Op
+	if parent.link.Cache != nil {
+		op = parent.link.Cache
+	}
+	return parent.complete(func() error { return op.(Operator).Compute(parent, guarded) })
+}
+
+// guard stands before a sink of the call's, to give its failures their place and to spare it empty batches.
+func (c *Call) guard(sink record.Sink) record.Sink {
+	return func(batch record.Batch) (err error) {
 		defer c.blame(&err)
 		if err := c.err(); err != nil || batch.Len() == 0 {
 			return err
@@ -21,16 +36,6 @@ func (c *Call) ReadPartition(input, partition int, sink record.Sink) error {
 		c.Watch()
 		return sink(batch)
 	}
-	in := c.link.Inputs[input]
-	if in.Shuffle != 0 {
-		return c.readShuffle(input, guarded)
-	}
-	parent := c.call(&c.program.Links[in.Link], partition)
-	op := parent.link.Op
-	if parent.link.Cache != nil {
-		op = parent.link.Cache
-	}
-	return parent.complete(func() error { return op.(Operator).Compute(parent, guarded) })
 }
 
 // InputPartitions is how many partitions a narrow input has.
@@ -50,17 +55,22 @@ func (c *Call) InputCodec(input int) *codec.Codec { return Must(codec.Of(c.Input
 // Request names the call's part of a shuffled input.
 func (c *Call) Request(input int) shuffle.Request {
 	r := shuffle.Request{Shuffle: c.link.Inputs[input].Shuffle, Reduce: c.Partition, Epoch: c.task.Epoch, Metrics: &c.task.Metrics}
-	if p := c.piece; p != nil {
+	switch p := c.piece; {
+	case p == nil:
+	case input != p.Input:
 		r.Reduce = p.Reduce
-		if input == p.Input {
-			r.FirstMap, r.EndMap = p.FirstMap, p.EndMap
-		}
+	case p.Sliced:
+		r.Shuffle, r.Reduce = c.link.Inputs[c.Inputs()-1].Shuffle, p.Slice
+	default:
+		r.Reduce, r.FirstMap, r.EndMap = p.Reduce, p.FirstMap, p.EndMap
 	}
 	return r
 }
 
-func (c *Call) readShuffle(input int, sink record.Sink) error {
-	d := NewDecoder(c.link.Inputs[input].Type, func(batch record.Batch) error {
+// ReadShuffle is Read for a shuffled input whose records are of type t, which may be one that is made at run time.
+func (c *Call) ReadShuffle(input int, t *record.Type, sink record.Sink) error {
+	sink = c.guard(sink)
+	d := NewDecoder(t, func(batch record.Batch) error {
 		c.task.Metrics.ShuffleReadRecords += int64(batch.Len())
 		return sink(batch)
 	})

@@ -1,7 +1,6 @@
 package route
 
 import (
-	"encoding/binary"
 	"math/bits"
 	"slices"
 	"sort"
@@ -49,9 +48,15 @@ func countBelow(limits []uint64, x uint64) (n int) {
 	return n
 }
 
-// Bounds chooses, from the results of tail.SampleKeys, bounds that cut the records into even ranges.
+// Sample is some keys of a partition that has so many records.
+type Sample struct {
+	Records int64
+	Keys    []byte // a list of them
+}
+
+// Bounds chooses bounds that cut the records into even ranges.
 // There are fewer ranges than asked for if there are few distinct keys.
-func Bounds(samples [][]byte, t *record.Type, ranking Ranking, ranges int) ([]byte, error) {
+func Bounds(samples []Sample, t *record.Type, ranking Ranking, ranges int) ([]byte, error) {
 	type weighted struct {
 		key    record.Ref
 		weight float64
@@ -59,13 +64,12 @@ func Bounds(samples [][]byte, t *record.Type, ranking Ranking, ranges int) ([]by
 	var all []weighted
 	var left float64
 	for _, sample := range samples {
-		records, n := binary.Uvarint(sample)
-		keys, err := codec.DecodeLists(t, sample[n:])
+		keys, err := codec.DecodeLists(t, sample.Keys)
 		if err != nil {
 			return nil, err
 		}
 		for i := range keys.Len() {
-			weight := float64(records) / float64(keys.Len())
+			weight := float64(sample.Records) / float64(keys.Len())
 			all = append(all, weighted{keys.At(i), weight})
 			left += weight
 		}
@@ -82,7 +86,40 @@ func Bounds(samples [][]byte, t *record.Type, ranking Ranking, ranges int) ([]by
 			taken = 0
 		}
 	}
-	keys := t.Make(len(bounds))
-	t.Gather(keys, bounds)
-	return codec.AppendList(nil, t, keys)
+	return listOf(t, bounds)
+}
+
+// Refine merges the bounds of so many ranges with some more. Range r is then those from starts[r] up to starts[r+1].
+func Refine(bounds, more []byte, t *record.Type, ranking Ranking, ranges int) (merged []byte, starts []int, _ error) {
+	coarse, err := codec.DecodeLists(t, bounds)
+	if err != nil {
+		return nil, nil, err
+	}
+	fine, err := codec.DecodeLists(t, more)
+	if err != nil {
+		return nil, nil, err
+	}
+	var all []record.Ref
+	starts = []int{0}
+	for c, f := 0, 0; c < coarse.Len() || f < fine.Len(); {
+		if c == coarse.Len() || f < fine.Len() && ranking.Compare(fine.At(f), coarse.At(c)) < 0 {
+			all = append(all, fine.At(f))
+			f++
+			continue
+		}
+		all = append(all, coarse.At(c))
+		starts = append(starts, len(all))
+		c++
+	}
+	for len(starts) <= ranges { // there may be too few distinct keys for all
+		starts = append(starts, len(all)+1)
+	}
+	merged, err = listOf(t, all)
+	return merged, starts, err
+}
+
+func listOf(t *record.Type, keys []record.Ref) ([]byte, error) {
+	batch := t.Make(len(keys))
+	t.Gather(batch, keys)
+	return codec.AppendList(nil, t, batch)
 }

@@ -95,6 +95,29 @@ func (r RoundRobin) Open(s *pipeline.Scope) Route {
 	}
 }
 
+// Slices cuts each partition into runs of records. Those of partition p go to the partitions
+// from Starts[p] up to Starts[p+1]: Records[p] to each, and all that are left to the last.
+type Slices struct {
+	Starts  []int
+	Records []int64
+}
+
+// Open implements [pipeline.Opener].
+func (r Slices) Open(s *pipeline.Scope) Route {
+	slice, last, length := r.Starts[s.Partition], r.Starts[s.Partition+1]-1, r.Records[s.Partition]
+	var filled int64
+	return func(to []uint32, _ record.Batch) error {
+		for i := range to {
+			if filled == length && slice < last {
+				slice, filled = slice+1, 0
+			}
+			to[i] = uint32(slice)
+			filled++
+		}
+		return nil
+	}
+}
+
 // Cut says where part i of n starts, when length items are cut as Spark cuts them.
 func Cut(length uint64, i, n int) uint64 {
 	hi, lo := bits.Mul64(length, uint64(i))

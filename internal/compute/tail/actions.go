@@ -29,10 +29,14 @@ const mostHeld = 16 << 20
 
 // Finish implements [pipeline.Tail].
 func (t Collect) Finish(c *pipeline.Call) (task.Output, error) {
+	return t.collect(c, func(sink record.Sink) error { return c.Read(0, sink) })
+}
+
+func (t Collect) collect(c *pipeline.Call, each func(record.Sink) error) (task.Output, error) {
 	records, room := c.InputCodec(0), cmp.Or(t.Room, c.Task().Env.Conf.MaxResultSize)
 	held := int(min(c.Task().Memory.Share()/4, mostHeld))
 	list, n, passed := make([]byte, 0, 32), 0, int64(0)
-	err := c.Read(0, func(batch record.Batch) (err error) {
+	err := each(func(batch record.Batch) (err error) {
 		if t.Limit > 0 {
 			batch = batch.Cut(0, min(batch.Len(), t.Limit-n))
 		}

@@ -4,6 +4,7 @@ import (
 	"github.com/iskra-go/iskra/internal/base/ident"
 	"github.com/iskra-go/iskra/internal/compute/keyed"
 	"github.com/iskra-go/iskra/internal/compute/pipeline"
+	"github.com/iskra-go/iskra/internal/compute/rank"
 	"github.com/iskra-go/iskra/internal/compute/route"
 	"github.com/iskra-go/iskra/internal/compute/table"
 	"github.com/iskra-go/iskra/internal/encoding/record"
@@ -59,14 +60,21 @@ type WriteCombined struct {
 	// Custom says that the user's code has a say in the route. Otherwise a key's partition
 	// cannot differ between attempts, and the digest need not cover it.
 	Custom bool
+	// Ranked says that the records have ranks. Each state is then written with the place of its first.
+	Ranked bool
 }
 
 // Finish implements [pipeline.Tail].
 func (w WriteCombined) Finish(c *pipeline.Call) (task.Output, error) {
-	m := newMapOutput(c, w.Type, w.Route)
+	input, states := c.InputType(0), keyed.Combiner{Type: w.Type, Fold: w.Fold.Open(&c.Scope)}
+	var placed *rank.Placed
+	if w.Ranked {
+		placed = rank.Places(input)
+		input, states = placed.Type, keyed.Combiner{Type: placed.Type, Fold: placed.Earliest(states.Fold)}
+	}
+	m := newMapOutput(c, states.Type, w.Route)
 	defer m.close()
-	states := keyed.Combiner{Type: w.Type, Fold: w.Fold.Open(&c.Scope)}
-	combiner := pipeline.Must(keyed.NewPrecombiner(c.Space(), c.InputType(0), states, c.Task().Env.Conf.Adaptive, m.write))
+	combiner := pipeline.Must(keyed.NewPrecombiner(c.Space(), input, states, c.Task().Env.Conf.Adaptive, m.write))
 	values := c.InputCodec(0)
 	var routeValues route.Route
 	if w.Custom {
@@ -83,6 +91,9 @@ func (w WriteCombined) Finish(c *pipeline.Call) (task.Output, error) {
 			}
 		}
 		digest += values.Digest(batch, to)
+		if placed != nil {
+			batch = placed.Place(batch, c.Ranks(), c.Partition, c.InputPartitions(0))
+		}
 		return combiner.Add(batch)
 	})
 	if err == nil {

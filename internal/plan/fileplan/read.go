@@ -151,7 +151,7 @@ func (s *source) survey(ctx context.Context, partitions []input.Partition) ([][]
 func splits(partitions []input.Partition) []plan.Split {
 	splits := make([]plan.Split, len(partitions))
 	for i, p := range partitions {
-		splits[i].Value = p
+		splits[i] = plan.Split{Value: p, Bytes: max(p.Bytes(), 1)}
 	}
 	return splits
 }

@@ -29,14 +29,15 @@ func Write(ctx context.Context, f format.Writable, r plan.RDD, dir string, o *fo
 		return at.Errorf("%w", err)
 	}
 
-	if r, err = plan.Balanced(ctx, r); err != nil {
+	inspector, inspects := sink.Writer.(format.Inspector)
+	if r, err = plan.Writable(ctx, r, inspects); err != nil {
 		return err
 	}
 	partitions, err := plan.NumPartitions(ctx, r)
 	if err != nil {
 		return err
 	}
-	if inspector, ok := sink.Writer.(format.Inspector); ok {
+	if inspects {
 		c := plan.On(r)
 		summaries, err := plan.Collect(ctx, c.Narrow(record.TypeOf[[]byte](), inspectOp{c.Capture(inspector)}))
 		if err != nil {
@@ -55,7 +56,8 @@ func Write(ctx context.Context, f format.Writable, r plan.RDD, dir string, o *fo
 	defer func() { _ = sink.Job.Close(ctx, sink.Names(partitions, files)...) }()
 	// Collect keeps one attempt's result for each partition, and replaces those that a fault rolls back.
 	c := plan.On(r)
-	written, err := plan.Collect(ctx, c.Narrow(record.TypeOf[commit.File](), writeOp{c.Capture(sink)}))
+	_, custom := sink.Writer.(*customWriter)
+	written, err := plan.Collect(ctx, c.Narrow(record.TypeOf[commit.File](), writeOp{c.Capture(sink), custom}))
 	if err != nil {
 		return err
 	}
@@ -97,8 +99,12 @@ func (op inspectOp) Compute(c *pipeline.Call, out record.Sink) error {
 
 // writeOp writes a partition, and gives the files that wait to be committed.
 type writeOp struct {
-	sink pipeline.Snapshot // an output.Sink
+	sink   pipeline.Snapshot // an output.Sink
+	custom bool              // its format is the user's
 }
+
+// ShowsTask implements ops.TaskShower.
+func (op writeOp) ShowsTask() bool { return op.custom }
 
 func (op writeOp) Compute(c *pipeline.Call, out record.Sink) error {
 	sink := c.Value(op.sink).(output.Sink)

@@ -8,13 +8,7 @@ import (
 
 // Holder finds the node whose kept value has a basis, among those that a job on n reads. It gives nil if none has any more.
 func Holder(n *Node, basis *stage.Basis) *Node {
-	inputs := func(n *Node) (parents []*Node) {
-		for _, d := range n.Body().Deps {
-			parents = append(parents, d.Parent)
-		}
-		return parents
-	}
-	for _, a := range postorder(n, inputs) {
+	for _, a := range postorder(n, (*Node).reads) {
 		if a.Body().Basis == basis {
 			return a
 		}

@@ -2,55 +2,143 @@ package lineage
 
 import (
 	"context"
-	"runtime/debug"
+	"slices"
+	"sync"
 )
 
-// Lay lays out n and its ancestors.
-func Lay(ctx context.Context, n *Node) error { return layAll(ctx, Ancestry(n)) }
+// Most nodes get their bodies at once. A late one, such as a join or a sort, may run jobs to make its body,
+// and gets it only when something needs it. So building goes from the action toward the sources, and a
+// consumer that finds a better way to a node's records can leave that node unbuilt.
 
-// Build makes n ready to be planned, and writes the checkpoints that are wanted on the way.
-func Build(ctx context.Context, n *Node) error {
+// maxDepth is how many late nodes may wait for one another, which bounds the recursion.
+const maxDepth = 128
+
+// A Builder makes the nodes of one action ready to be planned. It is safe for concurrent use.
+type Builder struct {
+	// runMaps runs the map stages that a node's stage reads.
+	runMaps func(context.Context, *Node) error
+
+	mu    sync.Mutex
+	ready map[*Node]bool // these are built, as is all that they read, and no checkpoint is wanted there
+}
+
+// NewBuilder makes a Builder.
+func NewBuilder(runMaps func(context.Context, *Node) error) *Builder {
+	return &Builder{runMaps: runMaps, ready: map[*Node]bool{}}
+}
+
+// Begin lays out n and its ancestors, and builds those that are not late.
+// The builds that it starts must find b in ctx.
+func (b *Builder) Begin(ctx context.Context, n *Node) error {
 	nodes := Ancestry(n)
 	// Every input is listed first, so that a missing one is reported before any job runs.
 	if err := layAll(ctx, nodes); err != nil {
 		return err
 	}
-	for _, n := range nodes {
-		if err := n.build(ctx); err != nil {
-			return err
+	for _, a := range nodes {
+		if locked(a, &a.spec.Late) {
+			continue
 		}
-		if err := n.checkpoint(ctx); err != nil {
+		if err := a.build(ctx); err != nil {
 			return err
 		}
 	}
-	return nil
+	if len(nodes) < maxDepth && !slices.ContainsFunc(nodes, (*Node).wantsSaving) {
+		return nil
+	}
+	return b.buildRemote(ctx, n, nodes)
 }
 
-func layAll(ctx context.Context, nodes []*Node) error {
-	if err := firstErr(nodes); err != nil {
-		return err
+// buildRemote builds those of n's ancestors that building from n would reach too late or not at all:
+// one in every maxDepth of a long lineage, and checkpoints of nodes that an earlier action went around.
+func (b *Builder) buildRemote(ctx context.Context, n *Node, ancestry []*Node) error {
+	depths := map[*Node]int{}
+	for _, a := range postorder(n, (*Node).reads) {
+		depth := 0
+		for _, input := range a.reads() {
+			depth = max(depth, depths[input])
+		}
+		if a.pending() {
+			depth++
+		}
+		if depth == maxDepth {
+			if err := b.Need(ctx, a); err != nil {
+				return err
+			}
+			depth = 0
+		}
+		depths[a] = depth
 	}
-	for _, n := range nodes {
-		if err := n.lay(ctx); err != nil {
-			return err
-		}
-	}
-	return nil
-}
-
-func (n *Node) lay(ctx context.Context) error {
-	return n.once(ctx, func() bool { return n.layout.Load() != nil }, func() error {
-		spec := locked(n, &n.spec)
-		parents := make([]Layout, len(spec.Parents))
-		for i, p := range spec.Parents {
-			parents[i] = p.Layout()
-		}
-		layout, err := spec.Lay(ctx, parents)
-		if err == nil {
-			n.layout.Store(&layout)
-		}
-		return err
+	bypassed := slices.DeleteFunc(ancestry, func(a *Node) bool {
+		_, read := depths[a]
+		return read || !a.wantsSaving()
 	})
+	return b.Need(ctx, bypassed...)
+}
+
+// Need builds some nodes and all that they read, and writes the checkpoints that are wanted on the way.
+func (b *Builder) Need(ctx context.Context, nodes ...*Node) error {
+	frontier, passed := b.Frontier(nodes...)
+	branches := make([]Branch, len(frontier))
+	for i, n := range frontier {
+		branches[i] = func(ctx context.Context) (func(context.Context) error, error) {
+			return func(ctx context.Context) error { return b.runMaps(ctx, n) }, b.complete(ctx, n)
+		}
+	}
+	if err := Fork(ctx, branches...); err != nil {
+		return err
+	}
+	b.mu.Lock()
+	defer b.mu.Unlock()
+	for _, n := range passed {
+		b.ready[n] = true
+	}
+	return nil
+}
+
+// Frontier lists the nearest nodes, from the given ones on, that are still to be built or saved, and all that it met.
+func (b *Builder) Frontier(nodes ...*Node) (frontier, passed []*Node) {
+	b.mu.Lock()
+	defer b.mu.Unlock()
+	all := postorder(nil, func(n *Node) []*Node {
+		switch {
+		case n == nil:
+			return nodes
+		case b.ready[n]:
+			return nil
+		case n.pending():
+			frontier = append(frontier, n)
+			return nil
+		}
+		return n.reads()
+	})
+	return frontier, all[:len(all)-1]
+}
+
+func (b *Builder) complete(ctx context.Context, n *Node) error {
+	if err := n.build(ctx); err != nil {
+		return err
+	}
+	if err := b.Need(ctx, n.reads()...); err != nil {
+		return err
+	}
+	return n.checkpoint(ctx)
+}
+
+// pending reports whether the node is still to be built or saved.
+func (n *Node) pending() bool { return n.Body() == nil || n.wantsSaving() }
+
+// reads lists the nodes that n's body reads or, until it has one, its parents.
+func (n *Node) reads() []*Node {
+	body := n.Body()
+	if body == nil {
+		return n.Parents()
+	}
+	inputs := make([]*Node, len(body.Deps))
+	for i, d := range body.Deps {
+		inputs[i] = d.Parent
+	}
+	return inputs
 }
 
 func (n *Node) build(ctx context.Context) error {
@@ -68,7 +156,7 @@ func (n *Node) build(ctx context.Context) error {
 // Saver writes a built node to stable storage, and gives a body that reads it back.
 type Saver func(ctx context.Context, n *Node) (*Body, error)
 
-// Checkpoint has the next [Build] that meets n save it and forget its ancestors.
+// Checkpoint has the next action that needs n save it and forget its ancestors.
 func (n *Node) Checkpoint(save Saver) {
 	n.mu.Lock()
 	defer n.mu.Unlock()
@@ -77,8 +165,10 @@ func (n *Node) Checkpoint(save Saver) {
 	}
 }
 
+func (n *Node) wantsSaving() bool { return locked(n, &n.save) != nil }
+
 func (n *Node) checkpoint(ctx context.Context) error {
-	return n.once(ctx, func() bool { return locked(n, &n.save) == nil }, func() error {
+	return n.once(ctx, func() bool { return !n.wantsSaving() }, func() error {
 		body, err := locked(n, &n.save)(ctx, n)
 		if err != nil {
 			return err
@@ -89,27 +179,4 @@ func (n *Node) checkpoint(ctx context.Context) error {
 		n.spec, n.inputs, n.save, n.cut = Spec{}, nil, nil, true
 		return nil
 	})
-}
-
-// once runs step unless it is done. Actions on other goroutines wait, each within its own context.
-// Steps run the user's code, whose panic fails only the action.
-func (n *Node) once(ctx context.Context, done func() bool, step func() error) (err error) {
-	if done() {
-		return nil
-	}
-	select {
-	case n.turn <- struct{}{}:
-	case <-ctx.Done():
-		return ctx.Err()
-	}
-	defer func() {
-		<-n.turn
-		if p := recover(); p != nil {
-			err = n.Site.Errorf("panic: %v\n\n%s", p, debug.Stack())
-		}
-	}()
-	if done() {
-		return nil
-	}
-	return step()
 }

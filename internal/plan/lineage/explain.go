@@ -104,4 +104,9 @@ func (d drawing) describe(b *strings.Builder, n *Node, stageOf map[*Node]int) {
 		b.WriteString(" (" + strings.Join(notes, ", ") + ")")
 	}
 	b.WriteByte('\n')
+	for _, c := range n.Choices.All() {
+		if text := c.String(); text != "" {
+			fmt.Fprintf(b, "     %s\n", text)
+		}
+	}
 }

@@ -9,21 +9,25 @@ import (
 	"github.com/iskra-go/iskra/internal/base/ident"
 	"github.com/iskra-go/iskra/internal/base/site"
 	"github.com/iskra-go/iskra/internal/encoding/record"
+	"github.com/iskra-go/iskra/internal/plan/choice"
 	"github.com/iskra-go/iskra/internal/stage"
 	"github.com/iskra-go/iskra/internal/stage/recipe"
 )
 
 // Node is one RDD. It is made from a [Spec], and goes through two steps when an action first
-// needs it: it is laid out, which may list an input, and then built, which may run jobs.
+// needs it: it is laid out, which may list an input, and then built, which may run jobs. See [Builder].
 // A step that fails is tried again by the next action.
 type Node struct {
 	ID   ident.RDD
 	Site site.Site
 	Type *record.Type
+	// Choices are those made for it at run time. Its stand-ins share them.
+	Choices *choice.Book
 
-	turn   chan struct{} // held while laying out or building
-	layout atomic.Pointer[Layout]
-	body   atomic.Pointer[Body]
+	turn     Turn // held while laying out or building
+	layout   atomic.Pointer[Layout]
+	body     atomic.Pointer[Body]
+	children atomic.Int64
 
 	mu      sync.Mutex
 	spec    Spec
@@ -43,8 +47,14 @@ type Spec struct {
 	Lists bool
 	// Lay gives the layout from those of the parents.
 	Lay func(ctx context.Context, parents []Layout) (Layout, error)
-	// Build gives the body. All ancestors have theirs by then.
+	// Growth is about how many records the node has for each of its parents', if that is not 1.
+	Growth float64
+	// Late says that Build may run jobs, or needs the bodies of ancestors. It must ask for those itself.
+	Late bool
+	// Build gives the body.
 	Build func(ctx context.Context, n *Node) (*Body, error)
+	// Intent is what the planner would have a consumer know about a late node that is not yet built.
+	Intent any
 }
 
 // Layout is how an RDD is divided.
@@ -54,6 +64,8 @@ type Layout struct {
 	Placement Placement
 	// Shuffled says, for each parent, whether it is read through a shuffle. Nil means none is.
 	Shuffled []bool
+	// Size is set by the Lay of a source, and otherwise follows from the parents'.
+	Size Size
 }
 
 // Placement is a partitioner without its key type.
@@ -68,8 +80,9 @@ type Body struct {
 	Deps []Dep
 	// Hosts lists where each partition is cheapest to read, if anywhere.
 	Hosts [][]string
-	// Reduces is as in [stage.Step].
+	// Reduces and Whole are as in [stage.Step].
 	Reduces []int
+	Whole   bool
 	// Recordwise says that the operator treats each record of its one input alike, whatever partition it is in.
 	Recordwise bool
 	// Keep is whatever must not be cleaned while the operator may run.
@@ -92,7 +105,9 @@ type Dep struct {
 type Shuffle struct {
 	ID       ident.Shuffle
 	Reducers int
-	Site     site.Site
+	// Given says that the user asked for that number.
+	Given bool
+	Site  site.Site
 	// Type is that of the records in the files.
 	Type *record.Type
 	// Writer ends the map stage.
@@ -109,8 +124,9 @@ type Storage struct {
 
 // New makes a node, which inherits the first error of its parents.
 func New(id ident.RDD, at site.Site, t *record.Type, spec Spec) *Node {
-	n := &Node{ID: id, Site: at, Type: t, spec: spec, turn: make(chan struct{}, 1)}
+	n := &Node{ID: id, Site: at, Type: t, spec: spec, Choices: new(choice.Book)}
 	for _, p := range spec.Parents {
+		p.children.Add(1)
 		n.Fail(p.Err())
 	}
 	return n
@@ -146,20 +162,28 @@ func (n *Node) Storage() Storage { return locked(n, &n.storage) }
 // SetStorage changes that, and returns the setting before.
 func (n *Node) SetStorage(s Storage) Storage { return swap(n, &n.storage, s) }
 
-// Parents are the nodes that must be built before this one.
+// Parents are the RDDs that the user made this one from.
 func (n *Node) Parents() []*Node { return locked(n, &n.spec.Parents) }
 
-// Layout is valid once [Lay] or [Build] has succeeded for the node or a descendant.
+// Intent is that of the node's [Spec] until it is built, and then nil.
+func (n *Node) Intent() any { return locked(n, &n.spec.Intent) }
+
+// Kept reports whether the node's own partitions are to be cached or saved.
+func (n *Node) Kept() bool { return n.Storage().Cache != nil || n.wantsSaving() }
+
+// Shared reports whether more than one RDD has been made from the node.
+func (n *Node) Shared() bool { return n.children.Load() > 1 }
+
+// Layout is valid once the node or a descendant has been laid out.
 func (n *Node) Layout() Layout { return *n.layout.Load() }
 
-// Body is valid once [Build] has succeeded for the node or a descendant.
+// Body is nil until the node is built.
 func (n *Node) Body() *Body { return n.body.Load() }
 
-// StandIn makes a built node that has n's records in other partitions.
-func (n *Node) StandIn(id ident.RDD, partitions int, body *Body) *Node {
-	other := New(id, n.Site, n.Type, Spec{Parents: n.Parents()})
-	other.name = n.Name()
-	other.layout.Store(&Layout{Partitions: partitions})
+// StandIn makes a built node that does some of n's work in another way, and has records of type t.
+func (n *Node) StandIn(id ident.RDD, t *record.Type, partitions int, body *Body) *Node {
+	other := &Node{ID: id, Site: n.Site, Type: t, Choices: n.Choices, name: n.Name(), spec: Spec{Parents: n.Parents()}}
+	other.layout.Store(&Layout{Partitions: partitions, Size: n.Layout().Size})
 	other.body.Store(body)
 	return other
 }

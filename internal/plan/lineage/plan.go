@@ -75,7 +75,8 @@ func (p *planner) fill(u unplanned) {
 	for i, n := range nodes {
 		body, cache, partitions := p.body(n), n.Storage().Cache, n.Layout().Partitions
 		step := stage.Step{RDD: n.ID, Site: n.Site, Name: n.Name(), Partitions: partitions, Persisted: cache != nil}
-		step.Hosts, step.Reduces, step.Basis = body.Hosts, body.Reduces, body.Basis
+		step.Hosts, step.Reduces, step.Whole, step.Basis = body.Hosts, body.Reduces, body.Whole, body.Basis
+		step.Choices = n.Choices.All()
 		link := recipe.Link{RDD: n.ID, Site: n.Site, Type: n.Type, Partitions: partitions, Op: body.Op, Cache: cache}
 		for _, d := range body.Deps {
 			if d.Shuffle != nil {

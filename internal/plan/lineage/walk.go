@@ -28,6 +28,18 @@ func postorder[T comparable](root T, next func(T) []T) []T {
 // Ancestry lists n and its ancestors, parents first.
 func Ancestry(n *Node) []*Node { return postorder(n, (*Node).Parents) }
 
+// Stage lists the built nodes that a task computes for n, parents first. It does not look behind one that is persisted.
+func Stage(n *Node) []*Node {
+	return postorder(n, func(a *Node) (narrow []*Node) {
+		for _, d := range a.Body().Deps {
+			if d.Shuffle == nil && a.Storage().Cache == nil {
+				narrow = append(narrow, d.Parent)
+			}
+		}
+		return narrow
+	})
+}
+
 // Inputs lists the paths that n and its ancestors read. It stops at a checkpoint, even one that
 // is only wanted so far, since that is written before any job that reads it begins.
 func Inputs(n *Node) []string {

@@ -37,7 +37,7 @@ func (g *Graph) preferences(s *stageState) taskset.Preferences {
 	for i := range steps {
 		step := &steps[i]
 		hasPreference := step.Hosts != nil || step.Persisted ||
-			slices.ContainsFunc(step.Shuffles, func(p *stage.Stage) bool { return g.shuffles[p.Shuffle].guides() })
+			!step.Whole && slices.ContainsFunc(step.Shuffles, func(p *stage.Stage) bool { return g.shuffles[p.Shuffle].guides() })
 		next[i] = i
 		switch {
 		case hasPreference:
@@ -77,6 +77,9 @@ func (w *guide) find(index int) ([]ident.Executor, []string) {
 			reduce = step.Reduces[p.index]
 		}
 		for _, parent := range step.Shuffles {
+			if step.Whole || reduce >= parent.Reducers { // the slices of a divided join have numbers of their own
+				continue
+			}
 			if hosts := w.g.shuffles[parent.Shuffle].hostsOf(reduce); len(hosts) > 0 {
 				return nil, hosts
 			}

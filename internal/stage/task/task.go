@@ -99,6 +99,8 @@ type Failure struct {
 	Stack string // of a panic
 	// Permanent says that another attempt would fail too, so the job fails with no retry.
 	Permanent bool
+	// Partition is the one that failed, in a task that computes several, and otherwise nil.
+	Partition *int
 }
 
 func (f *Failure) Error() string {

@@ -27,14 +27,31 @@ func (s Snapshot) Complete() bool {
 	return !slices.ContainsFunc(s.outputs, func(o output) bool { return o.status == nil })
 }
 
-// ReduceSizes gives the approximate bytes of each reduce partition. It visits every block, so
-// for a wide shuffle it does not belong on the scheduler's loop.
-func (s Snapshot) ReduceSizes() []int64 {
-	totals, size := make([]int64, s.reducers), codeSizes()
+// Maps is the number of maps, or 0 if none has started.
+func (s Snapshot) Maps() int { return len(s.outputs) }
+
+// Records is how many records the maps wrote.
+func (s Snapshot) Records() (records int64) {
 	for _, o := range s.outputs {
 		if o.status != nil {
-			o.status.sizes.each(s.reducers, func(r int, c byte) { totals[r] += size[c] })
+			records += o.status.Records
 		}
+	}
+	return records
+}
+
+// ReduceSizes gives the approximate bytes of each reduce partition. It takes time in proportion to the
+// statuses, which for a wide shuffle are far smaller than its blocks are many.
+func (s Snapshot) ReduceSizes() []int64 {
+	totals := make([]int64, s.reducers)
+	var everywhere int64
+	for _, o := range s.outputs {
+		if o.status != nil {
+			everywhere += o.status.sizes.addTo(totals)
+		}
+	}
+	for r := range totals {
+		totals[r] += everywhere
 	}
 	return totals
 }

@@ -40,6 +40,14 @@ type Partition []format.Piece
 // MadeByEngine spares the user a warning about the size of a value that is not theirs.
 func (Partition) MadeByEngine() {}
 
+// Bytes is the length of the pieces together.
+func (p Partition) Bytes() (bytes int64) {
+	for _, piece := range p {
+		bytes += length(piece)
+	}
+	return bytes
+}
+
 // Planner divides files.
 type Planner struct {
 	// Splitter is nil if the format reads only whole files.

@@ -1,0 +1,148 @@
+package choice
+
+import (
+	"cmp"
+	"fmt"
+	"slices"
+
+	"github.com/iskra-go/iskra/internal/base/human"
+	"github.com/iskra-go/iskra/internal/compute/ops"
+	"github.com/iskra-go/iskra/internal/compute/pipeline"
+	"github.com/iskra-go/iskra/internal/store/mapout"
+)
+
+const (
+	// A partition of a join is divided if it is so many times the median one, and has so many grains.
+	skewFactor = 3
+	skewGrains = 4
+	// maxDivided bounds the partitions whose every block is looked at.
+	maxDivided = 256
+)
+
+// Division shares the large partitions of a join among tasks.
+//
+// A piece reads a range of maps, since only a map's whole block is sure to hold the same records when the map
+// runs again. A block that is too large for that is cut into slices by a shuffle of its own, whose digest covers the cuts.
+type Division struct {
+	// Pieces is nil if no partition is divided.
+	Pieces []ops.JoinPiece
+	// Blocks are those that are sliced, all of one input. Block i becomes the slices
+	// from Starts[i] up to Starts[i+1], of Records[i] records each.
+	Blocks  []pipeline.Piece
+	Starts  []int
+	Records []int64
+
+	Divided         int // partitions
+	Largest, Median int64
+}
+
+// Divide chooses the pieces of a join whose maps have written these outputs.
+func (l Limits) Divide(join *ops.Join, outputs [2]mapout.Snapshot) Division {
+	d := divider{Limits: l, join: join, outputs: outputs}
+	totals := outputs[0].ReduceSizes()
+	right := outputs[1].ReduceSizes()
+	if len(totals) != len(right) || len(totals) == 0 {
+		return Division{} // an input has no maps
+	}
+	d.bytes = [2]int64{sum(totals), sum(right)}
+	for r := range totals {
+		totals[r] += right[r]
+	}
+	sorted := slices.Sorted(slices.Values(totals))
+	d.Median, d.Largest = sorted[(len(sorted)-1)/2], sorted[len(sorted)-1]
+	least := max(skewFactor*d.Median, skewGrains*l.Grain)
+	if len(sorted) > maxDivided {
+		least = max(least, sorted[len(sorted)-maxDivided-1]+1)
+	}
+	for r, total := range totals {
+		if total < least || !d.divide(r) {
+			d.Pieces = append(d.Pieces, ops.JoinPiece{Piece: pipeline.Piece{Reduce: r}})
+		}
+	}
+	if d.Divided == 0 {
+		return Division{}
+	}
+	return d.Division
+}
+
+type divider struct {
+	Limits
+	Division
+	join    *ops.Join
+	outputs [2]mapout.Snapshot
+	bytes   [2]int64
+}
+
+// divide adds the pieces of a partition, unless it would have only one. It divides the input that the
+// whole partition would stream, so the results come in the same order.
+func (d *divider) divide(reduce int) bool {
+	blocks := [2][]int64{d.outputs[0].BlockSizes(reduce), d.outputs[1].BlockSizes(reduce)}
+	input := d.join.Streams
+	if input == ops.BySize {
+		input = ops.Larger(sum(blocks[0]), sum(blocks[1]))
+	}
+	// Every piece reads all of the other input, which must not become most of the work.
+	target := max(d.Median, sum(blocks[1-input]), d.Grain)
+	first := len(d.Pieces)
+	piece, size := pipeline.Piece{Reduce: reduce, Input: input}, int64(0)
+	end := func(next int) {
+		if piece.EndMap > piece.FirstMap {
+			d.Pieces = append(d.Pieces, ops.JoinPiece{Piece: piece, Role: ops.Streamed})
+		}
+		piece.FirstMap, piece.EndMap, size = next, next, 0
+	}
+	for m, block := range blocks[input] {
+		if d.worthSlicing(input, block, target) {
+			end(m + 1)
+			d.slice(pipeline.Piece{Reduce: reduce, Input: input, FirstMap: m, EndMap: m + 1}, block, target)
+			continue
+		}
+		if size > 0 && size+block > target+target/4 {
+			end(m)
+		}
+		piece.EndMap, size = m+1, size+block
+	}
+	end(0)
+	if len(d.Pieces) < first+2 {
+		d.Pieces = d.Pieces[:first]
+		return false
+	}
+	if d.join.Streaming(input).LoneRight {
+		d.Pieces = append(d.Pieces, ops.JoinPiece{Piece: pipeline.Piece{Reduce: reduce, Input: input}, Role: ops.Unmatched})
+	}
+	d.Divided++
+	return true
+}
+
+// worthSlicing says no to a block that would not hold up the stage, since slicing reads and writes it once more.
+func (d *divider) worthSlicing(input int, block, target int64) bool {
+	slotsShare := (d.bytes[0] + d.bytes[1]) / int64(d.Slots)
+	return block > max(2*target, slotsShare+slotsShare/4) && (d.Blocks == nil || d.Blocks[0].Input == input)
+}
+
+func (d *divider) slice(block pipeline.Piece, size, target int64) {
+	if d.Starts == nil {
+		d.Starts = []int{0}
+	}
+	first, n := d.Starts[len(d.Blocks)], min(divideUp(size, target), 2*int64(d.Slots))
+	records := float64(d.outputs[block.Input].Records()) * float64(size) / float64(d.bytes[block.Input])
+	d.Blocks = append(d.Blocks, block)
+	d.Starts = append(d.Starts, first+int(n))
+	d.Records = append(d.Records, cmp.Or(divideUp(int64(records), n), 1))
+	for slice := range int(n) {
+		piece := pipeline.Piece{Reduce: block.Reduce, Input: block.Input, Sliced: true, Slice: first + slice}
+		d.Pieces = append(d.Pieces, ops.JoinPiece{Piece: piece, Role: ops.Streamed})
+	}
+}
+
+func (d Division) String() string {
+	if d.Pieces == nil {
+		return ""
+	}
+	text := fmt.Sprintf("The largest partition has %s and the median %s. With %s divided, the join runs as %s.",
+		human.Bytes(d.Largest), human.Bytes(d.Median), counted(int64(d.Divided), "partition"), counted(int64(len(d.Pieces)), "task"))
+	if d.Blocks != nil {
+		text += fmt.Sprintf(" What %s wrote there is first cut into %s.", counted(int64(len(d.Blocks)), "map"), counted(int64(d.Starts[len(d.Blocks)]), "slice"))
+	}
+	return text
+}

@@ -1,0 +1,58 @@
+package lineage
+
+import (
+	"cmp"
+	"context"
+)
+
+// Lay lays out n and its ancestors.
+func Lay(ctx context.Context, n *Node) error { return layAll(ctx, Ancestry(n)) }
+
+func layAll(ctx context.Context, nodes []*Node) error {
+	if err := firstErr(nodes); err != nil {
+		return err
+	}
+	for _, n := range nodes {
+		if err := n.lay(ctx); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+func (n *Node) lay(ctx context.Context) error {
+	return n.once(ctx, func() bool { return n.layout.Load() != nil }, func() error {
+		spec := locked(n, &n.spec)
+		parents := make([]Layout, len(spec.Parents))
+		for i, p := range spec.Parents {
+			parents[i] = p.Layout()
+		}
+		layout, err := spec.Lay(ctx, parents)
+		if err != nil {
+			return err
+		}
+		if len(parents) > 0 {
+			layout.Size = grown(parents, cmp.Or(spec.Growth, 1))
+		}
+		n.layout.Store(&layout)
+		return nil
+	})
+}
+
+// Size is a guess at how many records an RDD has. It goes by the sources and the kinds of the operations,
+// and never by what has run so far, so it is the same in every run.
+type Size struct {
+	Records float64
+	// Rough says that some operation on the way may drop or add any number.
+	Rough bool
+}
+
+func grown(parents []Layout, growth float64) Size {
+	const most = 1e18 // a loop must not reach infinity
+	size := Size{Rough: growth != 1}
+	for _, p := range parents {
+		size.Records = min(size.Records+p.Size.Records*growth, most)
+		size.Rough = size.Rough || p.Size.Rough
+	}
+	return size
+}

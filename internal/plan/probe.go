@@ -1,0 +1,115 @@
+package plan
+
+import (
+	"context"
+
+	"github.com/iskra-go/iskra/internal/base/ident"
+	"github.com/iskra-go/iskra/internal/compute/ops"
+	"github.com/iskra-go/iskra/internal/compute/pipeline"
+	"github.com/iskra-go/iskra/internal/plan/choice"
+	"github.com/iskra-go/iskra/internal/plan/lineage"
+	"github.com/iskra-go/iskra/internal/store/broadcast"
+)
+
+// probeable reports whether the large input could stay where it is and be spared a shuffle, were the other broadcast.
+func (j *joining) probeable(n *lineage.Node, large int) bool {
+	// No task sees all of the large input, so none can tell that a small record has no match.
+	if j.streaming(large).LoneRight || placementOf(n).given {
+		return false
+	}
+	parent := n.Parents()[large]
+	if n.Layout().Shuffled[large] {
+		// What follows the join must not lose most of its slots.
+		return 2*parent.Layout().Partitions >= min(n.Layout().Partitions, j.p.driver.Parallelism())
+	}
+	base, _ := recordwiseSteps(parent)
+	_, chained := base.Intent().(*joining)
+	return chained && exclusive(base)
+}
+
+// suits reports whether a consumer would see no difference.
+func suits(n *lineage.Node, large int, v view) bool {
+	if v.sees == records {
+		return true
+	}
+	if input, known := streamed(n); known && input != large {
+		return false
+	}
+	partitions := n.Layout().Partitions
+	if v.sees == files {
+		return n.Parents()[large].Layout().Partitions == partitions
+	}
+	return v.ranks >= uint64(partitions)
+}
+
+// broadcast gives a stand-in for a join that does not shuffle its large input, if the other proves small.
+func (j *joining) broadcast(ctx context.Context, n *lineage.Node, v view) (_ arrangement, ok bool, err error) {
+	input, ok := j.smaller(n)
+	large := 1 - input
+	if !ok || !j.probeable(n, large) || !suits(n, large, v) {
+		return arrangement{}, false, nil
+	}
+	small, err := j.runSmall(ctx, n, input)
+	if err != nil || small.sizes == nil {
+		return arrangement{}, false, err
+	}
+	_, known := streamed(n)
+	betting := v.sees == sequence && !known
+	if small.Input != input || !j.p.limits().Broadcasts(small.Side, guess(n, large), betting) {
+		return arrangement{}, false, nil
+	}
+	chosen := choice.Keep(n.Choices, choice.Broadcast{Small: small.Side})
+
+	// An input that is in place has its join's partition as its first digit already.
+	partitions := n.Layout().Partitions
+	addsRank := v.sees == sequence && n.Layout().Shuffled[large] && partitions > 1
+	if addsRank {
+		v.ranks /= uint64(partitions)
+	}
+	a, err := j.p.arrange(ctx, n.Parents()[large], v)
+	if err != nil {
+		return arrangement{}, false, err
+	}
+	probe := ops.Probe{TableSize: chosen.TableSize(), Partitions: partitions, Ranks: a.ranks, AddsRank: addsRank}
+	probe.Join, probe.SmallType = j.streaming(large), small.dep.Shuffle.Type
+	a.node, err = j.fromSmall(ctx, n, a.node, small, kept{
+		what: "broadcast", read: ops.Concat{}, readType: probe.SmallType, opType: n.Type,
+		op: func(ref broadcast.Ref) pipeline.Operator {
+			op := probe
+			op.Small = ref
+			return &op
+		},
+	})
+	if err != nil {
+		return arrangement{}, false, err
+	}
+	if addsRank {
+		a.ranks *= uint64(partitions)
+	}
+	if betting {
+		a.bets = append(a.bets, bet{n.Choices, a.node.ID, small.Side})
+	}
+	return a, true, nil
+}
+
+// A bet is that the input which a probe streams is the one that the shuffled join would.
+// That follows from its size, which is not known until the probe has run.
+type bet struct {
+	choices *choice.Book
+	probe   ident.RDD
+	small   choice.Side
+}
+
+// won settles the arrangement's bets. A join that has lost one is not broadcast again where its order shows.
+func (a arrangement) won(flows flows) bool {
+	won := true
+	for _, b := range a.bets {
+		large := 1 - b.small.Input
+		order := choice.Order{Expected: large}
+		order.Bytes[b.small.Input], order.Bytes[large] = b.small.Bytes, flows.of(b.probe).Bytes
+		if choice.Keep(b.choices, order).Streams() != large {
+			won = false
+		}
+	}
+	return won
+}

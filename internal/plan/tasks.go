@@ -1,0 +1,71 @@
+package plan
+
+import (
+	"context"
+
+	"github.com/iskra-go/iskra/internal/compute/ops"
+	"github.com/iskra-go/iskra/internal/plan/choice"
+	"github.com/iskra-go/iskra/internal/plan/lineage"
+)
+
+// fewerTasks is for a consumer that sees no more than the sequence of a built node. If the node's stage reads only
+// shuffles and those prove small, it gives a stand-in in which one task computes several partitions, one after another.
+func (p *Planner) fewerTasks(ctx context.Context, n *lineage.Node) (*lineage.Node, error) {
+	limits := p.limits()
+	if !p.conf.Adaptive || !limits.MayGroup(n.Layout().Partitions) {
+		return n, nil
+	}
+	reader, shuffles := groupable(n)
+	if reader == nil {
+		return n, nil
+	}
+	tasks, ok := choice.Find[choice.Tasks](reader.Choices)
+	if !ok {
+		outputs, err := p.written(ctx, reader, shuffles...)
+		if outputs == nil {
+			return n, err
+		}
+		sizes := make([]int64, n.Layout().Partitions)
+		for _, o := range outputs {
+			for r, size := range o.ReduceSizes() {
+				sizes[r] += size
+			}
+		}
+		tasks = choice.Keep(reader.Choices, limits.Group(sizes))
+	}
+	return p.inTasks(n, tasks), nil
+}
+
+// groupable gives the shuffles of n's stage and the last node that reads one, if their sizes tell the stage's work,
+// and the user has asked for no number of tasks and cannot see them.
+func groupable(n *lineage.Node) (reader *lineage.Node, shuffles []lineage.Dep) {
+	for _, a := range lineage.Stage(n) {
+		body := a.Body()
+		if len(body.Deps) == 0 || body.Reduces != nil || body.Whole || a.Storage().Cache != nil {
+			return nil, nil
+		}
+		if op, ok := body.Op.(ops.TaskShower); ok && op.ShowsTask() {
+			return nil, nil
+		}
+		for _, d := range body.Deps {
+			if d.Span != nil || d.Shuffle != nil && d.Shuffle.Given {
+				return nil, nil
+			}
+			if d.Shuffle != nil {
+				reader, shuffles = a, append(shuffles, d)
+			}
+		}
+	}
+	return reader, shuffles
+}
+
+func (p *Planner) inTasks(n *lineage.Node, tasks choice.Tasks) *lineage.Node {
+	if tasks.Starts == nil {
+		return n
+	}
+	return p.standIn(n, n.Type, len(tasks.Starts)-1, inRanges(n, ops.Ranges{Starts: tasks.Starts, Tasks: true}))
+}
+
+func inRanges(n *lineage.Node, op ops.Ranges) *lineage.Body {
+	return &lineage.Body{Op: op, Deps: []lineage.Dep{{Parent: n, Span: op.Span}}}
+}
