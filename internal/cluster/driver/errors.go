@@ -52,9 +52,18 @@ func (j *job) explain(err error) error {
 	if f, ok := failed.Err.(*protocol.Failure); ok { //nolint:errorlint // a wrapper's words would be lost
 		e.Stack = f.Stack
 		e.Err = f.Decode()
+		e.Partition = failedPartition(failed, f)
 		if f.Op != "" {
 			e.Op = f.Op
 		}
 	}
 	return e
+}
+
+// failedPartition gives the partition that the user knows. The scheduler knows the task, which may compute several.
+func failedPartition(task *sched.TaskError, f *protocol.Failure) int {
+	if f.Partition != nil {
+		return int(*f.Partition)
+	}
+	return task.Partition
 }

@@ -33,7 +33,7 @@ func textOf(err error) string {
 	if failed, ok := errors.AsType[*sched.TaskError](err); ok {
 		if f, ok := errors.AsType[*protocol.Failure](failed.Err); ok && f.Op != "" {
 			return (&stage.TaskError{
-				Op: f.Op, Stage: int(failed.Stage), Partition: failed.Partition,
+				Op: f.Op, Stage: int(failed.Stage), Partition: failedPartition(failed, f),
 				Attempts: failed.Attempts, Executor: string(failed.Executor), Err: failed.Err,
 			}).Error()
 		}

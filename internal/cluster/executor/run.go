@@ -138,6 +138,7 @@ func (e *Executor) describeFailure(end *protocol.TaskEnd, err error) {
 
 	outcome := stage.Failed
 	var op, stack string
+	var partition *int64
 	if fetch, ok := errors.AsType[*shuffle.FetchError](err); ok {
 		outcome, err = stage.FetchFailed, errors.New(fetch.Error())
 		end.Fetch = &protocol.FetchFailure{
@@ -152,6 +153,9 @@ func (e *Executor) describeFailure(end *protocol.TaskEnd, err error) {
 		if failure.Op != (site.Site{}) {
 			op = failure.Op.String()
 		}
+		if failure.Partition != nil {
+			partition = new(int64(*failure.Partition))
+		}
 		if failure.Permanent {
 			outcome = stage.Fatal
 		}
@@ -161,4 +165,5 @@ func (e *Executor) describeFailure(end *protocol.TaskEnd, err error) {
 	}
 	end.Outcome = protocol.EncodeOutcome(outcome)
 	end.Failure = protocol.EncodeFailure(op, err, stack, room)
+	end.Failure.Partition = partition
 }

@@ -1136,7 +1136,9 @@ type Failure struct {
 	Text  string                 `protobuf:"bytes,2,opt,name=text,proto3" json:"text,omitempty"`
 	Stack string                 `protobuf:"bytes,3,opt,name=stack,proto3" json:"stack,omitempty"`
 	// The error and all that it wraps, outermost first.
-	Causes        []*Cause `protobuf:"bytes,4,rep,name=causes,proto3" json:"causes,omitempty"`
+	Causes []*Cause `protobuf:"bytes,4,rep,name=causes,proto3" json:"causes,omitempty"`
+	// The partition that failed, if the task computes several.
+	Partition     *int64 `protobuf:"varint,5,opt,name=partition,proto3,oneof" json:"partition,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -1197,6 +1199,13 @@ func (x *Failure) GetCauses() []*Cause {
 		return x.Causes
 	}
 	return nil
+}
+
+func (x *Failure) GetPartition() int64 {
+	if x != nil && x.Partition != nil {
+		return *x.Partition
+	}
+	return 0
 }
 
 type Cause struct {
@@ -1812,12 +1821,15 @@ const file_internal_cluster_protocol_protocol_proto_rawDesc = "" +
 	"\x03rdd\x18\x01 \x01(\x03R\x03rdd\x12\x1c\n" +
 	"\tpartition\x18\x02 \x01(\x03R\tpartition\x12\x16\n" +
 	"\x06digest\x18\x03 \x01(\x06R\x06digest\x12\x1a\n" +
-	"\bcomputed\x18\x04 \x01(\bR\bcomputed\"r\n" +
+	"\bcomputed\x18\x04 \x01(\bR\bcomputed\"\xa3\x01\n" +
 	"\aFailure\x12\x0e\n" +
 	"\x02op\x18\x01 \x01(\tR\x02op\x12\x12\n" +
 	"\x04text\x18\x02 \x01(\tR\x04text\x12\x14\n" +
 	"\x05stack\x18\x03 \x01(\tR\x05stack\x12-\n" +
-	"\x06causes\x18\x04 \x03(\v2\x15.iskra.protocol.CauseR\x06causes\"R\n" +
+	"\x06causes\x18\x04 \x03(\v2\x15.iskra.protocol.CauseR\x06causes\x12!\n" +
+	"\tpartition\x18\x05 \x01(\x03H\x00R\tpartition\x88\x01\x01B\f\n" +
+	"\n" +
+	"_partition\"R\n" +
 	"\x05Cause\x12\x12\n" +
 	"\x04type\x18\x01 \x01(\tR\x04type\x12\x1b\n" +
 	"\ttext_hash\x18\x02 \x01(\x06R\btextHash\x12\x18\n" +
@@ -1948,6 +1960,7 @@ func file_internal_cluster_protocol_protocol_proto_init() {
 		(*StageCode_Broadcast)(nil),
 		(*StageCode_Refusal)(nil),
 	}
+	file_internal_cluster_protocol_protocol_proto_msgTypes[15].OneofWrappers = []any{}
 	type x struct{}
 	out := protoimpl.TypeBuilder{
 		File: protoimpl.DescBuilder{

@@ -40,6 +40,14 @@ type StageInfo struct {
 	Omitted int    `json:"omitted,omitempty"` // the number of steps left out
 	// Reads are the shuffles that it reads, which tie it to its parent stages.
 	Reads []ident.Shuffle `json:"reads,omitempty"`
+	// Choices are those that had been made for its steps when the job began.
+	Choices []Choice `json:"choices,omitempty"`
+}
+
+// Choice is something that the engine chose at run time for an operation, in words.
+type Choice struct {
+	Site site.Site `json:"site"`
+	Text string    `json:"text"`
 }
 
 // Step is one RDD of a stage.

@@ -36,6 +36,12 @@ func DescribeStage(id ident.Stage, s *stage.Stage) event.StageInfo {
 		if i >= maxSteps/2 && i < len(s.Steps)-maxSteps/2 {
 			continue
 		}
+		for _, c := range step.Choices {
+			// The stand-ins for one operation all have its choices.
+			if choice := (event.Choice{Site: step.Site, Text: c.String()}); choice.Text != "" && !slices.Contains(info.Choices, choice) {
+				info.Choices = append(info.Choices, choice)
+			}
+		}
 		kept := event.Step{
 			RDD: step.RDD, Site: step.Site, Name: step.Name, Partitions: step.Partitions,
 			Persisted: step.Persisted, Reads: reads,

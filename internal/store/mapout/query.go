@@ -43,17 +43,13 @@ func (s Snapshot) Records() (records int64) {
 // ReduceSizes gives the approximate bytes of each reduce partition. It takes time in proportion to the
 // statuses, which for a wide shuffle are far smaller than its blocks are many.
 func (s Snapshot) ReduceSizes() []int64 {
-	totals := make([]int64, s.reducers)
-	var everywhere int64
+	t := totals{bytes: make([]int64, s.reducers), uniform: map[byte]*tally{}}
 	for _, o := range s.outputs {
 		if o.status != nil {
-			everywhere += o.status.sizes.addTo(totals)
+			t.add(o.status.sizes)
 		}
 	}
-	for r := range totals {
-		totals[r] += everywhere
-	}
-	return totals
+	return t.finish()
 }
 
 // BlockSizes gives the approximate bytes that each map wrote for one reduce partition.

@@ -180,29 +180,6 @@ func (s sizes) at(reduce int) (c byte) {
 	return s[1]
 }
 
-// addTo adds each block's size to its total, except for a part that is the same for all, which it returns.
-// The uniform form has only a mean for most blocks, and that is spread over the empty ones too.
-func (s sizes) addTo(totals []int64) (everywhere int64) {
-	size := codeSizes()
-	if s[0] != formUniform {
-		s.each(len(totals), func(r int, c byte) { totals[r] += size[c] })
-		return 0
-	}
-	large, bitmap := s.uniform()
-	everywhere = size[s[1]]
-	if len(bitmap) > 0 {
-		var filled int64
-		for _, b := range bitmap {
-			filled += int64(bits.OnesCount8(b))
-		}
-		everywhere = max(everywhere*filled/int64(len(totals)), 1)
-	}
-	for ; len(large) > 0; large = large[largeWidth:] {
-		totals[binary.LittleEndian.Uint32(large)] += size[large[4]] - everywhere
-	}
-	return everywhere
-}
-
 // each calls f for every non-empty block, in order.
 func (s sizes) each(reducers int, f func(reduce int, code byte)) {
 	if s[0] != formSparse {

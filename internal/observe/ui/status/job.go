@@ -124,6 +124,7 @@ type StageShape struct {
 	Stage
 	Steps   []event.Step    `json:"steps"`
 	Omitted int             `json:"numOmittedSteps,omitempty"`
+	Choices []event.Choice  `json:"choices,omitempty"`
 	Writes  ident.Shuffle   `json:"shuffleId,omitempty"`
 	Reads   []ident.Shuffle `json:"readsShuffleIds,omitempty"`
 }

@@ -274,5 +274,5 @@ func (st *stageState) notRun(awaited bool) Stage {
 }
 
 func (st *stageState) shape(v Stage) StageShape {
-	return StageShape{Stage: v, Steps: st.info.Steps, Omitted: st.info.Omitted, Writes: st.info.Shuffle, Reads: st.info.Reads}
+	return StageShape{Stage: v, Steps: st.info.Steps, Omitted: st.info.Omitted, Choices: st.info.Choices, Writes: st.info.Shuffle, Reads: st.info.Reads}
 }

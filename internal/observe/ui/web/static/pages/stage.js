@@ -27,7 +27,7 @@ export async function stagePage(view) {
   }
   const blamed = stage.findings.find((f) => f.partitionId != null)?.partitionId;
   return [
-    head, steps(stage), totals(stage),
+    head, steps(stage), totals(stage), choices(stage),
     h("div.findings", stage.findings.map((f) => finding(f))),
     h("div.caveats", stage.numForgottenTasks > 0 && notice("quiet",
       `${plural(stage.numForgottenTasks, "task")} are left out of the timeline and the list, to keep within ui.retained-tasks.`)),
@@ -45,6 +45,9 @@ function steps(stage) {
   chips.push(h("li", stage.site.op, " ", source(stage.site)));
   return h("ol.steps", { "aria-label": "Steps" }, chips);
 }
+
+const choices = (stage) => h("div.caveats", (stage.choices ?? []).map((c) =>
+  notice("quiet", h("strong", c.site.op), " ", source(c.site), ": ", c.text)));
 
 const totals = (s) => tiles(
   ["Duration", duration(s.duration), `${duration(s.executorRunTime)} in tasks`],
