@@ -115,6 +115,8 @@ type work struct {
 	jobs, tasks      int
 	shuffled, spills int64
 	mostRead         int64 // records from shuffles, by one task
+	written          int64 // records to shuffles
+	choices          string
 }
 
 // measure runs f and reports the work that it caused.
@@ -126,9 +128,17 @@ func measure(app *iskra.App, f func()) (w work) {
 		switch e := r.Event.(type) {
 		case event.JobStart:
 			w.jobs++
+			for _, s := range e.Stages {
+				for _, c := range s.Choices {
+					if !strings.Contains(w.choices, c.Text) {
+						w.choices += c.Text + "\n"
+					}
+				}
+			}
 		case event.TaskEnd:
 			w.tasks++
 			w.shuffled += e.Metrics.ShuffleWriteBytes
+			w.written += e.Metrics.ShuffleWriteRecords
 			w.mostRead = max(w.mostRead, e.Metrics.ShuffleReadRecords)
 			w.spills += e.Metrics.Spills
 		}
@@ -139,6 +149,26 @@ func measure(app *iskra.App, f func()) (w work) {
 	mu.Lock()
 	defer mu.Unlock()
 	return w
+}
+
+// Each of these is in the description of one choice.
+const (
+	broadcast = "It is broadcast"
+	filtered  = "The filter dropped"
+	overruled = "shuffled after all"
+	divided   = "the join runs as"
+	sliced    = "is first cut into"
+	together  = "of shuffled data, and run as"
+	bucketed  = "one at a time"
+)
+
+func (w work) chose(t testing.TB, choices ...string) {
+	t.Helper()
+	for _, choice := range choices {
+		if !strings.Contains(w.choices, choice) {
+			t.Errorf("no choice says %q; they are:\n%.1000s", choice, w.choices)
+		}
+	}
 }
 
 func sum(a, b int) int { return a + b }

@@ -19,10 +19,6 @@ import (
 // TestRandomPipelines builds pipelines from all operations, and compares each with the same
 // steps on a slice. ISKRA_TEST_SEEDS=N runs N of them for each set-up.
 func TestRandomPipelines(t *testing.T) {
-	seeds, err := strconv.Atoi(cmp.Or(os.Getenv("ISKRA_TEST_SEEDS"), "12"))
-	if err != nil {
-		t.Fatal(err)
-	}
 	for i, setup := range []struct {
 		master, memory string
 		records        int
@@ -44,9 +40,9 @@ func TestRandomPipelines(t *testing.T) {
 			}
 			app := start(t, setup.master, opts...)
 			w := measure(app, func() {
-				for seed := range uint64(seeds) {
-					checkPipeline[string](t, app, seed<<4|uint64(i), setup.records, stringKey)
-					checkPipeline[int](t, app, seed<<4|uint64(i)|8, setup.records, intKey)
+				for seed := range seeds(t) {
+					checkPipeline[string](t, app, seed<<4|uint64(i), setup.records, stringKey, 0)
+					checkPipeline[int](t, app, seed<<4|uint64(i)|8, setup.records, intKey, 0)
 				}
 			})
 			if setup.spills && w.spills == 0 {
@@ -56,12 +52,36 @@ func TestRandomPipelines(t *testing.T) {
 	}
 }
 
+// TestRandomPipelinesWithChoices is TestRandomPipelines with more joins, in which a few bytes are worth a choice.
+func TestRandomPipelinesWithChoices(t *testing.T) {
+	for i, setup := range []struct {
+		master  string
+		records int
+	}{{"local[5]", 3000}, {"local-cluster[2,3,512]", 3000}, {unequal, 12_000}} {
+		t.Run(setup.master, func(t *testing.T) {
+			app := start(t, setup.master, iskra.WithConf("checkpoint.dir", t.TempDir()), iskra.WithConf("adaptive.grain", "16"))
+			w := measure(app, func() {
+				for seed := range 3 * seeds(t) {
+					checkPipeline[string](t, app, seed<<4|uint64(i), setup.records, stringKey, 2)
+					checkPipeline[int](t, app, seed<<4|uint64(i)|8, setup.records, intKey, 2)
+				}
+			})
+			w.chose(t, broadcast, filtered, divided, sliced, together, bucketed)
+		})
+	}
+}
+
+func seeds(t *testing.T) uint64 {
+	return of(strconv.ParseUint(cmp.Or(os.Getenv("ISKRA_TEST_SEEDS"), "12"), 10, 64)).ok(t)
+}
+
 func intKey(n int) int { return n - 7 }
 
 // stringKey gives keys on both sides of the length that a table stores inline.
 func stringKey(n int) string { return strings.Repeat("k", n%23) + strconv.Itoa(n) }
 
-func checkPipeline[K cmp.Ordered](t *testing.T, app *iskra.App, seed uint64, records int, key func(int) K) {
+// checkPipeline makes a join of so many steps in four, besides those that are one by chance.
+func checkPipeline[K cmp.Ordered](t *testing.T, app *iskra.App, seed uint64, records int, key func(int) K, joins int) {
 	g := generator[K]{Rand: rand.New(rand.NewPCG(seed, 0)), ctx: t.Context(), app: app, records: records, key: key}
 	defer func() {
 		if p := recover(); p != nil {
@@ -70,7 +90,7 @@ func checkPipeline[K cmp.Ordered](t *testing.T, app *iskra.App, seed uint64, rec
 	}()
 	g.made = []twin[K]{g.source()}
 	for range 2 + g.IntN(5) {
-		g.step()
+		g.step(joins > 0 && g.IntN(4) < joins)
 	}
 	g.checkActions(g.made[len(g.made)-1])
 }
@@ -133,10 +153,12 @@ func (g *generator[K]) other() twin[K] {
 	return g.made[g.IntN(len(g.made))]
 }
 
-func (g *generator[K]) step() {
-	steps := g.narrowSteps()
-	maps.Copy(steps, g.keyedSteps())
-	maps.Copy(steps, g.joinSteps())
+func (g *generator[K]) step(join bool) {
+	steps := g.joinSteps()
+	if !join {
+		maps.Copy(steps, g.narrowSteps())
+		maps.Copy(steps, g.keyedSteps())
+	}
 	names := slices.Sorted(maps.Keys(steps))
 	name := names[g.IntN(len(names))]
 	g.trail = append(g.trail, name)

@@ -285,7 +285,7 @@ func (s *fake) wantNoUploads(t *testing.T) {
 
 // stage is one attempt of a task.
 func stage(ctx context.Context, j *commit.Job, name, text string) (commit.File, error) {
-	u, err := j.Create(ctx, 0, 0, name)
+	u, err := j.Create(ctx, 0, 0, 0, name)
 	if err != nil {
 		return commit.File{}, err
 	}

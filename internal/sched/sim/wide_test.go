@@ -9,6 +9,8 @@ import (
 
 	"github.com/iskra-go/iskra/internal/base/conf"
 	"github.com/iskra-go/iskra/internal/base/ident"
+	"github.com/iskra-go/iskra/internal/compute/ops"
+	"github.com/iskra-go/iskra/internal/plan/choice"
 	"github.com/iskra-go/iskra/internal/sched"
 	"github.com/iskra-go/iskra/internal/sched/core"
 	"github.com/iskra-go/iskra/internal/stage"
@@ -22,6 +24,7 @@ func BenchmarkWideShuffle(b *testing.B) {
 	for b.Loop() {
 		w := runWide(b, 50_000, 2000)
 		b.ReportMetric(float64(w.inCore.Nanoseconds())/float64(w.tasks), "core-ns/task")
+		b.ReportMetric(float64(w.plan().Milliseconds()), "plan-ms")
 		b.ReportMetric(float64(w.published.largest>>20), "table-MiB")
 	}
 	var m runtime.MemStats
@@ -38,9 +41,22 @@ func TestWideShuffle(t *testing.T) {
 	if most := 2*width + 2*width/executors; w.tasks <= 2*width || w.tasks > most {
 		t.Errorf("%d tasks ran, want those of the job and the share of one executor", w.tasks)
 	}
+	w.plan()
 	if got := w.master.Encodings(); got != 2 {
 		t.Errorf("the table was encoded %d times, want once before the loss and once after", got)
 	}
+}
+
+// plan makes the choices that go by a shuffle's sizes, for a join of it with itself, and gives the time that they took.
+func (w *wide) plan() time.Duration {
+	start := time.Now()
+	limits := choice.Limits{Grain: 1 << 20, Slots: 4 * len(w.places)}
+	outputs := w.master.Snapshot(1)
+	limits.Group(outputs.ReduceSizes())
+	if d := limits.Divide(&ops.Join{Streams: ops.BySize}, [2]mapout.Snapshot{outputs, outputs}); d.Divided == 0 {
+		w.tb.Error("no partition was divided")
+	}
+	return time.Since(start)
 }
 
 // wide drives the real core and the real tracker, as the driver's loop does.
@@ -114,7 +130,7 @@ func runWide(tb testing.TB, width, executors int) *wide {
 	return w
 }
 
-// statusShapes makes statuses of the costliest form: some blocks are empty, and some are large.
+// statusShapes makes statuses of the costliest form: some blocks are empty, and some are large. One partition is skewed.
 func statusShapes(reducers int) []mapout.Status {
 	random := rand.New(rand.NewPCG(1, 2))
 	shapes := make([]mapout.Status, 16)
@@ -124,6 +140,8 @@ func statusShapes(reducers int) []mapout.Status {
 		for r := range reducers {
 			size := 1000 + random.Int64N(4000)
 			switch n := random.IntN(100); {
+			case r == reducers/2:
+				size *= 1000
 			case n < 10:
 				continue
 			case n == 10:

@@ -131,6 +131,7 @@ func run(t *testing.T, c *tally, rnd *rand.Rand, j job, faults []string) {
 		"exclusion":                       pick(rnd, "true", "false", "false"),
 		"locality.wait":                   pick(rnd, "0s", "50ms"),
 		"task.max-direct-result-size":     pick(rnd, "4KiB", "1MiB"),
+		"adaptive.grain":                  pick(rnd, "256", "4KiB"),
 		"broadcast.piece-size":            "5KiB",
 		"executor.timeout":                executorTimeout.String(),
 		"network.transfer-timeout":        executorTimeout.String(),
@@ -200,8 +201,17 @@ func namedCause(err error, injected []string) string {
 
 // watch counts the engine's recoveries, which show that the faults did harm.
 func watch(t *testing.T, c *tally, app *iskra.App) *event.Subscription {
+	chosen := map[string]bool{}
 	return apptest.Driver(app).Bus().Subscribe(event.Lossless, func(r event.Record) {
 		switch e := r.Event.(type) {
+		case event.JobStart:
+			text := fmt.Sprint(e.Stages)
+			for words, kind := range choiceKinds {
+				if !chosen[kind] && strings.Contains(text, words) {
+					chosen[kind] = true
+					c.add("chosen: " + kind)
+				}
+			}
 		case event.ExecutorRemoved:
 			c.add("seen: executor removed")
 			t.Logf("executor %s removed: %s", e.Executor, e.Reason)

@@ -44,6 +44,9 @@ var jobs = []job{
 	{"files", 2, files},
 	{"positions", 5, positions},
 	{"checkpoints", 4, checkpoints},
+	{"broadcasts", 3, broadcasts},
+	{"filters", 4, filters},
+	{"skew", 3, skew},
 }
 
 func same[T comparable](got, want []T) error {

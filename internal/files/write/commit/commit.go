@@ -148,10 +148,10 @@ func (j *Job) Name(partition int, extension string) string {
 }
 
 // Create starts a file that will have the given name, which ends in one from [Job.Name].
-// attempt is unique in the application, and serial in the attempt.
-func (j *Job) Create(ctx context.Context, attempt int64, serial int, name string) (vfs.Upload, error) {
+// attempt is unique in the application, and serial in what the attempt writes of the partition.
+func (j *Job) Create(ctx context.Context, attempt int64, partition, serial int, name string) (vfs.Upload, error) {
 	if j.staging != "" {
-		return j.createStaged(attempt, serial)
+		return j.createStaged(fmt.Sprintf("%d.%d.%d", attempt, partition, serial))
 	}
 	store, err := j.store()
 	if err != nil {

@@ -57,7 +57,7 @@ func begin(t *testing.T, dir string, overwrite bool) *commit.Job {
 }
 
 func start(t *testing.T, j *commit.Job, attempt int64, name, text string) vfs.Upload {
-	u := Must(j.Create(t.Context(), attempt, 0, name))
+	u := Must(j.Create(t.Context(), attempt, 0, 0, name))
 	Must(u.Write([]byte(text)))
 	return u
 }
@@ -139,7 +139,7 @@ func TestLoserCleansUpAfterTheCommit(t *testing.T) {
 		finish(t, j, attempt(t, j, 2, 0, "winner"))
 		_, _ = loser.Write([]byte("woken"))
 		loser.Abort()
-		if late, err := j.Create(t.Context(), 3, 0, j.Name(0, ".txt")); err == nil {
+		if late, err := j.Create(t.Context(), 3, 0, 0, j.Name(0, ".txt")); err == nil {
 			late.Abort()
 		}
 		wantExactly(t, dir, "winner")

@@ -67,8 +67,8 @@ func holdsWorkingDir(dir string) bool {
 }
 
 // createStaged makes no directory, so an attempt that outlives its job can leave nothing behind.
-func (j *Job) createStaged(attempt int64, serial int) (vfs.Upload, error) {
-	f, err := os.OpenFile(filepath.Join(j.staging, fmt.Sprintf("%d.%d", attempt, serial)), os.O_WRONLY|os.O_CREATE|os.O_EXCL, 0o666)
+func (j *Job) createStaged(name string) (vfs.Upload, error) {
+	f, err := os.OpenFile(filepath.Join(j.staging, name), os.O_WRONLY|os.O_CREATE|os.O_EXCL, 0o666)
 	if errors.Is(err, fs.ErrNotExist) {
 		return nil, fmt.Errorf("%w; the driver and all executors must share the file system of %s, and no other job may write it meanwhile", err, j.dir)
 	}

@@ -124,7 +124,7 @@ type compressor interface {
 func (w *writer) file(dir string, records format.Records) error {
 	name := dir + w.Job.Name(w.t.Partition, w.Writer.Extension()+suffixes[w.compression])
 	ctx := vfs.ForTask(w.t.Ctx, w.t.Memory.Share(), w.t.Scratch)
-	upload, err := w.Job.Create(ctx, w.t.ID, len(w.files), name)
+	upload, err := w.Job.Create(ctx, w.t.ID, w.t.Partition, len(w.files), name)
 	if err != nil {
 		return err
 	}
