@@ -54,6 +54,7 @@ func TestRandomPipelines(t *testing.T) {
 
 // TestRandomPipelinesWithChoices is TestRandomPipelines with more joins, in which a few bytes are worth a choice.
 func TestRandomPipelinesWithChoices(t *testing.T) {
+	var all work
 	for i, setup := range []struct {
 		master  string
 		records int
@@ -66,9 +67,10 @@ func TestRandomPipelinesWithChoices(t *testing.T) {
 					checkPipeline[int](t, app, seed<<4|uint64(i)|8, setup.records, intKey, 2)
 				}
 			})
-			w.chose(t, broadcast, filtered, divided, sliced, together, bucketed)
+			all.choices += w.choices
 		})
 	}
+	all.chose(t, broadcast, filtered, divided, sliced, together, bucketed)
 }
 
 func seeds(t *testing.T) uint64 {

@@ -55,7 +55,15 @@ func (j *joining) broadcast(ctx context.Context, n *lineage.Node, v view) (_ arr
 	}
 	_, known := streamed(n)
 	betting := v.sees == sequence && !known
-	if small.Input != input || !j.p.limits().Broadcasts(small.Side, guess(n, large), betting) {
+	expected := guess(n, large)
+	if betting {
+		share, err := survivors(ctx, n.Parents()[large])
+		if err != nil {
+			return arrangement{}, false, err
+		}
+		expected.Bytes *= share
+	}
+	if small.Input != input || !j.p.limits().Broadcasts(small.Side, expected, betting) {
 		return arrangement{}, false, nil
 	}
 	chosen := choice.Keep(n.Choices, choice.Broadcast{Small: small.Side})
@@ -90,6 +98,27 @@ func (j *joining) broadcast(ctx context.Context, n *lineage.Node, v view) (_ arr
 		a.bets = append(a.bets, bet{n.Choices, a.node.ID, small.Side})
 	}
 	return a, true, nil
+}
+
+// survivors guesses at the share of records that the unbuilt joins just before n let through. A small side that
+// is a tenth of the table that it was filtered from is likely to match a tenth of the large one.
+func survivors(ctx context.Context, n *lineage.Node) (share float64, _ error) {
+	for share = 1; ; {
+		base, _ := recordwiseSteps(n)
+		j, ok := base.Intent().(*joining)
+		if !ok {
+			return share, nil
+		}
+		small, err := j.smallSoFar(ctx)
+		if small == nil {
+			return share, err
+		}
+		size, large := base.Parents()[small.Input].Layout().Size, 1-small.Input
+		if size.Rough && !j.streaming(large).LoneLeft {
+			share *= min(float64(small.Records+1)/(size.Source+1)/joined, 1)
+		}
+		n = base.Parents()[large]
+	}
 }
 
 // A bet is that the input which a probe streams is the one that the shuffled join would.

@@ -33,6 +33,8 @@ func (n *Node) lay(ctx context.Context) error {
 		}
 		if len(parents) > 0 {
 			layout.Size = grown(parents, cmp.Or(spec.Growth, 1))
+		} else {
+			layout.Size.Source = layout.Size.Records
 		}
 		n.layout.Store(&layout)
 		return nil
@@ -45,6 +47,8 @@ type Size struct {
 	Records float64
 	// Rough says that some operation on the way may drop or add any number.
 	Rough bool
+	// Source is the records of the largest source.
+	Source float64
 }
 
 func grown(parents []Layout, growth float64) Size {
@@ -53,6 +57,7 @@ func grown(parents []Layout, growth float64) Size {
 	for _, p := range parents {
 		size.Records = min(size.Records+p.Size.Records*growth, most)
 		size.Rough = size.Rough || p.Size.Rough
+		size.Source = max(size.Source, p.Size.Source)
 	}
 	return size
 }
