@@ -5,6 +5,7 @@
 // [record.Type] and, with each function of the user's, the loop from package typed that calls it.
 // All of it runs on the user's goroutines. The driver sees only finished stages.
 //
+//	choice    what is decided at run time, and the rules for it
 //	fileplan  reading and writing files, as RDDs and jobs
 //	lineage   the graph of RDDs, and its cut into stages
 //

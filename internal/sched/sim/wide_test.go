@@ -47,13 +47,20 @@ func TestWideShuffle(t *testing.T) {
 	}
 }
 
-// plan makes the choices that go by a shuffle's sizes, for a join of it with itself, and gives the time that they took.
+// plan makes the choices that go by the shuffle's sizes, for a join of it with one map, and gives the time that they took.
 func (w *wide) plan() time.Duration {
+	width := w.master.Snapshot(1).Maps()
+	other := &mapout.Status{Shuffle: 2, Reducers: width}
+	other.SetBlocks([]mapout.Block{{Reduce: width / 2, Size: 100}})
+	w.master.Register(2, 1, width)
+	if err := w.master.Add(other, w.places["executor-0"]); err != nil {
+		w.tb.Fatal(err)
+	}
 	start := time.Now()
 	limits := choice.Limits{Grain: 1 << 20, Slots: 4 * len(w.places)}
 	outputs := w.master.Snapshot(1)
 	limits.Group(outputs.ReduceSizes())
-	if d := limits.Divide(&ops.Join{Streams: ops.BySize}, [2]mapout.Snapshot{outputs, outputs}); d.Divided == 0 {
+	if d := limits.Divide(&ops.Join{Streams: ops.BySize}, [2]mapout.Snapshot{outputs, w.master.Snapshot(2)}); d.Divided == 0 {
 		w.tb.Error("no partition was divided")
 	}
 	return time.Since(start)
