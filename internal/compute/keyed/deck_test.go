@@ -179,3 +179,21 @@ func TestATableGivesBackItsLoanAndKeepsItsOrder(t *testing.T) {
 		t.Errorf("same groups: %t; %d spills alone; %d bytes borrowed", slices.Equal(got, want), alone.Metrics.Spills, space.Memory.Borrowed())
 	}
 }
+
+func TestCombiningBeforeAShuffleDoesNotDependOnLoans(t *testing.T) {
+	rnd := rand.New(rand.NewPCG(1, 0))
+	in := input(100_000, func(i int) Pair[int, int] { return Pair[int, int]{rnd.IntN(20_000), i} })
+	combined := func(space *spill.Space) (got []string) {
+		p, err := NewPrecombiner(space, in.Type, adding[int](plus), false, printTo[int, int](&got))
+		storagetest.Must(t, err)
+		storagetest.Must(t, in.Each(p.Add))
+		storagetest.Must(t, p.Flush())
+		return got
+	}
+	alone, _ := lent(t)
+	crowded, crowd := lent(t)
+	crowd()
+	if a, b := combined(alone), combined(crowded); !slices.Equal(a, b) || len(a) <= 20_000 {
+		t.Errorf("%d sums alone and %d among others; want the same, from a table that filled", len(a), len(b))
+	}
+}
