@@ -261,6 +261,7 @@ func (l *Lines) cut(lines []string) (n int) {
 }
 
 func cutAtByte(lines []string, buf string, delimiter byte, own int) (n, at int) {
+	n, at = cutBlocks(lines, buf[:own], delimiter)
 	for ; n < len(lines) && at < own; n++ {
 		length := strings.IndexByte(buf[at:], delimiter)
 		if length < 0 {
