@@ -184,6 +184,8 @@ func digestFlat(p *plan, base unsafe.Pointer, n int, to []uint32) (sum uint64) {
 			record := element(base, i, 16)
 			sum += seal(absorb(absorb(0, load64(record)&mask0), load64(unsafe.Add(record, 8))&mask1), to, i)
 		}
+	case 24, 32, 40, 48, 56, 64:
+		return digestShallow(p, base, n, to)
 	default:
 		for i := range n {
 			sum += seal(absorbRun(0, run, element(base, i, p.size)), to, i)
