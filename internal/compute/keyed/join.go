@@ -96,6 +96,9 @@ func (p *prober) probe(batch record.Batch) error {
 	} else {
 		table.Prefetch(idType, record.Of(right.starts), p.ids)
 	}
+	if right.starts == nil && p.matched == nil && p.Matches && !p.LoneLeft && batch.Len() <= p.Type.BatchLen() {
+		return p.giveSingles(batch)
+	}
 	lefts, rights, limit := p.lefts[:0], p.rights[:0], p.Type.BatchLen()
 	for i, id := range p.ids {
 		// The range wraps around for a lone record, to hold just None.
@@ -121,6 +124,20 @@ func (p *prober) probe(batch record.Batch) error {
 	}
 	p.lefts, p.rights = lefts, rights
 	return p.give(batch, lefts, rights)
+}
+
+// giveSingles is the rest of probe for the commonest join: an inner one, whose right keys each have one value.
+// Its loop has no branch, since whether a record matches is often beyond prediction.
+func (p *prober) giveSingles(batch record.Batch) error {
+	p.lefts = table.Resize(p.lefts, len(p.ids))
+	lefts, ids, n := p.lefts, p.ids, 0
+	for i, id := range ids {
+		lefts[n], ids[n] = uint32(i), id
+		if id != table.Missing {
+			n++
+		}
+	}
+	return p.give(batch, lefts[:n], ids[:n])
 }
 
 // scattered is the number of right values from which what they point to is unlikely to be in the cache.
