@@ -51,6 +51,7 @@ TEXT ·prefetchTargets(SB), NOSPLIT, $0-24
 loop:
 	MOVQ       (SI), AX
 	PREFETCHT0 (AX)
+	PREFETCHT0 15(AX) // even a short string may end in the next cache line
 	ADDQ       DX, SI
 
 test:

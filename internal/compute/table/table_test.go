@@ -65,7 +65,7 @@ func TestIndexNumbersKeysLikeAMap(t *testing.T) {
 	})
 }
 
-// checkLargeIndex goes through every size of table, with stretches of new keys and of known ones.
+// checkLargeIndex goes through every size of table, with stretches of new keys and of known ones, singly and in runs.
 func checkLargeIndex[K comparable](t *testing.T, key func(n int) K) {
 	keys, err := NewKeys(record.TypeOf[K]())
 	if err != nil {
@@ -79,6 +79,9 @@ func checkLargeIndex[K comparable](t *testing.T, key func(n int) K) {
 			span := []int{1 << 30, 300, 20_000}[b/40%3]
 			for i := range batch {
 				batch[i] = key(rnd.IntN(span))
+				if b%2 == 0 && rnd.IntN(2) == 0 {
+					batch[i] = batch[max(i-1, 0)]
+				}
 			}
 			if err := keys.Load(record.Of(batch)); err != nil {
 				t.Fatal(err)

@@ -18,7 +18,8 @@ func (x *wordIndex) insert(f *forms, ids []uint32) {
 	if n := capacityFor(len(x.keys)+len(ids), cap(x.keys)); n > cap(x.keys) {
 		x.grow(n)
 	}
-	for _, i := range x.findMost(f, ids) {
+	others, runs := x.findMost(f, ids)
+	for _, i := range others {
 		hash, word := uint32(f.hashes[i]), f.words[i]
 		at, id := x.probe(hash, word)
 		if id == Missing {
@@ -28,24 +29,60 @@ func (x *wordIndex) insert(f *forms, ids []uint32) {
 		}
 		ids[i] = id
 	}
+	if runs {
+		fillRuns(ids, f.words)
+	}
 }
 
 func (x *wordIndex) find(f *forms, ids []uint32) {
-	for _, i := range x.findMost(f, ids) {
+	others, runs := x.findMost(f, ids)
+	for _, i := range others {
 		_, ids[i] = x.probe(uint32(f.hashes[i]), f.words[i])
+	}
+	if runs {
+		fillRuns(ids, f.words)
 	}
 }
 
 // findMost numbers the keys that are quick to find, and lists the places of the others in the batch.
-func (x *wordIndex) findMost(f *forms, ids []uint32) (others []uint32) {
+// If it reports runs, it has left out the keys that equal the one before them, for [fillRuns] to number.
+func (x *wordIndex) findMost(f *forms, ids []uint32) (others []uint32, runs bool) {
 	prefetchHashed(x.slots, f.hashes)
+	room := f.shortlist.room(len(ids))
 	switch {
 	case len(x.keys) == 0 || f.shortlist.resting():
-		return f.shortlist.all(len(ids))
+		others = runStarts(room, f.words)
+		return others, len(others) < len(ids)
 	case x.slots.sparse(len(x.keys)):
-		return f.shortlist.cut(x.findAtHome(f, ids, f.shortlist.room(len(ids))))
+		return f.shortlist.cut(x.findAtHome(f, ids, room)), false
 	}
-	return f.shortlist.cut(x.findByGuess(f, ids, f.shortlist.room(len(ids))))
+	return f.shortlist.cut(x.findByGuess(f, ids, room)), false
+}
+
+// runStarts lists the places of the words that differ from the one before. In sorted input each
+// run is a new key, and to probe for all its records would be mispredicted at each end.
+func runStarts(room []uint32, words []uint64) []uint32 {
+	if len(words) == 0 {
+		return nil
+	}
+	n, before := 0, ^words[0]
+	for i, word := range words {
+		room[n] = uint32(i)
+		n += oneUnlessZero(word ^ before)
+		before = word
+	}
+	return room[:n]
+}
+
+// fillRuns gives all of each run of equal words the number at its start.
+func fillRuns(ids []uint32, words []uint64) {
+	id, before := ids[0], words[0]
+	for i, word := range words[:len(ids)] {
+		if own := ids[i]; word != before {
+			id = own
+		}
+		ids[i], before = id, word
+	}
 }
 
 func (x *wordIndex) findAtHome(f *forms, ids, others []uint32) (n int) {
