@@ -150,11 +150,27 @@ func TestPrecombinerThatDoesNotAdaptCombinesAsFarAsMemoryAllows(t *testing.T) {
 	}
 }
 
+// opaquePlus is hidden from the inliner.
+var opaquePlus = plus
+
+// replayed gives an input so many times over.
+func replayed(in Input, times int) Input {
+	return Input{Type: in.Type, Each: func(sink record.Sink) error {
+		for range times {
+			if err := in.Each(sink); err != nil {
+				return err
+			}
+		}
+		return nil
+	}}
+}
+
 // BenchmarkPrecombine sums by key, through a function value as a user's would be called.
 // The "array" cases are the plain loop that a program could use if it knew its keys to be small integers.
 func BenchmarkPrecombine(b *testing.B) {
 	const records = 1 << 21
-	add := []func(a, b int) int{plus}[rand.IntN(1)] // hidden from the inliner
+	const cached = 1 << 15 // records: in a task, a batch has just been made
+	add := opaquePlus
 	fold := func(states record.Column, started int, ids []uint32, values record.Column) error {
 		for i, id := range ids {
 			state, value := (*int)(states.Addr(int(id))), *(*int)(values.Addr(i))
@@ -185,7 +201,7 @@ func BenchmarkPrecombine(b *testing.B) {
 		})
 	}
 	for _, keys := range []int{4, 1000} {
-		in, sums := uniform(keys).ones(records), make([]int, keys)
+		in, sums := replayed(uniform(keys).ones(cached), records/cached), make([]int, keys)
 		measure(fmt.Sprint("array/", keys), func(b *testing.B) {
 			storagetest.Must(b, in.Each(sinkOf(func(batch []Pair[int, int]) error {
 				for _, p := range batch {
@@ -199,11 +215,11 @@ func BenchmarkPrecombine(b *testing.B) {
 	combine("ints/200000", uniform(200_000).ones(records))
 	combine("ints/5000000", uniform(5_000_000).ones(records))
 	combine("ints/clustered", byPlace(func(i int) int { return i / 4 }).ones(records))
-	named := func(shape keyShape) Input {
+	named := func(shape keyShape, n int) Input {
 		key := shape(rand.New(rand.NewPCG(1, 0)))
-		return input(records, func(i int) Pair[string, int] { return Pair[string, int]{fmt.Sprint("k", key(i)), 1} })
+		return input(n, func(i int) Pair[string, int] { return Pair[string, int]{fmt.Sprint("k", key(i)), 1} })
 	}
-	combine("strings/4", named(uniform(4)))
-	combine("strings/1000", named(uniform(1000)))
-	combine("strings/zipf", named(zipf(1<<20)))
+	combine("strings/4", replayed(named(uniform(4), cached), records/cached))
+	combine("strings/1000", replayed(named(uniform(1000), cached), records/cached))
+	combine("strings/zipf", named(zipf(1<<20), records))
 }
