@@ -72,7 +72,7 @@ func (x *Index) Find(k *Keys, ids []uint32) []uint32 {
 // Restore stores the keys with the given numbers in the first field of each record. It overwrites k.
 func (x *Index) Restore(k *Keys, records record.Batch, ids []uint32) error {
 	if k.codec.IsWord() {
-		k.words = Resize(k.words, len(ids))
+		k.words, k.unhashed = Resize(k.words, len(ids)), false
 		for i, id := range ids {
 			k.words[i] = x.words.keys[id]
 		}

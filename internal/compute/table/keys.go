@@ -31,6 +31,8 @@ type forms struct {
 	shorts  []hashing.Short // for a long string, its hash and longMark
 	scratch []byte
 
+	// unhashed says that hashes has only its length so far. A table of few words never asks for them.
+	unhashed  bool
 	shortlist shortlist
 
 	// zones are those of each key's times, if the type of key can hold any.
@@ -57,7 +59,7 @@ func (k *Keys) Type() *record.Type { return k.codec.Type }
 func (k *Keys) HashIsKey() bool { return k.codec.IsWord() }
 
 // Hashes are those of the keys last loaded, and the same in every process.
-func (k *Keys) Hashes() []uint64 { return k.hashes }
+func (k *Keys) Hashes() []uint64 { return k.allHashes() }
 
 // Forms are the canonical forms of the keys last loaded, unless [Keys.HashIsKey].
 func (k *Keys) Forms() []string { return k.strings }
@@ -69,7 +71,7 @@ func (k *Keys) Load(records record.Batch) error {
 	if k.codec.IsWord() {
 		k.words = Resize(k.words, n)
 		k.codec.Words(k.words, records)
-		k.hashWords()
+		k.unhashed = true
 		return nil
 	}
 	k.strings, k.shorts = Resize(k.strings, n), Resize(k.shorts, n)
@@ -84,11 +86,16 @@ func (k *Keys) Load(records record.Batch) error {
 	return nil
 }
 
-func (f *forms) hashWords() {
+func (f *forms) allHashes() []uint64 {
+	if !f.unhashed {
+		return f.hashes
+	}
+	f.unhashed = false
 	hashes := f.hashes[:len(f.words)]
 	for i, w := range f.words {
 		hashes[i] = hashing.Word(w)
 	}
+	return hashes
 }
 
 func (f *forms) hashStrings() {

@@ -14,7 +14,7 @@ type slots []uint32
 
 const (
 	// sparseSlots is the length up to which a table is kept nearly empty. Keys are then seldom
-	// away from their home slots.
+	// away from their home slots, so probes are short and the processor predicts them.
 	sparseSlots = 64 << 10
 	// reach is how many slots a guess looks at.
 	reach = 4

@@ -8,11 +8,14 @@ import (
 
 // wordIndex indexes keys that fit a word.
 type wordIndex struct {
-	slots slots
-	keys  []uint64
+	slots     slots
+	shortcuts shortcuts
+	keys      []uint64
 }
 
-func (x *wordIndex) size() int64 { return 4*int64(len(x.slots)) + 8*int64(cap(x.keys)) }
+func (x *wordIndex) size() int64 {
+	return 4*int64(len(x.slots)) + 2*int64(len(x.shortcuts.ids)) + 8*int64(cap(x.keys))
+}
 
 func (x *wordIndex) insert(f *forms, ids []uint32) {
 	if n := capacityFor(len(x.keys)+len(ids), cap(x.keys)); n > cap(x.keys) {
@@ -20,12 +23,14 @@ func (x *wordIndex) insert(f *forms, ids []uint32) {
 	}
 	others, runs := x.findMost(f, ids)
 	for _, i := range others {
-		hash, word := uint32(f.hashes[i]), f.words[i]
+		word := f.words[i]
+		hash := uint32(hashing.Word(word))
 		at, id := x.probe(hash, word)
 		if id == Missing {
 			id = uint32(len(x.keys))
 			x.keys = append(x.keys, word)
 			x.slots.set(at, hash, id)
+			x.shortcuts.offer(word, id)
 		}
 		ids[i] = id
 	}
@@ -37,7 +42,7 @@ func (x *wordIndex) insert(f *forms, ids []uint32) {
 func (x *wordIndex) find(f *forms, ids []uint32) {
 	others, runs := x.findMost(f, ids)
 	for _, i := range others {
-		_, ids[i] = x.probe(uint32(f.hashes[i]), f.words[i])
+		_, ids[i] = x.probe(uint32(hashing.Word(f.words[i])), f.words[i])
 	}
 	if runs {
 		fillRuns(ids, f.words)
@@ -47,14 +52,16 @@ func (x *wordIndex) find(f *forms, ids []uint32) {
 // findMost numbers the keys that are quick to find, and lists the places of the others in the batch.
 // If it reports runs, it has left out the keys that equal the one before them, for [fillRuns] to number.
 func (x *wordIndex) findMost(f *forms, ids []uint32) (others []uint32, runs bool) {
-	prefetchHashed(x.slots, f.hashes)
+	if !x.shortcuts.exist() {
+		prefetchHashed(x.slots, f.allHashes())
+	}
 	room := f.shortlist.room(len(ids))
 	switch {
 	case len(x.keys) == 0 || f.shortlist.resting():
 		others = runStarts(room, f.words)
 		return others, len(others) < len(ids)
-	case x.slots.sparse(len(x.keys)):
-		return f.shortlist.cut(x.findAtHome(f, ids, room)), false
+	case x.shortcuts.exist():
+		return f.shortlist.cut(x.findByShortcut(f, ids, room)), false
 	}
 	return f.shortlist.cut(x.findByGuess(f, ids, room)), false
 }
@@ -85,12 +92,12 @@ func fillRuns(ids []uint32, words []uint64) {
 	}
 }
 
-func (x *wordIndex) findAtHome(f *forms, ids, others []uint32) (n int) {
-	slots, keys, words := x.slots, x.keys, f.words[:len(ids)]
-	for i, hash := range f.hashes[:len(ids)] {
-		id := slots.atHome(hash)
+func (x *wordIndex) findByShortcut(f *forms, ids, others []uint32) (n int) {
+	shortcuts, keys := x.shortcuts, x.keys
+	for i, word := range f.words[:len(ids)] {
+		id := shortcuts.get(word)
 		ids[i] = id
-		if uint(id) >= uint(len(keys)) || keys[id] != words[i] {
+		if uint(id) >= uint(len(keys)) || keys[id] != word {
 			others[n] = uint32(i)
 			n++
 		}
@@ -100,7 +107,7 @@ func (x *wordIndex) findAtHome(f *forms, ids, others []uint32) (n int) {
 
 func (x *wordIndex) findByGuess(f *forms, ids, others []uint32) (n int) {
 	keys, words := x.keys, f.words[:len(ids)]
-	x.slots.guess(ids, f.hashes, len(keys))
+	x.slots.guess(ids, f.allHashes(), len(keys))
 	prefetchNumbered(keys, ids)
 	for i, id := range ids {
 		others[n] = uint32(i)
@@ -121,13 +128,14 @@ func (x *wordIndex) probe(hash uint32, word uint64) (at, id uint32) {
 }
 
 func (x *wordIndex) grow(capacity int) {
-	x.slots = makeSlots(capacity)
+	x.slots, x.shortcuts = makeSlots(capacity), makeShortcuts(capacity)
 	x.keys = append(makeSlice[uint64](capacity)[:0], x.keys...)
 	var hashes [rehashed]uint64
 	first := 0
 	for words := range slices.Chunk(x.keys, rehashed) {
 		for i, word := range words {
 			hashes[i] = hashing.Word(word)
+			x.shortcuts.offer(word, uint32(first+i))
 		}
 		x.slots.place(hashes[:len(words)], first)
 		first += len(words)
@@ -136,5 +144,6 @@ func (x *wordIndex) grow(capacity int) {
 
 func (x *wordIndex) clear() {
 	clear(x.slots)
+	clear(x.shortcuts.ids)
 	x.keys = x.keys[:0]
 }
