@@ -80,7 +80,7 @@ func (l Lookup) Compute(c *pipeline.Call, out record.Sink) error {
 	}
 	var wanted table.Index
 	ids := wanted.Insert(keys, nil)
-	return recordwise(c, out, func(to, from record.Batch) (int, error) {
+	return recordwise(c, c.Sieve(out), func(to, from record.Batch) (int, error) {
 		if err := keys.Load(from); err != nil {
 			return 0, err
 		}

@@ -10,8 +10,7 @@ import (
 
 // recordwise runs a step over the call's input. The step turns each record of from into at most one
 // of to, which is as long, and says how many it made.
-func recordwise(c *pipeline.Call, out record.Sink, step func(to, from record.Batch) (int, error)) error {
-	o := c.Outlet(out)
+func recordwise(c *pipeline.Call, o *pipeline.Outlet, step func(to, from record.Batch) (int, error)) error {
 	return c.Read(0, func(in record.Batch) error {
 		for in.Len() > 0 {
 			dst := o.Room(in.Len())
@@ -46,7 +45,14 @@ type Map struct {
 // Compute implements [pipeline.Operator].
 func (m *Map) Compute(c *pipeline.Call, out record.Sink) error {
 	f := c.Func(m.F)
-	return recordwise(c, out, func(to, from record.Batch) (int, error) { return m.apply(f, to, from) })
+	return recordwise(c, m.outlet(c, out), func(to, from record.Batch) (int, error) { return m.apply(f, to, from) })
+}
+
+func (m *Map) outlet(c *pipeline.Call, out record.Sink) *pipeline.Outlet {
+	if m.Drops || m.Loop == nil {
+		return c.Sieve(out)
+	}
+	return c.Outlet(out)
 }
 
 func (m *Map) apply(f *pipeline.Func, to, from record.Batch) (int, error) {

@@ -16,7 +16,7 @@ type RankedMap struct{ *Map }
 // Compute implements [pipeline.Operator].
 func (m RankedMap) Compute(c *pipeline.Call, out record.Sink) error {
 	var held []uint64 // the ranks of the records in the outlet
-	o := c.Outlet(func(batch record.Batch) error {
+	o := m.outlet(c, func(batch record.Batch) error {
 		c.SetRanks(held)
 		held = held[:0]
 		return out(batch)

@@ -107,7 +107,7 @@ func (z ZipWithIndex) Compute(c *pipeline.Call, out record.Sink) error {
 			"would be wrong; make the input deterministic, or Checkpoint it first", c.Partition, end-start)
 	}
 	next, value := start, c.Type().Field(1)
-	err := recordwise(c, out, func(to, from record.Batch) (int, error) {
+	err := recordwise(c, c.Sieve(out), func(to, from record.Batch) (int, error) {
 		if next+int64(from.Len()) > end {
 			return 0, changed()
 		}

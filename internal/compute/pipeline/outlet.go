@@ -15,6 +15,7 @@ type Outlet struct {
 	batch record.Batch // the first n are filled
 	n     int
 	kind  *record.Type
+	codec *codec.Codec // nil if records are not weighed
 	out   record.Sink
 	err   error
 
@@ -37,7 +38,19 @@ const (
 func (c *Call) Outlet(out record.Sink) *Outlet {
 	most := c.link.Type.BatchLen()
 	stride := int(min(max(c.task.Memory.Share()/surprise, 1), int64(most)))
-	return &Outlet{kind: c.link.Type, out: out, most: most, stride: stride, unweighed: 1}
+	o := &Outlet{kind: c.link.Type, out: out, most: most, stride: stride, unweighed: 1}
+	switch kind, err := codec.Of(o.kind); {
+	case err != nil: // records that never leave a stage need not have a codec
+		o.most = stride
+	case kind.Aliases() || kind.Mutable(): // the records of other types all have one size
+		o.codec = kind
+	}
+	return o
+}
+
+// Sieve is an outlet for records that point only to what those of the input do, and are flushed with each batch of that.
+func (c *Call) Sieve(out record.Sink) *Outlet {
+	return &Outlet{kind: c.link.Type, out: out, most: c.link.Type.BatchLen(), unweighed: never}
 }
 
 // Room gives space for up to n more records, and for at least one.
@@ -98,18 +111,13 @@ func (o *Outlet) Flush() error {
 
 // weigh sets the batch's length from the size of one of the last records, drawn so as not to fall in step with them.
 func (o *Outlet) weigh() {
-	c, err := codec.Of(o.kind)
-	if err != nil { // records that never leave a stage need not have a codec
-		o.most, o.unweighed = o.stride, never
-		return
-	}
-	if c.Flat() {
+	if o.codec == nil {
 		o.unweighed = never
 		return
 	}
 	o.weighings++
 	at := o.n - 1 - int(hashing.Partition(hashing.Word(o.weighings), min(o.n, o.stride)))
-	size := c.Size(o.batch.Cut(at, at+1))
+	size := o.codec.Size(o.batch.Cut(at, at+1))
 	fit := int(max(BatchBytes/(size+1), 1))
 	if size < heavy {
 		o.most, o.unweighed = min(fit, o.kind.BatchLen()), o.stride
