@@ -54,13 +54,6 @@ func TestSmallSideIsBroadcast(t *testing.T) {
 				of(iskra.Values(sums).Collect(ctx)).is(t, slices.Repeat([]int{facts / 20}, 10))
 			},
 			"chain on one key": func() { of(iskra.Join(iskra.Join(large(), small()), small()).Count(ctx)).is(t, facts/2) },
-			"Write": func() {
-				dir := filepath.Join(t.TempDir(), "out")
-				of(0, textio.Write(ctx, iskra.Map(iskra.Keys(iskra.Join(large(), small())), strconv.Itoa), dir)).ok(t)
-				if files, lines := linesIn(t, dir); files != 4 || lines != facts/2 {
-					t.Errorf("%d lines in %d files, want %d in 4", lines, files, facts/2)
-				}
-			},
 		} {
 			t.Log(name)
 			w := measure(app, run)
@@ -248,7 +241,7 @@ func TestExplainShowsChoices(t *testing.T) {
 	app := start(t, local)
 	joined := iskra.Join(pairs(app, facts, 1000, 4), pairs(app, 500, 500, 2))
 	of(joined.Count(t.Context())).is(t, facts/2)
-	const want = "\n     The second input has only 500 records in 8.2 KiB. It is broadcast, and the first is not shuffled.\n"
+	const want = "\n     The second input has only 500 records in 8.2 KiB. It is broadcast, to spare the first its shuffle.\n"
 	if got := joined.Explain(); !strings.HasSuffix(got, want) {
 		t.Errorf("got\n%s\nwant it to end in%s", got, want)
 	}

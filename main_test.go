@@ -117,6 +117,7 @@ type work struct {
 	mostRead         int64 // records from shuffles, by one task
 	written          int64 // records to shuffles
 	choices          string
+	mostStages       int // in one job
 }
 
 // measure runs f and reports the work that it caused.
@@ -128,6 +129,7 @@ func measure(app *iskra.App, f func()) (w work) {
 		switch e := r.Event.(type) {
 		case event.JobStart:
 			w.jobs++
+			w.mostStages = max(w.mostStages, len(e.Stages))
 			for _, s := range e.Stages {
 				for _, c := range s.Choices {
 					if !strings.Contains(w.choices, c.Text) {

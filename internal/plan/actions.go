@@ -38,7 +38,7 @@ const collectedRanks = 1 << 12
 
 // collect gives all the records, in an order that is right only if it has won its bets.
 func (c *Call) collect(ctx context.Context) (records record.Batch, won bool, _ error) {
-	a, err := c.inFewTasks(ctx, view{sees: sequence, ranks: collectedRanks})
+	a, err := c.inFewTasks(ctx, view{sees: seesSequence, ranks: collectedRanks})
 	if err != nil {
 		return records, false, err
 	}
@@ -68,7 +68,7 @@ func CollectPairs(ctx context.Context, r RDD) (record.Batch, error) {
 // Count gives the number of records.
 func Count(ctx context.Context, r RDD) (total int64, _ error) {
 	c := On(r)
-	a, err := c.inFewTasks(ctx, view{sees: records})
+	a, err := c.inFewTasks(ctx, view{sees: seesCount})
 	if err != nil {
 		return 0, err
 	}
@@ -79,14 +79,9 @@ func Count(ctx context.Context, r RDD) (total int64, _ error) {
 	return total, err
 }
 
-// Writable builds r for a job that writes a file for each partition, and may give a stand-in.
-// If it will be read twice, its last shuffle must stay, so that both jobs see the same records.
-func Writable(ctx context.Context, r RDD, twice bool) (RDD, error) {
-	v := view{sees: files}
-	if twice {
-		v.sees = sequence
-	}
-	_, a, err := On(r).arranged(ctx, v)
+// Writable builds r for a job that writes a file for each partition. It gives a stand-in if some are to be divided.
+func Writable(ctx context.Context, r RDD) (RDD, error) {
+	_, a, err := On(r).arranged(ctx, view{sees: seesSequence})
 	return newRDD(AppOf(r), a.node), err
 }
 
@@ -107,10 +102,11 @@ func Aggregate(ctx context.Context, r RDD, zero record.Batch, add, merge Combine
 // fold folds each partition and then, in their order, the fold's zero if it has one and their states.
 func (c *Call) fold(ctx context.Context, fold tail.Fold, merge Combiner, result any) error {
 	c.encodable(fold.State, toDriver)
-	planning, a, err := c.arranged(ctx, view{sees: sequence})
-	if err == nil && fold.Zero == nil { // a zero is added for each task
-		a.node, err = c.planner.fewerTasks(planning, a.node)
+	v := view{sees: seesSequence}
+	if fold.Zero != nil { // each task starts from it
+		v.sees = seesMaps
 	}
+	a, err := c.inFewTasks(ctx, v)
 	if err != nil {
 		return err
 	}

@@ -27,14 +27,15 @@ type view struct {
 type sight uint8
 
 const (
-	// partitions is all that there is to see.
-	partitions sight = iota
-	// sequence is the order of all the records, and not where a partition ends.
-	sequence
-	// files is the number of partitions and the order in each, and not which records share one.
-	files
-	// records is which there are, in no order.
-	records
+	// seesPartitions is all that there is to see.
+	seesPartitions sight = iota
+	// seesMaps is seesSequence for a consumer whose results show where its tasks begin, as a sort's bounds do.
+	// Those may differ from the partitions in one documented way: a skewed inner join is divided between maps.
+	seesMaps
+	// seesSequence is the order of all the records, and not where a partition ends.
+	seesSequence
+	// seesCount is how many records there are.
+	seesCount
 )
 
 // An arrangement is a built node that has an RDD's records for some view.
@@ -50,11 +51,11 @@ func asItIs(n *lineage.Node) arrangement { return arrangement{node: n, ranks: 1}
 
 // arrange builds n, or a stand-in for it.
 func (p *Planner) arrange(ctx context.Context, n *lineage.Node, v view) (arrangement, error) {
-	if v.sees == partitions || !p.conf.Adaptive {
+	if v.sees == seesPartitions || !p.conf.Adaptive {
 		return asItIs(n), p.need(ctx, n)
 	}
 	base, steps := recordwiseSteps(n)
-	if j, ok := base.Intent().(*joining); ok && exclusive(base) && steps.allowBroadcast(v) {
+	if j, ok := base.Intent().(*joining); ok && p.exclusive(base) && steps.allowBroadcast(v) {
 		a, ok, err := j.broadcast(ctx, base, v)
 		if ok || err != nil {
 			return p.repeat(steps, a), err
@@ -63,15 +64,17 @@ func (p *Planner) arrange(ctx context.Context, n *lineage.Node, v view) (arrange
 	if err := p.need(ctx, n); err != nil {
 		return arrangement{}, err
 	}
-	divided, err := p.divided(ctx, base)
+	divided, err := p.divided(ctx, base, v)
 	if divided == nil {
 		return asItIs(n), err
 	}
 	return p.repeat(steps, asItIs(divided)), nil
 }
 
-// exclusive reports whether a node can be left unbuilt without another consumer then computing its inputs again.
-func exclusive(n *lineage.Node) bool { return !n.Kept() && !n.Shared() }
+// exclusive reports whether a node can be left unbuilt, since nothing else is likely to want its own partitions.
+func (p *Planner) exclusive(n *lineage.Node) bool {
+	return !n.Kept() && !n.Shared() && !p.savesLate.Load()
+}
 
 // A step is a node that sees one record at a time, so a copy of it can follow any stand-in for its input.
 // It has the body that the node had, since another action may checkpoint that meanwhile.
@@ -91,10 +94,14 @@ func recordwiseSteps(n *lineage.Node) (base *lineage.Node, found steps) {
 	return n, found
 }
 
+// allowBroadcast says no to a function that may keep state, since that may rely on meeting all of a key's records.
 func (steps steps) allowBroadcast(v view) bool {
+	if v.sees != seesCount && v.ranks == 0 {
+		return false
+	}
 	return !slices.ContainsFunc(steps, func(s step) bool {
 		_, keepsRanks := s.body.Op.(*ops.Map)
-		return s.node.Shared() || v.sees == sequence && !keepsRanks
+		return s.node.Shared() || s.body.Stateful || v.sees != seesCount && !keepsRanks
 	})
 }
 
@@ -139,7 +146,11 @@ func (p *Planner) begin(ctx context.Context, n *lineage.Node) (context.Context, 
 			}
 		})
 	}
-	return ctx, b.Begin(ctx, n)
+	err := b.Begin(ctx, n)
+	if b.SavedTooLate() {
+		p.savesLate.Store(true)
+	}
+	return ctx, err
 }
 
 func (p *Planner) builder(ctx context.Context) *lineage.Builder {

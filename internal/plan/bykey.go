@@ -61,13 +61,15 @@ func (c *Call) combine(t *record.Type, op ops.Combine, o Options) lineage.Spec {
 	write := func(p *placement, _ *record.Type) (*record.Type, pipeline.Tail) {
 		return t, tail.WriteCombined{Type: t, Fold: op.Values, Route: p.route(key(t).Type), Custom: p.custom != nil}
 	}
-	return growing(fewer, c.byKey(wanted, &gathering{p: c.planner, op: op, write: write}))
+	return growing(growthOfGroups, c.byKey(wanted, &gathering{p: c.planner, inputs: c.inputs, op: op, write: write}))
 }
 
 // GroupByKey gives a t, a pair of a key and a slice, for each key.
 func GroupByKey(r RDD, t *record.Type, o Options) RDD {
 	c := On(r)
-	return c.define(t, func(*record.Type) lineage.Spec { return growing(fewer, c.byKey(c.hashed(o), c.gathering(ops.Group{}))) })
+	return c.define(t, func(*record.Type) lineage.Spec {
+		return growing(growthOfGroups, c.byKey(c.hashed(o), c.gathering(ops.Group{})))
+	})
 }
 
 // MapGroups calls f for each key. Its values are in the order of compare, unless that is a nil function.

@@ -27,6 +27,7 @@ type Call struct {
 	inputs      []*lineage.Node
 	err         error
 	accumulates bool
+	stateful    bool // a function captures something that it could change
 }
 
 // Begin starts a call on an App, which may be nil.
@@ -89,6 +90,7 @@ func (c *Call) Capture(f any) (snapshot pipeline.Snapshot) {
 	}
 	accumulates, err := c.planner.shared.Inspect(snapshot.Handles())
 	c.accumulates = c.accumulates || accumulates
+	c.stateful = c.stateful || snapshot.Mutable()
 	if err != nil {
 		c.Fail("%w", err)
 	}
@@ -185,7 +187,7 @@ func (c *Call) define(t *record.Type, spec func(input *record.Type) lineage.Spec
 
 // ready builds the RDD of an action, as it is.
 func (c *Call) ready(ctx context.Context) (*lineage.Node, error) {
-	_, a, err := c.arranged(ctx, view{sees: partitions})
+	_, a, err := c.arranged(ctx, view{sees: seesPartitions})
 	return a.node, err
 }
 
@@ -205,7 +207,7 @@ func (c *Call) arranged(ctx context.Context, v view) (context.Context, arrangeme
 // inFewTasks is arranged for a tail that gives the same for several partitions at once as for one after another.
 func (c *Call) inFewTasks(ctx context.Context, v view) (arrangement, error) {
 	ctx, a, err := c.arranged(ctx, v)
-	if err == nil && v.sees != partitions {
+	if err == nil && v.sees >= seesSequence {
 		a.node, err = c.planner.fewerTasks(ctx, a.node)
 	}
 	return a, err

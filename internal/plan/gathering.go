@@ -13,9 +13,11 @@ import (
 // A gathering is a keyed operation that is not yet built. It brings equal keys together for an
 // operator, and shuffles only the inputs that are not so placed already.
 type gathering struct {
-	p     *Planner
-	op    pipeline.Operator
-	write writer
+	p *Planner
+	// inputs are the node's parents, which another action's checkpoint may take from the node at any time.
+	inputs []*lineage.Node
+	op     pipeline.Operator
+	write  writer
 }
 
 // writer gives the end of a map stage that places records of type input by p, and the type that it writes.
@@ -48,11 +50,11 @@ func (c *Call) byKey(wanted *placement, g *gathering) lineage.Spec {
 
 // gathering is that of an operator on pairs that are shuffled as they are.
 func (c *Call) gathering(op pipeline.Operator) *gathering {
-	return &gathering{p: c.planner, op: op, write: writePairs}
+	return &gathering{p: c.planner, inputs: c.inputs, op: op, write: writePairs}
 }
 
 func (g *gathering) build(ctx context.Context, n *lineage.Node) (*lineage.Body, error) {
-	body := oneToOne(g.op, n.Parents())
+	body := oneToOne(g.op, g.inputs)
 	// A sort's bounds are known once it is built, and the other input's shuffle goes by them.
 	if custom := placementOf(n).custom; custom != nil && custom.value == nil {
 		for i, shuffled := range n.Layout().Shuffled {
@@ -76,11 +78,12 @@ func (g *gathering) build(ctx context.Context, n *lineage.Node) (*lineage.Body, 
 
 // input makes one of n's dependencies.
 func (g *gathering) input(ctx context.Context, n *lineage.Node, i int) (lineage.Dep, error) {
-	parent, shuffled := n.Parents()[i], n.Layout().Shuffled[i]
-	if _, idle := g.op.(ops.Concat); !shuffled && (idle || len(n.Parents()) > 1) {
+	parent, shuffled := g.inputs[i], n.Layout().Shuffled[i]
+	// Only a combiner gains by shuffling a divided join's results. Any other would bring the hot key together again.
+	if _, combines := g.op.(ops.Combine); !shuffled && !combines {
 		return lineage.Dep{Parent: parent}, g.p.need(ctx, parent)
 	}
-	a, err := g.p.arrange(ctx, parent, view{sees: sequence})
+	a, err := g.p.arrange(ctx, parent, view{sees: seesSequence})
 	if err != nil {
 		return lineage.Dep{}, err
 	}
@@ -89,7 +92,7 @@ func (g *gathering) input(ctx context.Context, n *lineage.Node, i int) (lineage.
 
 // from makes a dependency on an arrangement of an input. A stand-in has no placement, so it is always shuffled.
 func (g *gathering) from(ctx context.Context, n *lineage.Node, i int, arranged *lineage.Node) (lineage.Dep, error) {
-	if !n.Layout().Shuffled[i] && arranged == n.Parents()[i] {
+	if !n.Layout().Shuffled[i] && arranged == g.inputs[i] {
 		return lineage.Dep{Parent: arranged}, nil
 	}
 	arranged, err := g.p.fewerTasks(ctx, arranged)
@@ -136,7 +139,7 @@ const mostRanks = 1 << 62 / MaxPartitions
 func (r *reducing) build(ctx context.Context, n *lineage.Node) (*lineage.Body, error) {
 	for {
 		if r.attempt == nil {
-			a, err := r.p.arrange(ctx, n.Parents()[0], view{sees: sequence, ranks: mostRanks})
+			a, err := r.p.arrange(ctx, r.inputs[0], view{sees: seesSequence, ranks: mostRanks})
 			if err != nil {
 				return nil, err
 			}

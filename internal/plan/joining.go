@@ -2,6 +2,7 @@ package plan
 
 import (
 	"context"
+	"sync/atomic"
 
 	"github.com/iskra-go/iskra/internal/compute/keyed"
 	"github.com/iskra-go/iskra/internal/compute/ops"
@@ -22,6 +23,9 @@ type joining struct {
 
 	turn  lineage.Turn // guards small
 	small *smallSide
+	// probed says that an action has had the broadcast. That leaves nothing behind, so the next one builds the join.
+	// Otherwise a loop with an action in each round would compute all the earlier rounds again.
+	probed atomic.Bool
 	// sifted is kept if its maps fail, so that the next action runs only those that are missing.
 	sifted *sifted
 }
@@ -30,7 +34,7 @@ type joining struct {
 type smallSide struct {
 	dep lineage.Dep
 	choice.Side
-	sizes []int64 // of its partitions; nil until its maps have run
+	measured bool // until then, Side has only the input's number
 }
 
 // streaming gives the join with the large input as its left one.
@@ -54,26 +58,25 @@ func (j *joining) build(ctx context.Context, n *lineage.Node) (*lineage.Body, er
 	} else {
 		body = &lineage.Body{Deps: make([]lineage.Dep, 2)}
 		body.Deps[small.Input] = small.dep
-		body.Deps[1-small.Input], err = j.large(ctx, n, small)
+		body.Deps[small.Other()], err = j.largeInput(ctx, n, small)
 	}
 	if err != nil {
 		return nil, err
 	}
-	streams, _ := streamed(n)
-	body.Op = &ops.Join{Join: j.join, Streams: streams}
+	body.Op = &ops.Join{Join: j.join, Streams: streams(n)}
 	return body, nil
 }
 
-// streamed gives the input whose order a join's results have, or else [ops.BySize] and false.
-func streamed(n *lineage.Node) (input int, known bool) {
-	if shuffled := n.Layout().Shuffled; !shuffled[0] || !shuffled[1] {
-		return 0, true
-	}
+// streams says whose order a join's results have.
+func streams(n *lineage.Node) ops.Streams {
 	if order, ok := choice.Find[choice.Order](n.Choices); ok {
-		return order.Streams(), true
+		return order.Streams
 	}
-	return ops.BySize, false
+	return ops.Streams{BySize: shufflesBoth(n)}
 }
+
+// shufflesBoth goes by the layout, whatever has been chosen since.
+func shufflesBoth(n *lineage.Node) bool { return n.Layout().Shuffled[0] && n.Layout().Shuffled[1] }
 
 // smaller gives the input to run first, if that may spare work on the other.
 func (j *joining) smaller(n *lineage.Node) (input int, ok bool) {
@@ -81,20 +84,24 @@ func (j *joining) smaller(n *lineage.Node) (input int, ok bool) {
 	if !j.p.conf.Adaptive || place.custom != nil || j.join.LoneLeft && j.join.LoneRight {
 		return 0, false
 	}
-	input, ok = j.p.limits().Smaller([2]choice.Guess{guess(n, 0), guess(n, 1)})
+	input, ok = j.p.limits().Smaller([2]choice.Guess{guess(j.source(n, 0)), guess(j.source(n, 1))})
 	// An input that is in place is shuffled all the same, so that its size is known and it is computed only once.
-	movable := n.Layout().Shuffled[input] || !place.given && !n.Parents()[input].Kept()
+	movable := n.Layout().Shuffled[input] || !place.given && !j.inputs[input].Kept()
 	return input, ok && movable
 }
 
-// guess is at what would have to be shuffled for an input.
-func guess(n *lineage.Node, input int) choice.Guess {
-	source := n.Parents()[input]
-	if combinerAt(n, input) != nil {
-		source = source.Parents()[0]
+// source gives the RDD that would have to be shuffled for an input.
+func (j *joining) source(n *lineage.Node, input int) *lineage.Node {
+	if g := j.combinerAt(n, input); g != nil {
+		return g.inputs[0]
 	}
+	return j.inputs[input]
+}
+
+func guess(source *lineage.Node) choice.Guess {
 	size := source.Layout().Size
-	return choice.Guess{Records: size.Records, Bytes: size.Records * float64(max(source.Type.Size(), 8)), Rough: size.Rough}
+	least := min(size.Records, size.Source)
+	return choice.Guess{Records: size.Records, Least: least, Bytes: least * float64(max(source.Type.Size(), 8)), Rough: size.Rough}
 }
 
 func (j *joining) smallSoFar(ctx context.Context) (*smallSide, error) {
@@ -111,13 +118,13 @@ func (j *joining) runSmall(ctx context.Context, n *lineage.Node, input int) (*sm
 		return nil, err
 	}
 	defer j.turn.Give()
-	if j.small != nil && j.small.sizes != nil {
+	if j.small != nil && j.small.measured {
 		return j.small, nil
 	}
-	large := n.Parents()[1-input]
-	if combinerAt(n, 1-input) != nil {
-		large = large.Parents()[0]
+	if j.small != nil {
+		input = j.small.Input
 	}
+	large := j.source(n, 1-input)
 	err := lineage.Fork(ctx,
 		only(func(ctx context.Context) error { return j.measure(ctx, n, input) }),
 		only(func(ctx context.Context) error { return j.p.prepare(ctx, large) }))
@@ -126,7 +133,7 @@ func (j *joining) runSmall(ctx context.Context, n *lineage.Node, input int) (*sm
 
 func (j *joining) measure(ctx context.Context, n *lineage.Node, input int) error {
 	if j.small == nil {
-		a, err := j.p.arrange(ctx, n.Parents()[input], view{sees: sequence})
+		a, err := j.p.arrange(ctx, j.inputs[input], view{sees: seesSequence})
 		if err != nil {
 			return err
 		}
@@ -136,17 +143,16 @@ func (j *joining) measure(ctx context.Context, n *lineage.Node, input int) error
 		}
 		j.small = &smallSide{dep: j.shuffle(n, parent), Side: choice.Side{Input: input}}
 	}
-	outputs, err := j.p.written(ctx, n, j.small.dep)
-	if outputs == nil {
+	outputs, ok, err := j.p.written(ctx, n, j.small.dep)
+	if !ok {
 		return err
 	}
-	measured := &smallSide{dep: j.small.dep, Side: j.small.Side, sizes: make([]int64, n.Layout().Partitions)}
-	measured.Records = outputs[0].Records()
+	side := choice.Side{Input: input, Records: outputs[0].Records(), Sizes: make([]int64, n.Layout().Partitions)}
 	for r, size := range outputs[0].ReduceSizes() {
-		measured.sizes[r] = size
-		measured.Bytes += size
+		side.Sizes[r] = size
+		side.Bytes += size
 	}
-	j.small = measured
+	j.small = &smallSide{dep: j.small.dep, Side: side, measured: true}
 	return nil
 }
 
@@ -183,10 +189,10 @@ func only(work func(context.Context) error) lineage.Branch {
 
 // fromSmall makes a stand-in that follows large, and whose operator holds a value that is made of the small side.
 // If that is rolled back, the value is renewed and all that rests on it is dropped.
-func (j *joining) fromSmall(ctx context.Context, n, large *lineage.Node, small *smallSide, k kept) (*lineage.Node, error) {
-	reader := j.p.standIn(n, k.readType, len(small.sizes), &lineage.Body{Op: k.read, Deps: []lineage.Dep{small.dep}})
+func (j *joining) fromSmall(ctx context.Context, n, large *lineage.Node, small *smallSide, k smallValue) (*lineage.Node, error) {
+	reader := j.p.standIn(n, k.readType, len(small.Sizes), &lineage.Body{Op: k.read, Deps: []lineage.Dep{small.dep}})
 	reader.Choices = new(choice.Book)
-	reader = j.p.inTasks(reader, j.p.limits().Group(small.sizes))
+	reader = j.p.inTasks(reader, j.p.limits().Group(small.Sizes))
 	d := derivation{site: n.Site, what: k.what, policy: renewed, from: func(*lineage.Node) *lineage.Node { return reader }, tail: tail.Collect{}}
 	d.body = func(_ *lineage.Node, lists [][]byte) (*lineage.Body, error) {
 		published, err := j.p.publish(lists)
@@ -202,8 +208,8 @@ func (j *joining) fromSmall(ctx context.Context, n, large *lineage.Node, small *
 	return j.p.standIn(n, k.opType, large.Layout().Partitions, body), nil
 }
 
-// kept describes a value that is made of a small side and broadcast: read gives its records, and op uses them.
-type kept struct {
+// A smallValue is made of a small side and broadcast: read gives its records, and op uses them.
+type smallValue struct {
 	what             string
 	read             pipeline.Operator
 	op               func(broadcast.Ref) pipeline.Operator

@@ -40,7 +40,7 @@ func join(a, b RDD, t *record.Type, o Options, describe func(t *record.Type) key
 		j := &joining{gathering: c.gathering(nil), join: describe(cmp.Or(t, input))}
 		spec := c.byKey(c.hashed(o), j.gathering)
 		spec.Build, spec.Intent = j.build, j
-		return growing(joined, spec)
+		return growing(growthOfJoin, spec)
 	})
 }
 
@@ -50,7 +50,7 @@ func CoGroup(a, b RDD, t *record.Type, o Options) RDD {
 	return c.define(t, func(*record.Type) lineage.Spec {
 		op := ops.CoGroup(joinOf(JoinKind{}, t))
 		op.LoneLeft, op.LoneRight = true, true
-		return growing(fewer, c.byKey(c.hashed(o), c.gathering(&op)))
+		return growing(growthOfGroups, c.byKey(c.hashed(o), c.gathering(&op)))
 	})
 }
 

@@ -40,12 +40,12 @@ func shufflesOf(body *lineage.Body) []lineage.Dep {
 }
 
 // written is runMaps that gives what the maps wrote. Choices follow from that, so if an executor is lost
-// before it is read, the maps run again. Should that keep happening, it gives nil, and the caller does without.
-func (p *Planner) written(ctx context.Context, n *lineage.Node, shuffles ...lineage.Dep) ([]mapout.Snapshot, error) {
+// before it is read, the maps run again. Should that keep happening, it is not ok, and the caller does without.
+func (p *Planner) written(ctx context.Context, n *lineage.Node, shuffles ...lineage.Dep) (_ []mapout.Snapshot, ok bool, _ error) {
 	outputs := make([]mapout.Snapshot, len(shuffles))
 	for range p.conf.TaskMaxFailures {
 		if err := p.runMaps(ctx, n, nil, shuffles...); err != nil {
-			return nil, err
+			return nil, false, err
 		}
 		complete := true
 		for i, d := range shuffles {
@@ -53,10 +53,10 @@ func (p *Planner) written(ctx context.Context, n *lineage.Node, shuffles ...line
 			complete = complete && outputs[i].Complete()
 		}
 		if complete {
-			return outputs, nil
+			return outputs, true, nil
 		}
 	}
-	return nil, nil
+	return nil, false, nil
 }
 
 // flows holds what the partitions of some stand-ins have reported, each as of its last attempt.
@@ -72,13 +72,16 @@ func (f flows) add(_ int, updates []stage.Update) error {
 	return nil
 }
 
-func (f flows) of(rdd ident.RDD) (total ops.Flow) {
+// of adds up the flows of one stand-in.
+func (f flows) of(rdd ident.RDD) (total choice.Filtered, unfiltered mapout.Snapshot) {
+	var statuses []*mapout.Status
 	for block, flow := range f {
-		if block.RDD == rdd {
-			total.Records += flow.Records
-			total.Dropped += flow.Dropped
-			total.Bytes += flow.Bytes
+		if block.RDD != rdd {
+			continue
 		}
+		total.Records += flow.Status.Records
+		total.Dropped += flow.Dropped
+		statuses = append(statuses, flow.Status)
 	}
-	return total
+	return total, mapout.SnapshotOf(statuses)
 }

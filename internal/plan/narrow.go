@@ -46,17 +46,19 @@ func (c *Call) recordwise(e effect, op pipeline.Operator) lineage.Spec {
 	return lineage.Spec{Lay: e.lay, Build: func(_ context.Context, n *lineage.Node) (*lineage.Body, error) {
 		body := oneToOne(op, n.Parents())
 		body.Recordwise = !c.accumulates // accumulators count by partition
+		body.Stateful = c.stateful
 		return body, nil
 	}}
 }
 
 // These are guesses at how many records an operation gives for each that it gets. See [lineage.Spec.Growth].
 const (
-	fewer  = 0.25
-	joined = 0.5
-	more   = 8
-	// unknown changes little, and still marks the guess as rough.
-	unknown = 0.75
+	growthOfFilter  = 0.25
+	growthOfGroups  = 0.25
+	growthOfJoin    = 0.5
+	growthOfFlatMap = 8
+	// growthUnknown changes little, and still marks the guess as rough.
+	growthUnknown = 0.75
 )
 
 func growing(growth float64, spec lineage.Spec) lineage.Spec {

@@ -27,6 +27,9 @@ type Planner struct {
 	public      func(*stage.TaskError) error
 	lastRDD     atomic.Int64
 	lastShuffle atomic.Int64
+	// savesLate says that the program checkpoints RDDs after it has used them. In a loop,
+	// that cuts the lineage only if no stand-in goes around them.
+	savesLate   atomic.Bool
 	checkpoints checkpoints
 	lease       checkpoint.Lease
 	close       func() error

@@ -14,32 +14,22 @@ import (
 // probeable reports whether the large input could stay where it is and be spared a shuffle, were the other broadcast.
 func (j *joining) probeable(n *lineage.Node, large int) bool {
 	// No task sees all of the large input, so none can tell that a small record has no match.
-	if j.streaming(large).LoneRight || placementOf(n).given {
+	if j.streaming(large).LoneRight || placementOf(n).given || j.probed.Load() {
 		return false
 	}
-	parent := n.Parents()[large]
+	parent := j.inputs[large]
 	if n.Layout().Shuffled[large] {
 		// What follows the join must not lose most of its slots.
 		return 2*parent.Layout().Partitions >= min(n.Layout().Partitions, j.p.driver.Parallelism())
 	}
 	base, _ := recordwiseSteps(parent)
 	_, chained := base.Intent().(*joining)
-	return chained && exclusive(base)
+	return chained && j.p.exclusive(base)
 }
 
-// suits reports whether a consumer would see no difference.
+// suits reports whether a consumer could restore the join's order. Unless both inputs need a shuffle, that is the first one's.
 func suits(n *lineage.Node, large int, v view) bool {
-	if v.sees == records {
-		return true
-	}
-	if input, known := streamed(n); known && input != large {
-		return false
-	}
-	partitions := n.Layout().Partitions
-	if v.sees == files {
-		return n.Parents()[large].Layout().Partitions == partitions
-	}
-	return v.ranks >= uint64(partitions)
+	return v.sees == seesCount || (large == 0 || shufflesBoth(n)) && v.ranks >= uint64(n.Layout().Partitions)
 }
 
 // broadcast gives a stand-in for a join that does not shuffle its large input, if the other proves small.
@@ -50,37 +40,36 @@ func (j *joining) broadcast(ctx context.Context, n *lineage.Node, v view) (_ arr
 		return arrangement{}, false, nil
 	}
 	small, err := j.runSmall(ctx, n, input)
-	if err != nil || small.sizes == nil {
+	if err != nil || !small.measured {
 		return arrangement{}, false, err
 	}
-	_, known := streamed(n)
-	betting := v.sees == sequence && !known
-	expected := guess(n, large)
+	betting := v.sees == seesSequence && shufflesBoth(n)
+	expected := guess(j.inputs[large])
 	if betting {
-		share, err := survivors(ctx, n.Parents()[large])
+		share, err := survivors(ctx, j.inputs[large])
 		if err != nil {
 			return arrangement{}, false, err
 		}
 		expected.Bytes *= share
 	}
-	if small.Input != input || !j.p.limits().Broadcasts(small.Side, expected, betting) {
+	if small.Input != input || !j.p.limits().Broadcasts(small.Side, expected, betting) || j.probed.Swap(true) {
 		return arrangement{}, false, nil
 	}
 	chosen := choice.Keep(n.Choices, choice.Broadcast{Small: small.Side})
 
 	// An input that is in place has its join's partition as its first digit already.
 	partitions := n.Layout().Partitions
-	addsRank := v.sees == sequence && n.Layout().Shuffled[large] && partitions > 1
+	addsRank := v.sees == seesSequence && n.Layout().Shuffled[large] && partitions > 1
 	if addsRank {
 		v.ranks /= uint64(partitions)
 	}
-	a, err := j.p.arrange(ctx, n.Parents()[large], v)
+	a, err := j.p.arrange(ctx, j.inputs[large], v)
 	if err != nil {
 		return arrangement{}, false, err
 	}
-	probe := ops.Probe{TableSize: chosen.TableSize(), Partitions: partitions, Ranks: a.ranks, AddsRank: addsRank}
+	probe := ops.Probe{TableSize: chosen.TableSize(), Partitions: partitions, Ranks: a.ranks, AddsRank: addsRank, Reports: betting}
 	probe.Join, probe.SmallType = j.streaming(large), small.dep.Shuffle.Type
-	a.node, err = j.fromSmall(ctx, n, a.node, small, kept{
+	a.node, err = j.fromSmall(ctx, n, a.node, small, smallValue{
 		what: "broadcast", read: ops.Concat{}, readType: probe.SmallType, opType: n.Type,
 		op: func(ref broadcast.Ref) pipeline.Operator {
 			op := probe
@@ -113,11 +102,11 @@ func survivors(ctx context.Context, n *lineage.Node) (share float64, _ error) {
 		if small == nil {
 			return share, err
 		}
-		size, large := base.Parents()[small.Input].Layout().Size, 1-small.Input
+		size, large := j.inputs[small.Input].Layout().Size, small.Other()
 		if size.Rough && !j.streaming(large).LoneLeft {
-			share *= min(float64(small.Records+1)/(size.Source+1)/joined, 1)
+			share *= min(float64(small.Records+1)/(size.Source+1)/growthOfJoin, 1)
 		}
-		n = base.Parents()[large]
+		n = j.inputs[large]
 	}
 }
 
@@ -129,14 +118,13 @@ type bet struct {
 	small   choice.Side
 }
 
-// won settles the arrangement's bets. A join that has lost one is not broadcast again where its order shows.
+// won settles the arrangement's bets.
 func (a arrangement) won(flows flows) bool {
 	won := true
 	for _, b := range a.bets {
-		large := 1 - b.small.Input
-		order := choice.Order{Expected: large}
-		order.Bytes[b.small.Input], order.Bytes[large] = b.small.Bytes, flows.of(b.probe).Bytes
-		if choice.Keep(b.choices, order).Streams() != large {
+		_, probed := flows.of(b.probe)
+		if order := choice.Keep(b.choices, choice.OrderOf(b.small, probed.ReduceSizes())); order.Against > 0 {
+			choice.Keep(b.choices, choice.Overruled{Large: b.small.Other(), Partitions: order.Against})
 			won = false
 		}
 	}

@@ -22,15 +22,15 @@ type sifted struct {
 
 // siftable reports whether the records of an input that match nothing can be dropped before a shuffle.
 func (j *joining) siftable(n *lineage.Node, large int) bool {
-	return !j.streaming(large).LoneLeft && (n.Layout().Shuffled[large] || combinerAt(n, large) != nil)
+	return !j.streaming(large).LoneLeft && (n.Layout().Shuffled[large] || j.combinerAt(n, large) != nil)
 }
 
 // combinerAt gives the gathering that has put an input of a join in place, if that is unbuilt and the join may
 // filter its shuffle. It treats each key by itself, and the user's functions in it have no effects to miss.
-func combinerAt(n *lineage.Node, input int) *gathering {
-	parent := n.Parents()[input]
+func (j *joining) combinerAt(n *lineage.Node, input int) *gathering {
+	parent := j.inputs[input]
 	g, ok := parent.Intent().(*gathering)
-	if !ok || n.Layout().Shuffled[input] || !exclusive(parent) || !parent.Layout().Shuffled[0] {
+	if !ok || n.Layout().Shuffled[input] || !j.p.exclusive(parent) || !parent.Layout().Shuffled[0] {
 		return nil
 	}
 	switch g.op.(type) {
@@ -40,38 +40,35 @@ func combinerAt(n *lineage.Node, input int) *gathering {
 	return nil
 }
 
-// large makes the dependency on the large input, with a filter if it can have one.
-func (j *joining) large(ctx context.Context, n *lineage.Node, small *smallSide) (lineage.Dep, error) {
-	large := 1 - small.Input
-	if j.sifted == nil && small.sizes != nil {
+// largeInput makes the dependency on the large input, with a filter if it can have one.
+func (j *joining) largeInput(ctx context.Context, n *lineage.Node, small *smallSide) (lineage.Dep, error) {
+	if j.sifted == nil && small.measured {
 		if err := j.sift(ctx, n, small); err != nil {
 			return lineage.Dep{}, err
 		}
 	}
 	s := j.sifted
 	if s == nil {
-		return j.input(ctx, n, large)
+		return j.input(ctx, n, small.Other())
 	}
 	if err := j.p.runMaps(ctx, n, s.flows, s.shuffle); err != nil {
 		return lineage.Dep{}, err
 	}
-	flow := s.flows.of(s.filter)
-	choice.Keep(n.Choices, choice.Filtered(flow))
-	if _, known := streamed(n); !known && flow.Dropped > 0 {
-		order := choice.Order{Expected: -1}
-		order.Bytes[small.Input], order.Bytes[large] = small.Bytes, flow.Bytes
-		choice.Keep(n.Choices, order)
+	filtered, unfiltered := s.flows.of(s.filter)
+	choice.Keep(n.Choices, filtered)
+	if shufflesBoth(n) {
+		choice.Keep(n.Choices, choice.OrderOf(small.Side, unfiltered.ReduceSizes()))
 	}
 	return s.input, nil
 }
 
 // sift sets j.sifted, if a filter is chosen.
 func (j *joining) sift(ctx context.Context, n *lineage.Node, small *smallSide) error {
-	large := 1 - small.Input
+	large := small.Other()
 	// The shuffle is the join's own, or that of a copy of the combiner before it.
 	g, owner, input := j.gathering, n, large
 	if !n.Layout().Shuffled[large] {
-		g, owner, input = combinerAt(n, large), n.Parents()[large], 0
+		g, owner, input = j.combinerAt(n, large), j.inputs[large], 0
 	}
 	if g == nil || j.streaming(large).LoneLeft {
 		return nil
@@ -80,7 +77,7 @@ func (j *joining) sift(ctx context.Context, n *lineage.Node, small *smallSide) e
 	if filter.Words == 0 {
 		return nil
 	}
-	a, err := j.p.arrange(ctx, owner.Parents()[input], view{sees: sequence})
+	a, err := j.p.arrange(ctx, g.inputs[input], view{sees: seesSequence})
 	if err != nil {
 		return err
 	}
@@ -88,9 +85,9 @@ func (j *joining) sift(ctx context.Context, n *lineage.Node, small *smallSide) e
 	if err != nil {
 		return err
 	}
-	source, err = j.fromSmall(ctx, n, source, small, kept{
+	source, err = j.fromSmall(ctx, n, source, small, smallValue{
 		what: "filter of keys", read: ops.FilterPart{Words: filter.Words}, readType: record.TypeOf[uint64](),
-		op: func(ref broadcast.Ref) pipeline.Operator { return ops.Sift{Filter: ref} }, opType: source.Type,
+		op: func(ref broadcast.Ref) pipeline.Operator { return ops.Sift{Filter: ref, Partitions: filter.Parts} }, opType: source.Type,
 	})
 	if err != nil {
 		return err

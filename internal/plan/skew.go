@@ -14,19 +14,18 @@ import (
 
 // divided is for a consumer that sees no more than the sequence of a built node. If that is a join of two
 // shuffles and they prove skewed, it gives a stand-in in which the large partitions are divided. Otherwise it gives nil.
-func (p *Planner) divided(ctx context.Context, n *lineage.Node) (*lineage.Node, error) {
+func (p *Planner) divided(ctx context.Context, n *lineage.Node, v view) (*lineage.Node, error) {
 	body := n.Body()
 	join, ok := body.Op.(*ops.Join)
 	if !ok || n.Kept() || n.Layout().Partitions == 1 || len(shufflesOf(body)) < 2 {
 		return nil, nil
 	}
-	division, ok := choice.Find[choice.Division](n.Choices)
-	if !ok {
-		outputs, err := p.written(ctx, n, body.Deps...)
-		if outputs == nil {
-			return nil, err
-		}
-		division = choice.Keep(n.Choices, p.limits().Divide(join, [2]mapout.Snapshot(outputs)))
+	if v.sees == seesMaps && !shufflesBoth(n) {
+		return nil, nil
+	}
+	division, err := p.division(ctx, n, body, join, v.sees == seesMaps)
+	if err != nil {
+		return nil, err
 	}
 	pieces := division.Pieces
 	if pieces == nil || len(pieces) > MaxPartitions {
@@ -40,6 +39,24 @@ func (p *Planner) divided(ctx context.Context, n *lineage.Node) (*lineage.Node, 
 		divided.Deps = append(slices.Clip(body.Deps), p.sliced(n, body.Deps[division.Blocks[0].Input], division))
 	}
 	return p.standIn(n, n.Type, len(pieces), divided), nil
+}
+
+// division finds or makes the choice of a join's pieces.
+func (p *Planner) division(ctx context.Context, n *lineage.Node, body *lineage.Body, join *ops.Join, byMaps bool) (choice.Division, error) {
+	if d, ok := choice.Find[choice.ByMaps](n.Choices); ok && byMaps {
+		return d.Division, nil
+	}
+	if d, ok := choice.Find[choice.Division](n.Choices); ok && !byMaps {
+		return d, nil
+	}
+	outputs, ok, err := p.written(ctx, n, body.Deps...)
+	if !ok {
+		return choice.Division{}, err
+	}
+	if byMaps {
+		return choice.Keep(n.Choices, p.limits().DivideByMaps(join, [2]mapout.Snapshot(outputs))).Division, nil
+	}
+	return choice.Keep(n.Choices, p.limits().Divide(join, [2]mapout.Snapshot(outputs))), nil
 }
 
 // sliced makes the shuffle that cuts some blocks of an input into slices.

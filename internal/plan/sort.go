@@ -82,7 +82,7 @@ func (c *Call) sort(op ops.Sort, o Options, places bool) lineage.Spec {
 
 func (c *Call) buildSort(ctx context.Context, n *lineage.Node, op ops.Sort, given bool) (*lineage.Body, error) {
 	p := c.planner
-	a, err := p.arrange(ctx, n.Parents()[0], view{sees: sequence})
+	a, err := p.arrange(ctx, n.Parents()[0], view{sees: seesMaps})
 	if err != nil {
 		return nil, err
 	}

@@ -18,12 +18,12 @@ import (
 // Top gives the n greatest records in a comparator's order, greatest first.
 func Top(ctx context.Context, r RDD, n int, compare any, comparer typed.Comparer) (record.Batch, error) {
 	c := On(r)
-	return c.least(ctx, n, route.Reversed{Ranking: c.compared(compare, comparer)}, records)
+	return c.least(ctx, n, route.Reversed{Ranking: c.compared(compare, comparer)}, seesSequence)
 }
 
 // TakeSample gives n records drawn at random.
 func TakeSample(ctx context.Context, r RDD, n int, seed uint64) (record.Batch, error) {
-	return On(r).least(ctx, n, route.Lottery{Seed: seed}, partitions)
+	return On(r).least(ctx, n, route.Lottery{Seed: seed}, seesPartitions)
 }
 
 // least gives the first n records in an order.

@@ -12,7 +12,7 @@ import (
 // shuffles and those prove small, it gives a stand-in in which one task computes several partitions, one after another.
 func (p *Planner) fewerTasks(ctx context.Context, n *lineage.Node) (*lineage.Node, error) {
 	limits := p.limits()
-	if !p.conf.Adaptive || !limits.MayGroup(n.Layout().Partitions) {
+	if !p.conf.Adaptive || !limits.MayGroup(n.Layout().Partitions, p.builder(ctx).Nodes()) {
 		return n, nil
 	}
 	reader, shuffles := groupable(n)
@@ -21,8 +21,8 @@ func (p *Planner) fewerTasks(ctx context.Context, n *lineage.Node) (*lineage.Nod
 	}
 	tasks, ok := choice.Find[choice.Tasks](reader.Choices)
 	if !ok {
-		outputs, err := p.written(ctx, reader, shuffles...)
-		if outputs == nil {
+		outputs, ok, err := p.written(ctx, reader, shuffles...)
+		if !ok {
 			return n, err
 		}
 		sizes := make([]int64, n.Layout().Partitions)

@@ -46,7 +46,7 @@ func (m mapping) apply(r RDD, t *record.Type) RDD {
 			op.F = c.Capture(m.f)
 		}
 		if m.drops {
-			return growing(fewer, c.recordwise(m.effect, op))
+			return growing(growthOfFilter, c.recordwise(m.effect, op))
 		}
 		return c.recordwise(m.effect, op)
 	})
@@ -101,7 +101,7 @@ func Values(r RDD, t *record.Type) RDD { return mapping{copied: move{whole, valu
 func FlatMap(r RDD, t *record.Type, f any, flattener typed.Flattener) RDD {
 	c := On(r)
 	return c.define(t, func(*record.Type) lineage.Spec {
-		return growing(more, c.recordwise(changesKeys, ops.FlatMap{F: c.Capture(f), Flattener: flattener}))
+		return growing(growthOfFlatMap, c.recordwise(changesKeys, ops.FlatMap{F: c.Capture(f), Flattener: flattener}))
 	})
 }
 
@@ -122,7 +122,7 @@ func FlatMapValues(r RDD, t *record.Type, f any, expander typed.Expander) RDD {
 func expand(r RDD, t *record.Type, e effect, f any, expander typed.Expander) RDD {
 	c := On(r)
 	return c.define(t, func(*record.Type) lineage.Spec {
-		return growing(more, c.recordwise(e, ops.Expand{F: c.Capture(f), Expander: expander}))
+		return growing(growthOfFlatMap, c.recordwise(e, ops.Expand{F: c.Capture(f), Expander: expander}))
 	})
 }
 
@@ -130,7 +130,7 @@ func expand(r RDD, t *record.Type, e effect, f any, expander typed.Expander) RDD
 func MapPartitions(r RDD, t *record.Type, f any, caller typed.Caller) RDD {
 	c := On(r)
 	return c.define(t, func(*record.Type) lineage.Spec {
-		return growing(unknown, narrow(changesKeys, ops.MapPartitions{F: c.Capture(f), Caller: caller}))
+		return growing(growthUnknown, narrow(changesKeys, ops.MapPartitions{F: c.Capture(f), Caller: caller}))
 	})
 }
 

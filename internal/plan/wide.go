@@ -64,8 +64,7 @@ func (c *Call) repartition(partitions int) lineage.Spec {
 		},
 		Late: true,
 		Build: func(ctx context.Context, n *lineage.Node) (*lineage.Body, error) {
-			// Where a record is dealt depends on its task, so there are not fewer of those.
-			a, err := c.planner.arrange(ctx, n.Parents()[0], view{sees: sequence})
+			a, err := c.planner.arrange(ctx, n.Parents()[0], view{sees: seesMaps})
 			if err != nil {
 				return nil, err
 			}

@@ -11,12 +11,24 @@ import (
 // Join joins its two inputs. It streams one past the other, and its results are in that one's order.
 type Join struct {
 	keyed.Join
-	// Streams is that input, or [BySize].
-	Streams int
+	Streams Streams
 }
 
-// BySize leaves it to the sizes of each partition's two parts which is streamed. Both must be shuffled.
-const BySize = -1
+// Streams says which input each partition streams. The zero value is the first, in all.
+type Streams struct {
+	// BySize leaves it to the sizes of the partition's two parts. Both must be shuffled.
+	BySize bool
+	// Second, unless it is nil, says for each partition whether it is the second.
+	Second []bool
+}
+
+// Of gives the input, unless that goes by size.
+func (s Streams) Of(partition int) (input int, known bool) {
+	if s.Second != nil && s.Second[partition] {
+		return 1, true
+	}
+	return 0, !s.BySize
+}
 
 // Larger gives the input to stream, of two with these sizes: the first, unless the second is clearly the larger.
 // The order of a join's results follows from this, so the sizes must be ones that only the records decide.
@@ -29,8 +41,8 @@ func Larger(first, second int64) int {
 
 // Compute implements [pipeline.Operator].
 func (j *Join) Compute(c *pipeline.Call, out record.Sink) error {
-	streamed := j.Streams
-	if streamed == BySize {
+	streamed, known := j.Streams.Of(c.Request(0).Reduce)
+	if !known {
 		size := func(input int) int64 { return pipeline.Must(c.Task().Env.Shuffles.Size(c.Ctx, c.Request(input))) }
 		streamed = Larger(size(0), size(1))
 	}

@@ -13,7 +13,7 @@ import (
 )
 
 // Probe is a [BroadcastJoin] that the engine chose, so it may not fail for want of memory. Its second input
-// is the small side's shuffle, which an executor reads if it has no room for the table. It reports its first's [Flow].
+// is the small side's shuffle, which an executor reads if it has no room for the table.
 type Probe struct {
 	BroadcastJoin
 	// TableSize is about the memory that the small side takes, and Partitions is how many its shuffle has.
@@ -23,12 +23,17 @@ type Probe struct {
 	Ranks uint64
 	// AddsRank says that each result's partition is to be the first digit of its rank.
 	AddsRank bool
+	// Reports says that the [Flow] of the first input is wanted.
+	Reports bool
 }
 
 // Compute implements [pipeline.Operator].
 func (p *Probe) Compute(c *pipeline.Call, out record.Sink) error {
-	flow := meter{codec: c.InputCodec(0)}
+	flow := newMeter(c, p.Partitions)
 	join, large := p.Join, keyed.Input{Type: c.InputType(0), Each: func(sink record.Sink) error {
+		if !p.Reports {
+			return c.Read(0, sink)
+		}
 		return c.Read(0, func(batch record.Batch) error {
 			if err := flow.see(batch); err != nil {
 				return err
@@ -42,10 +47,11 @@ func (p *Probe) Compute(c *pipeline.Call, out record.Sink) error {
 	if p.Ranks > 1 {
 		join, large, out = carryRanks(c, join, large, out)
 	}
-	if err := p.join(c, join, large, out); err != nil {
-		return err
+	err := p.join(c, join, large, out)
+	if err == nil && p.Reports {
+		flow.report(c, 0)
 	}
-	return flow.report(c)
+	return err
 }
 
 // join gives the same results in the same order, whether the small side fits or not.

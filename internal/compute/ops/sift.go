@@ -32,15 +32,13 @@ func (f FilterPart) Compute(c *pipeline.Call, out record.Sink) error {
 
 // Sift drops most of the pairs whose keys a filter lacks, and reports its [Flow].
 type Sift struct {
-	Filter broadcast.Ref // its words, encoded
+	Filter     broadcast.Ref // its words, encoded
+	Partitions int
 }
 
 // Compute implements [pipeline.Operator].
 func (s Sift) Compute(c *pipeline.Call, out record.Sink) error {
-	sieve := sieve{
-		meter: meter{codec: c.InputCodec(0)}, out: out, left: trialRecords,
-		keys: pipeline.Must(table.NewKeys(c.Type().Field(0).Type)), passed: record.Buffer{Type: c.Type()},
-	}
+	sieve := sieve{meter: newMeter(c, s.Partitions), out: out, left: trialRecords, passed: record.Buffer{Type: c.Type()}}
 	filter, err := c.Broadcasts.Value(c.Ctx, s.Filter, func(l *broadcast.Loading) (any, error) {
 		if err := l.Hold(int64(len(l.Data))); err != nil {
 			return nil, err
@@ -58,7 +56,8 @@ func (s Sift) Compute(c *pipeline.Call, out record.Sink) error {
 	if err := c.Read(0, sieve.add); err != nil {
 		return err
 	}
-	return sieve.report(c)
+	sieve.meter.report(c, sieve.dropped)
+	return nil
 }
 
 // A filter that drops less than an eighth of trialRecords is given a rest.
@@ -69,10 +68,10 @@ const (
 
 // sieve counts its trials and rests in records and not in batches, so that every attempt at a map passes the same ones.
 type sieve struct {
-	meter
-	filter bloom.Filter
-	keys   *table.Keys
-	out    record.Sink
+	meter   *meter
+	filter  bloom.Filter
+	out     record.Sink
+	dropped int64
 
 	resting bool
 	left    int   // records until the trial or the rest ends
@@ -83,9 +82,6 @@ type sieve struct {
 }
 
 func (s *sieve) add(batch record.Batch) error {
-	if err := s.see(batch); err != nil {
-		return err
-	}
 	for batch.Len() > 0 {
 		n := min(batch.Len(), s.left)
 		if err := s.sift(batch.Cut(0, n)); err != nil {
@@ -101,22 +97,22 @@ func (s *sieve) add(batch record.Batch) error {
 }
 
 func (s *sieve) review() {
-	s.resting = !s.resting && s.Dropped-s.before < trialRecords/8
-	s.left, s.before = trialRecords, s.Dropped
+	s.resting = !s.resting && s.dropped-s.before < trialRecords/8
+	s.left, s.before = trialRecords, s.dropped
 	if s.resting {
 		s.left = restRecords
 	}
 }
 
 func (s *sieve) sift(batch record.Batch) error {
+	if err := s.meter.see(batch); err != nil {
+		return err
+	}
 	if s.resting || s.filter == nil {
 		return s.out(batch)
 	}
-	if err := s.keys.Load(batch); err != nil {
-		return err
-	}
-	s.indexes = s.filter.Select(table.Resize(s.indexes, batch.Len()), s.keys.Hashes())
-	s.Dropped += int64(batch.Len() - len(s.indexes))
+	s.indexes = s.filter.Select(table.Resize(s.indexes, batch.Len()), s.meter.keys.Hashes())
+	s.dropped += int64(batch.Len() - len(s.indexes))
 	t, passed := s.passed.Type, s.passed.Reuse(len(s.indexes))
 	t.Column(passed).Pick(t.Column(batch), s.indexes)
 	return s.out(passed)

@@ -17,6 +17,7 @@ import (
 type Value[T any] struct {
 	snapshot string
 	handles  handles
+	mutable  bool
 }
 
 // handles stay in the process that captured them.
@@ -41,7 +42,7 @@ func Capture[T any](v T) (Value[T], error) {
 	if err != nil {
 		return Value[T]{}, err
 	}
-	return Value[T]{asString(snapshot), s.handles}, nil
+	return Value[T]{asString(snapshot), s.handles, s.mutable}, nil
 }
 
 // Open returns a new copy that shares nothing mutable with any other. It is safe for concurrent use.
@@ -56,6 +57,10 @@ func (v Value[T]) Open(r Resolver) (T, error) {
 
 // Size is the snapshot's length in bytes.
 func (v Value[T]) Size() int { return len(v.snapshot) }
+
+// Mutable reports whether a copy has a pointer, a slice or a map, through which a function could keep state
+// from one call to the next. A variable that a closure assigns to is held by a pointer.
+func (v Value[T]) Mutable() bool { return v.mutable }
 
 // Handles returns the original handles that Capture met, which v keeps alive. A shipped Value has none.
 func (v Value[T]) Handles() []*Handle { return v.handles }

@@ -20,6 +20,7 @@ type session struct {
 	depth   int
 	// footprint is as in [Encoded].
 	footprint int64
+	mutable   bool // as in [Value.Mutable]
 }
 
 func (s *session) keep(handles ...*Handle) {
@@ -168,6 +169,7 @@ func (e *encoder) refer(r region, slot uintptr) {
 func (e *encoder) add(r region, slot uintptr) {
 	r.parent = int32(e.current)
 	r.slot = slot
+	e.mutable = e.mutable || r.kind == pointee || r.kind == elements || r.kind == hashMap
 	e.regions = append(e.regions, r)
 }
 

@@ -14,12 +14,17 @@ var ordinal = [2]string{"first", "second"}
 type Side struct {
 	Input          int
 	Records, Bytes int64
+	Sizes          []int64 // the bytes of each partition
 }
+
+// Other is the other input.
+func (s Side) Other() int { return 1 - s.Input }
 
 // Guess is what an input of a join is thought to have.
 type Guess struct {
-	Records, Bytes float64
-	Rough          bool
+	// Records counts on operations that add some, and Least does not. Bytes goes by Least.
+	Records, Least, Bytes float64
+	Rough                 bool
 }
 
 // Smaller gives the input that is worth running before the other, since it may spare most of that one's shuffle.
@@ -28,7 +33,7 @@ func (l Limits) Smaller(inputs [2]Guess) (input int, ok bool) {
 		input = 1
 	}
 	small, large := inputs[input], inputs[1-input]
-	return input, large.Bytes >= float64(l.Grain) && large.Records >= 2*small.Records
+	return input, large.Bytes >= float64(l.Grain) && large.Least >= 2*small.Records
 }
 
 // Broadcast gives every executor all of one input, so that the other need not be shuffled.
@@ -51,8 +56,8 @@ func (l Limits) Broadcasts(small Side, large Guess, ordered bool) bool {
 func (b Broadcast) TableSize() int64 { return 2*b.Small.Bytes + 64*b.Small.Records }
 
 func (b Broadcast) String() string {
-	return fmt.Sprintf("The %s input has only %s in %s. It is broadcast, and the %s is not shuffled.",
-		ordinal[b.Small.Input], counted(b.Small.Records, "record"), human.Bytes(b.Small.Bytes), ordinal[1-b.Small.Input])
+	return fmt.Sprintf("The %s input has only %s in %s. It is broadcast, to spare the %s its shuffle.",
+		ordinal[b.Small.Input], counted(b.Small.Records, "record"), human.Bytes(b.Small.Bytes), ordinal[b.Small.Other()])
 }
 
 // Filter drops, before they are shuffled, the records of one input whose keys the other lacks.
@@ -77,31 +82,48 @@ func (f Filter) String() string {
 		return ""
 	}
 	return fmt.Sprintf("The %s input has %s. A filter of their keys, of %s, is applied to the %s before its shuffle.",
-		ordinal[f.Small.Input], counted(f.Small.Records, "record"), human.Bytes(int64(8*f.Words*f.Parts)), ordinal[1-f.Small.Input])
+		ordinal[f.Small.Input], counted(f.Small.Records, "record"), human.Bytes(int64(8*f.Words*f.Parts)), ordinal[f.Small.Other()])
 }
 
 // Filtered is what a [Filter] did.
-type Filtered ops.Flow
+type Filtered struct{ Records, Dropped int64 }
 
 func (f Filtered) String() string {
 	return fmt.Sprintf("The filter dropped %s of %s.", human.Count(f.Dropped), counted(f.Records, "record"))
 }
 
-// Order says which input a join streams, where the sizes of its shuffles cannot, since one was filtered or never written.
+// Order says which input each partition of a join streams, where the sizes of its shuffles cannot, since
+// one was filtered or never written.
 type Order struct {
-	// Bytes are what each input would have written.
-	Bytes [2]int64
-	// Expected is the input that was taken to be the larger, while the other was broadcast. It is -1 if none was.
-	Expected int
+	ops.Streams
+	// Against counts the partitions with results that stream the input which was taken to be the smaller.
+	Against int
 }
 
-// Streams is the input whose order the results have.
-func (o Order) Streams() int { return ops.Larger(o.Bytes[0], o.Bytes[1]) }
-
-func (o Order) String() string {
-	if o.Expected < 0 || o.Expected == o.Streams() {
-		return ""
+// OrderOf chooses by the sizes that the partitions of the large input would have had.
+func OrderOf(small Side, large []int64) Order {
+	o := Order{Streams: ops.Streams{Second: make([]bool, len(small.Sizes))}}
+	for p := range large {
+		var sizes [2]int64
+		sizes[small.Input], sizes[small.Other()] = small.Sizes[p], large[p]
+		streamed := ops.Larger(sizes[0], sizes[1])
+		o.Second[p] = streamed == 1
+		if streamed == small.Input && large[p] > 0 {
+			o.Against++
+		}
 	}
-	return fmt.Sprintf("The %s input then proved to have only %s. The results must be in the order of the %s, so it was shuffled after all.",
-		ordinal[o.Expected], human.Bytes(o.Bytes[o.Expected]), ordinal[o.Streams()])
+	return o
+}
+
+func (Order) String() string { return "" }
+
+// Overruled says that a [Broadcast] gave its results in the wrong [Order].
+type Overruled struct {
+	Large      int
+	Partitions int
+}
+
+func (o Overruled) String() string {
+	return fmt.Sprintf("In %s the %s input then proved not to be the larger. The results' order depends on that, so it was shuffled after all.",
+		counted(int64(o.Partitions), "partition"), ordinal[o.Large])
 }

@@ -38,19 +38,42 @@ type Division struct {
 
 // Divide chooses the pieces of a join whose maps have written these outputs.
 func (l Limits) Divide(join *ops.Join, outputs [2]mapout.Snapshot) Division {
-	d := divider{Limits: l, join: join, outputs: outputs}
-	totals := outputs[0].ReduceSizes()
-	right := outputs[1].ReduceSizes()
+	return (&divider{grain: l.Grain, join: join, outputs: outputs}).all()
+}
+
+// ByMaps is a [Division] in which every piece is a range of maps. It leaves a partition whole where that will not do.
+type ByMaps struct{ Division }
+
+// DivideByMaps is like Divide.
+func (l Limits) DivideByMaps(join *ops.Join, outputs [2]mapout.Snapshot) ByMaps {
+	return ByMaps{(&divider{grain: l.Grain, join: join, outputs: outputs, byMaps: true}).all()}
+}
+
+// divider knows nothing of the slots, since the pieces show in the number of files that a write gives.
+type divider struct {
+	Division
+	grain   int64
+	byMaps  bool
+	join    *ops.Join
+	outputs [2]mapout.Snapshot
+	bytes   [2]int64
+	mean    int64
+}
+
+func (d *divider) all() Division {
+	totals := d.outputs[0].ReduceSizes()
+	right := d.outputs[1].ReduceSizes()
 	if len(totals) != len(right) || len(totals) == 0 {
 		return Division{} // an input has no maps
 	}
 	d.bytes = [2]int64{sum(totals), sum(right)}
+	d.mean = (d.bytes[0] + d.bytes[1]) / int64(len(totals))
 	for r := range totals {
 		totals[r] += right[r]
 	}
 	sorted := slices.Sorted(slices.Values(totals))
 	d.Median, d.Largest = sorted[(len(sorted)-1)/2], sorted[len(sorted)-1]
-	least := max(skewFactor*d.Median, skewGrains*l.Grain)
+	least := max(skewFactor*d.Median, skewGrains*d.grain)
 	if len(sorted) > maxDivided {
 		least = max(least, sorted[len(sorted)-maxDivided-1]+1)
 	}
@@ -65,24 +88,20 @@ func (l Limits) Divide(join *ops.Join, outputs [2]mapout.Snapshot) Division {
 	return d.Division
 }
 
-type divider struct {
-	Limits
-	Division
-	join    *ops.Join
-	outputs [2]mapout.Snapshot
-	bytes   [2]int64
-}
-
 // divide adds the pieces of a partition, unless it would have only one. It divides the input that the
 // whole partition would stream, so the results come in the same order.
 func (d *divider) divide(reduce int) bool {
 	blocks := [2][]int64{d.outputs[0].BlockSizes(reduce), d.outputs[1].BlockSizes(reduce)}
-	input := d.join.Streams
-	if input == ops.BySize {
+	input, known := d.join.Streams.Of(reduce)
+	if !known {
 		input = ops.Larger(sum(blocks[0]), sum(blocks[1]))
 	}
+	keepsUnmatched := d.join.Streaming(input).LoneRight
+	if keepsUnmatched && d.byMaps {
+		return false
+	}
 	// Every piece reads all of the other input, which must not become most of the work.
-	target := max(d.Median, sum(blocks[1-input]), d.Grain)
+	target := max(d.Median, sum(blocks[1-input]), d.grain)
 	first := len(d.Pieces)
 	piece, size := pipeline.Piece{Reduce: reduce, Input: input}, int64(0)
 	end := func(next int) {
@@ -107,24 +126,23 @@ func (d *divider) divide(reduce int) bool {
 		d.Pieces = d.Pieces[:first]
 		return false
 	}
-	if d.join.Streaming(input).LoneRight {
+	if keepsUnmatched {
 		d.Pieces = append(d.Pieces, ops.JoinPiece{Piece: pipeline.Piece{Reduce: reduce, Input: input}, Role: ops.Unmatched})
 	}
 	d.Divided++
 	return true
 }
 
-// worthSlicing says no to a block that would not hold up the stage, since slicing reads and writes it once more.
+// worthSlicing says no to a block that is not much more than a partition's share, since slicing reads and writes it once more.
 func (d *divider) worthSlicing(input int, block, target int64) bool {
-	slotsShare := (d.bytes[0] + d.bytes[1]) / int64(d.Slots)
-	return block > max(2*target, slotsShare+slotsShare/4) && (d.Blocks == nil || d.Blocks[0].Input == input)
+	return !d.byMaps && block > max(2*target, d.mean+d.mean/4) && (d.Blocks == nil || d.Blocks[0].Input == input)
 }
 
 func (d *divider) slice(block pipeline.Piece, size, target int64) {
 	if d.Starts == nil {
 		d.Starts = []int{0}
 	}
-	first, n := d.Starts[len(d.Blocks)], min(divideUp(size, target), 2*int64(d.Slots))
+	first, n := d.Starts[len(d.Blocks)], divideUp(size, max(target, d.mean/2))
 	records := float64(d.outputs[block.Input].Records()) * float64(size) / float64(d.bytes[block.Input])
 	d.Blocks = append(d.Blocks, block)
 	d.Starts = append(d.Starts, first+int(n))

@@ -16,8 +16,11 @@ type Tasks struct {
 	Bytes  int64
 }
 
-// MayGroup reports whether so many partitions could come to be run in fewer tasks.
-func (l Limits) MayGroup(partitions int) bool { return partitions >= 2*l.Slots }
+// MayGroup reports whether fewer tasks for so many partitions could be worth a job to measure them, in a lineage
+// of so many nodes. Each job plans all of those, so a long loop of small shuffles is better left as it is.
+func (l Limits) MayGroup(partitions, nodes int) bool {
+	return partitions >= 2*l.Slots && nodes <= max(256, 8*partitions)
+}
 
 // Group chooses the tasks for partitions of these sizes. They are never fewer than the slots,
 // since a few bytes may take the user's functions a long time.
@@ -34,7 +37,8 @@ func (l Limits) Group(sizes []int64) Tasks {
 	left, taken := t.Bytes+int64(len(sizes)), int64(0)
 	for p, size := range sizes {
 		weight := size + 1
-		if taken > 0 && tasks > 1 && taken+weight/2 >= left/tasks {
+		needed := int64(len(sizes)-p) < tasks // to leave a partition for each task
+		if taken > 0 && tasks > 1 && (taken+weight/2 >= left/tasks || needed) {
 			t.Starts = append(t.Starts, p)
 			left, taken, tasks = left-taken, 0, tasks-1
 		}

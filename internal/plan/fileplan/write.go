@@ -29,15 +29,14 @@ func Write(ctx context.Context, f format.Writable, r plan.RDD, dir string, o *fo
 		return at.Errorf("%w", err)
 	}
 
-	inspector, inspects := sink.Writer.(format.Inspector)
-	if r, err = plan.Writable(ctx, r, inspects); err != nil {
+	if r, err = plan.Writable(ctx, r); err != nil {
 		return err
 	}
 	partitions, err := plan.NumPartitions(ctx, r)
 	if err != nil {
 		return err
 	}
-	if inspects {
+	if inspector, ok := sink.Writer.(format.Inspector); ok {
 		c := plan.On(r)
 		summaries, err := plan.Collect(ctx, c.Narrow(record.TypeOf[[]byte](), inspectOp{c.Capture(inspector)}))
 		if err != nil {

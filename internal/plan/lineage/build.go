@@ -17,6 +17,8 @@ const maxDepth = 128
 type Builder struct {
 	// runMaps runs the map stages that a node's stage reads.
 	runMaps func(context.Context, *Node) error
+	nodes   int
+	tooLate bool
 
 	mu    sync.Mutex
 	ready map[*Node]bool // these are built, as is all that they read, and no checkpoint is wanted there
@@ -31,6 +33,7 @@ func NewBuilder(runMaps func(context.Context, *Node) error) *Builder {
 // The builds that it starts must find b in ctx.
 func (b *Builder) Begin(ctx context.Context, n *Node) error {
 	nodes := Ancestry(n)
+	b.nodes = len(nodes)
 	// Every input is listed first, so that a missing one is reported before any job runs.
 	if err := layAll(ctx, nodes); err != nil {
 		return err
@@ -48,6 +51,13 @@ func (b *Builder) Begin(ctx context.Context, n *Node) error {
 	}
 	return b.buildRemote(ctx, n, nodes)
 }
+
+// Nodes is the size of the action's lineage. Each job takes time in proportion to that to plan.
+func (b *Builder) Nodes() int { return b.nodes }
+
+// SavedTooLate reports whether Begin has saved a node that an earlier action went around.
+// What that action built still holds the node's ancestors.
+func (b *Builder) SavedTooLate() bool { return b.tooLate }
 
 // buildRemote builds those of n's ancestors that building from n would reach too late or not at all:
 // one in every maxDepth of a long lineage, and checkpoints of nodes that an earlier action went around.
@@ -73,6 +83,7 @@ func (b *Builder) buildRemote(ctx context.Context, n *Node, ancestry []*Node) er
 		_, read := depths[a]
 		return read || !a.wantsSaving()
 	})
+	b.tooLate = len(bypassed) > 0
 	return b.Need(ctx, bypassed...)
 }
 
@@ -130,10 +141,13 @@ func (n *Node) pending() bool { return n.Body() == nil || n.wantsSaving() }
 
 // reads lists the nodes that n's body reads or, until it has one, its parents.
 func (n *Node) reads() []*Node {
-	body := n.Body()
-	if body == nil {
-		return n.Parents()
+	if body := n.Body(); body != nil {
+		return body.reads()
 	}
+	return n.Parents()
+}
+
+func (body *Body) reads() []*Node {
 	inputs := make([]*Node, len(body.Deps))
 	for i, d := range body.Deps {
 		inputs[i] = d.Parent

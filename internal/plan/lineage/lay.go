@@ -47,17 +47,23 @@ type Size struct {
 	Records float64
 	// Rough says that some operation on the way may drop or add any number.
 	Rough bool
-	// Source is the records of the largest source.
+	// Source is the records of the largest source, or of all that a union has put together.
 	Source float64
 }
 
 func grown(parents []Layout, growth float64) Size {
-	const most = 1e18 // a loop must not reach infinity
+	const most = 1e18
 	size := Size{Rough: growth != 1}
 	for _, p := range parents {
-		size.Records = min(size.Records+p.Size.Records*growth, most)
+		size.Records += p.Size.Records
 		size.Rough = size.Rough || p.Size.Rough
-		size.Source = max(size.Source, p.Size.Source)
+		if growth == 1 {
+			size.Source = min(size.Source+p.Size.Source, most)
+		} else {
+			size.Source = max(size.Source, p.Size.Source)
+		}
 	}
+	// A loop's data seldom grows in every round, so the guess must not.
+	size.Records = min(size.Records*growth, max(size.Records, size.Source*growth), most)
 	return size
 }

@@ -85,6 +85,8 @@ type Body struct {
 	Whole   bool
 	// Recordwise says that the operator treats each record of its one input alike, whatever partition it is in.
 	Recordwise bool
+	// Stateful says that its function might all the same remember the records before, such as the keys that it has seen.
+	Stateful bool
 	// Keep is whatever must not be cleaned while the operator may run.
 	Keep any
 	// Basis is set if the operator holds a value that a job has computed, and Renew if that is renewable.

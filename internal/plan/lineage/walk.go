@@ -51,6 +51,9 @@ func Inputs(n *Node) []string {
 			return nil
 		}
 		paths = append(paths, a.inputs...)
+		if body := a.Body(); body != nil { // it may go around a parent that is checkpointed
+			return append(body.reads(), a.spec.Parents...)
+		}
 		return a.spec.Parents
 	})
 	return paths

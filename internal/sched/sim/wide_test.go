@@ -60,7 +60,7 @@ func (w *wide) plan() time.Duration {
 	limits := choice.Limits{Grain: 1 << 20, Slots: 4 * len(w.places)}
 	outputs := w.master.Snapshot(1)
 	limits.Group(outputs.ReduceSizes())
-	if d := limits.Divide(&ops.Join{Streams: ops.BySize}, [2]mapout.Snapshot{outputs, w.master.Snapshot(2)}); d.Divided == 0 {
+	if d := limits.Divide(&ops.Join{Streams: ops.Streams{BySize: true}}, [2]mapout.Snapshot{outputs, w.master.Snapshot(2)}); d.Divided == 0 {
 		w.tb.Error("no partition was divided")
 	}
 	return time.Since(start)

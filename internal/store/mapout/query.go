@@ -22,6 +22,14 @@ func (m *Master) Snapshot(id ident.Shuffle) Snapshot {
 	return Snapshot{}
 }
 
+// SnapshotOf gives the outputs that some statuses describe, wherever those may be. They must have the same reducers.
+func SnapshotOf(statuses []*Status) (s Snapshot) {
+	for _, status := range statuses {
+		s.reducers, s.outputs = status.Reducers, append(s.outputs, output{status: status})
+	}
+	return s
+}
+
 // Complete reports whether every map had an output.
 func (s Snapshot) Complete() bool {
 	return !slices.ContainsFunc(s.outputs, func(o output) bool { return o.status == nil })
