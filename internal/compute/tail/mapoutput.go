@@ -32,12 +32,15 @@ type buffers struct {
 	to     []uint32 // the partitions of the last batch
 }
 
+// mostBuffered bounds the buffers together, since records are scattered over them and would miss the caches.
+const mostBuffered = 32 << 20
+
 var bufferPool = sync.Pool{New: func() any { return new(buffers) }}
 
 func newMapOutput(c *pipeline.Call, t *record.Type, r pipeline.Opener[route.Route]) *mapOutput {
 	m := &mapOutput{call: c, codec: pipeline.Must(codec.Of(t)), route: r.Open(&c.Scope), budget: c.Space().Budget()}
 	id, n := c.Shuffle()
-	m.frameSize = int(min(max(c.Task().Memory.Share()/8/int64(n), 256), 64<<10))
+	m.frameSize = int(min(max(min(c.Task().Memory.Share()/8, mostBuffered)/int64(n), 256), 64<<10))
 	m.file = pipeline.Must(c.Task().Env.Shuffles.Create(id, c.Partition, c.Task().ID, n))
 	m.buffers = bufferPool.Get().(*buffers)
 	m.frames = table.Resize(m.frames, n)

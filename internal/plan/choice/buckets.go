@@ -8,7 +8,7 @@ import (
 
 const (
 	// bucketGrains is what a sort handles at once. That stays in the processor's caches.
-	bucketGrains = 4
+	bucketGrains = 8
 	// MaxBuckets bounds the buffers that each map fills.
 	MaxBuckets = 2048
 	// SamplesPerBucket are enough for few buckets to have twice their share.
