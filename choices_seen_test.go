@@ -66,6 +66,10 @@ func TestProgramsSeeTheSameWithoutChoices(t *testing.T) {
 		"a sort after skew": func(ctx context.Context, app *iskra.App) any {
 			return partitions(ctx, iskra.SortBy(skewed(app), func(i int) int { return i }))
 		},
+		"state after skew": func(ctx context.Context, app *iskra.App) any {
+			calls := 0
+			return must(skewed(app).Filter(func(int) bool { calls++; return calls <= 10 }).Count(ctx))
+		},
 		"Aggregate after skew": func(ctx context.Context, app *iskra.App) any {
 			return must(iskra.Aggregate(ctx, skewed(app), 1, sum, sum))
 		},

@@ -64,6 +64,9 @@ func (p *Planner) arrange(ctx context.Context, n *lineage.Node, v view) (arrange
 	if err := p.need(ctx, n); err != nil {
 		return arrangement{}, err
 	}
+	if steps.stateful() {
+		v.sees = seesMaps
+	}
 	divided, err := p.divided(ctx, base, v)
 	if divided == nil {
 		return asItIs(n), err
@@ -94,14 +97,18 @@ func recordwiseSteps(n *lineage.Node) (base *lineage.Node, found steps) {
 	return n, found
 }
 
-// allowBroadcast says no to a function that may keep state, since that may rely on meeting all of a key's records.
+// stateful reports whether a function may keep state, and so rely on meeting all of a key's records.
+func (steps steps) stateful() bool {
+	return slices.ContainsFunc(steps, func(s step) bool { return s.body.Stateful })
+}
+
 func (steps steps) allowBroadcast(v view) bool {
-	if v.sees != seesCount && v.ranks == 0 {
+	if steps.stateful() || v.sees != seesCount && v.ranks == 0 {
 		return false
 	}
 	return !slices.ContainsFunc(steps, func(s step) bool {
 		_, keepsRanks := s.body.Op.(*ops.Map)
-		return s.node.Shared() || s.body.Stateful || v.sees != seesCount && !keepsRanks
+		return s.node.Shared() || v.sees != seesCount && !keepsRanks
 	})
 }
 
@@ -160,4 +167,9 @@ func (p *Planner) builder(ctx context.Context) *lineage.Builder {
 // need builds some nodes as they are.
 func (p *Planner) need(ctx context.Context, nodes ...*lineage.Node) error {
 	return p.builder(ctx).Need(ctx, nodes...)
+}
+
+// only is a branch with nothing to start early.
+func only(work func(context.Context) error) lineage.Branch {
+	return func(ctx context.Context) (func(context.Context) error, error) { return nil, work(ctx) }
 }

@@ -77,11 +77,7 @@ func (j *joining) sift(ctx context.Context, n *lineage.Node, small *smallSide) e
 	if filter.Words == 0 {
 		return nil
 	}
-	a, err := j.p.arrange(ctx, g.inputs[input], view{sees: seesSequence})
-	if err != nil {
-		return err
-	}
-	source, err := j.p.fewerTasks(ctx, a.node)
+	source, err := j.p.forShuffle(ctx, g.inputs[input])
 	if err != nil {
 		return err
 	}

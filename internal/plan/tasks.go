@@ -36,6 +36,15 @@ func (p *Planner) fewerTasks(ctx context.Context, n *lineage.Node) (*lineage.Nod
 	return p.inTasks(n, tasks), nil
 }
 
+// forShuffle arranges n for a keyed shuffle, in as few tasks as will do.
+func (p *Planner) forShuffle(ctx context.Context, n *lineage.Node) (*lineage.Node, error) {
+	a, err := p.arrange(ctx, n, view{sees: seesSequence})
+	if err != nil {
+		return nil, err
+	}
+	return p.fewerTasks(ctx, a.node)
+}
+
 // groupable gives the shuffles of n's stage and the last node that reads one, if their sizes tell the stage's work,
 // and the user has asked for no number of tasks and cannot see them.
 func groupable(n *lineage.Node) (reader *lineage.Node, shuffles []lineage.Dep) {
