@@ -15,7 +15,6 @@ type Outlet struct {
 	batch record.Batch // the first n are filled
 	n     int
 	kind  *record.Type
-	codec *codec.Codec // nil if records are not weighed
 	out   record.Sink
 	err   error
 
@@ -23,6 +22,8 @@ type Outlet struct {
 	stride    int
 	unweighed int // records to take before weighing one
 	weighings uint64
+	// size is nil if records are not weighed. As a codec, it would draw that one's generic types into the user's build.
+	size func(record.Batch) int64
 }
 
 const (
@@ -43,7 +44,7 @@ func (c *Call) Outlet(out record.Sink) *Outlet {
 	case err != nil: // records that never leave a stage need not have a codec
 		o.most = stride
 	case kind.Aliases() || kind.Mutable(): // the records of other types all have one size
-		o.codec = kind
+		o.size = kind.Size
 	}
 	return o
 }
@@ -111,13 +112,13 @@ func (o *Outlet) Flush() error {
 
 // weigh sets the batch's length from the size of one of the last records, drawn so as not to fall in step with them.
 func (o *Outlet) weigh() {
-	if o.codec == nil {
+	if o.size == nil {
 		o.unweighed = never
 		return
 	}
 	o.weighings++
 	at := o.n - 1 - int(hashing.Partition(hashing.Word(o.weighings), min(o.n, o.stride)))
-	size := o.codec.Size(o.batch.Cut(at, at+1))
+	size := o.size(o.batch.Cut(at, at+1))
 	fit := int(max(BatchBytes/(size+1), 1))
 	if size < heavy {
 		o.most, o.unweighed = min(fit, o.kind.BatchLen()), o.stride

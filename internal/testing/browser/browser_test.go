@@ -52,7 +52,7 @@ func TestBrowserTour(t *testing.T) {
 	tour.await(t, `\[executor \d\] connected for partition`)
 
 	for _, tab := range [][2]string{
-		{"stages", "skew"}, {"storage", "24 / 24"}, {"pools", "job 3"}, {"accumulators", "visits by bots"}, {"settings", "local-cluster[2,2,512]"},
+		{"stages", "skew"}, {"storage", "24 / 24"}, {"pools", "job 4"}, {"accumulators", "visits by bots"}, {"settings", "local-cluster[2,2,512]"},
 	} {
 		b.click("nav a", tab[0])
 		b.see("td", tab[1])
@@ -159,6 +159,26 @@ func behindProxy(t *testing.T, address string) string {
 	proxy := httptest.NewServer(http.StripPrefix("/jobs/nightly", httputil.NewSingleHostReverseProxy(target)))
 	t.Cleanup(proxy.Close)
 	return proxy.URL + "/jobs/nightly/?token=" + token
+}
+
+func TestBrowserShowsChoices(t *testing.T) {
+	needBrowser(t)
+	logs := t.TempDir()
+	app := start(t, twoExecutors, iskra.WithConf("event-log.dir", logs))
+	keyed := func(n int) iskra.RDD[iskra.Pair[int, int]] {
+		return iskra.KeyBy(iskra.Range(app.App, 0, n, 2), func(i int) int { return i % 1000 })
+	}
+	count(t, iskra.ReduceByKey(iskra.MapValues(iskra.Join(keyed(400_000), keyed(500)), func(iskra.Tuple[int, int]) int { return 1 }),
+		func(a, b int) int { return a + b }))
+	if err := app.Close(); err != nil {
+		t.Fatal(err)
+	}
+	b := openBrowser(t, launch(t, nil, command("iskra"), "history", "--listen", ":0", logs).await(t, uiAddress))
+	b.see("h1", "")
+	b.eval(`location.hash = %q`, "#/app/"+app.id+"/stages/5")
+	b.see(".notice", "The second input has only 500 records in 8.2 KiB. It is broadcast")
+	b.see(".tiles", "200,000")
+	b.shoot("stage-choices")
 }
 
 func TestBrowserOpensAHugeStage(t *testing.T) {
