@@ -72,11 +72,11 @@ func (r *regrouper) enterGroups(p part, out record.Sink) error {
 			var slip *spill.Slip
 			if r.sizeOf(values) > maxInline {
 				reader.start(values)
-				shelved, err := r.shelf.Put(func(sink record.Sink) error { return spill.Drain(reader.next, sink) })
+				put, err := r.shelf.Put(func(sink record.Sink) error { return spill.Drain(reader.next, sink) })
 				if err != nil {
 					return err
 				}
-				values, slip = record.Batch{}, &shelved
+				values, slip = record.Batch{}, &put
 			}
 			lists.SetSlice(i, values)
 			*r.slipOf(entries, i) = slip
