@@ -131,3 +131,22 @@ func TestLoopsStayLinear(t *testing.T) {
 		t.Errorf("a long lineage was planned %d times", w.jobs)
 	}
 }
+
+// A join that spills ends its batches elsewhere, which the sums after it must not show.
+func TestSumsOfFloatsDoNotDependOnASpillBeforeThem(t *testing.T) {
+	var sums [][]iskra.Pair[int, float64]
+	for i, memory := range []string{"64MiB", "4GiB"} {
+		app := start(t, "local[2]", iskra.WithConf("executor.memory", memory))
+		joined := iskra.LeftJoin(pairs(app, 1_200_000, 1_000_000, 2), pairs(app, 1_000_000, 1_000_000, 2), iskra.Partitions(2))
+		fractions := iskra.MapToPair(joined, func(j iskra.Joined[int, int, iskra.Optional[int]]) (int, float64) {
+			return j.Value.Left / 10, 1 / float64(j.Key+1)
+		}).Filter(func(p iskra.Pair[int, float64]) bool { return p.Key%7 > 0 })
+		w := measure(app, func() {
+			sums = append(sums, must(iskra.ReduceByKey(fractions, func(a, b float64) float64 { return a + b }).Collect(t.Context())))
+		})
+		if spilled := w.spills > 0; spilled != (i == 0) {
+			t.Fatalf("with %s there were %d spills", memory, w.spills)
+		}
+	}
+	of(sums[0], nil).is(t, sums[1])
+}

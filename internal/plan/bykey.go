@@ -2,6 +2,7 @@ package plan
 
 import (
 	"reflect"
+	"slices"
 
 	"github.com/iskra-go/iskra/internal/compute/ops"
 	"github.com/iskra-go/iskra/internal/compute/pipeline"
@@ -58,10 +59,20 @@ func CombineByKey(r RDD, t *record.Type, create any, loop typed.Loop, add, merge
 func (c *Call) combine(t *record.Type, op ops.Combine, o Options) lineage.Spec {
 	wanted := c.hashed(o)
 	c.encodable(value(t).Type, "shuffle")
-	write := func(p *placement, _ *record.Type) (*record.Type, pipeline.Tail) {
-		return t, tail.WriteCombined{Type: t, Fold: op.Values, Route: p.route(key(t).Type), Custom: p.custom != nil}
+	lends := c.planner.conf.Adaptive
+	write := func(p *placement, input *lineage.Node) (*record.Type, pipeline.Tail) {
+		steady := lends && value(t).Type.MayHoldFloats() && maySpill(input)
+		return t, tail.WriteCombined{Type: t, Fold: op.Values, Route: p.route(key(t).Type), Custom: p.custom != nil, Steady: steady}
 	}
 	return growing(growthOfGroups, c.byKey(wanted, &gathering{p: c.planner, inputs: c.inputs, op: op, write: write}))
+}
+
+// maySpill reports whether the stage that computes a built node is more than a source and a row of narrow steps.
+func maySpill(n *lineage.Node) bool {
+	return slices.ContainsFunc(lineage.Stage(n), func(a *lineage.Node) bool {
+		body := a.Body()
+		return a.Layout().Shuffled != nil || len(shufflesOf(body)) > 0 || len(body.Deps) > 1 || a.Storage().Cache != nil
+	})
 }
 
 // GroupByKey gives a t, a pair of a key and a slice, for each key.

@@ -20,10 +20,11 @@ type gathering struct {
 	write  writer
 }
 
-// writer gives the end of a map stage that places records of type input by p, and the type that it writes.
-type writer func(p *placement, input *record.Type) (*record.Type, pipeline.Tail)
+// writer gives the end of a map stage that places the records of input by p, and the type that it writes.
+type writer func(p *placement, input *lineage.Node) (*record.Type, pipeline.Tail)
 
-func writePairs(p *placement, pairs *record.Type) (*record.Type, pipeline.Tail) {
+func writePairs(p *placement, input *lineage.Node) (*record.Type, pipeline.Tail) {
+	pairs := input.Type
 	keys := key(pairs).Type
 	return pairs, tail.WritePairs{Key: keys, Route: p.route(keys)}
 }
@@ -104,7 +105,7 @@ func (g *gathering) from(ctx context.Context, n *lineage.Node, i int, arranged *
 
 func (g *gathering) shuffle(n, parent *lineage.Node) lineage.Dep {
 	p := placementOf(n)
-	t, writer := g.write(p, parent.Type)
+	t, writer := g.write(p, parent)
 	return g.p.shuffle(parent, lineage.Shuffle{Reducers: p.partitions, Given: p.given, Site: n.Site, Type: t, Writer: writer})
 }
 

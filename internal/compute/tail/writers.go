@@ -7,6 +7,7 @@ import (
 	"github.com/iskra-go/iskra/internal/compute/rank"
 	"github.com/iskra-go/iskra/internal/compute/route"
 	"github.com/iskra-go/iskra/internal/compute/table"
+	"github.com/iskra-go/iskra/internal/encoding/codec"
 	"github.com/iskra-go/iskra/internal/encoding/record"
 	"github.com/iskra-go/iskra/internal/stage/task"
 )
@@ -62,6 +63,8 @@ type WriteCombined struct {
 	Custom bool
 	// Ranked says that the records have ranks. Each state is then written with the place of its first.
 	Ranked bool
+	// Steady says that the states must not depend on where the input's batches end. See [keyed.Steady].
+	Steady bool
 }
 
 // Finish implements [pipeline.Tail].
@@ -75,6 +78,10 @@ func (w WriteCombined) Finish(c *pipeline.Call) (task.Output, error) {
 	m := newMapOutput(c, states.Type, w.Route)
 	defer m.close()
 	combiner := pipeline.Must(keyed.NewPrecombiner(c.Space(), input, states, c.Task().Env.Conf.Adaptive, m.write))
+	add, steady := combiner.Add, keyed.NewSteady(pipeline.Must(codec.Of(input)), combiner.Add)
+	if w.Steady {
+		add = steady.Add
+	}
 	values := c.InputCodec(0)
 	var routeValues route.Route
 	if w.Custom {
@@ -94,8 +101,11 @@ func (w WriteCombined) Finish(c *pipeline.Call) (task.Output, error) {
 		if placed != nil {
 			batch = placed.Place(batch, c.Ranks(), c.Partition, c.InputPartitions(0))
 		}
-		return combiner.Add(batch)
+		return add(batch)
 	})
+	if err == nil {
+		err = steady.Flush()
+	}
 	if err == nil {
 		err = combiner.Flush()
 	}

@@ -43,6 +43,29 @@ func (t *Type) Reflect() reflect.Type { return t.goType }
 // Size is the size of a record itself, without what it points to.
 func (t *Type) Size() int64 { return int64(t.size) }
 
+// MayHoldFloats reports whether a value of the type can have a floating-point number anywhere in it.
+func (t *Type) MayHoldFloats() bool { return mayHoldFloats(t.goType, map[reflect.Type]bool{}) }
+
+func mayHoldFloats(t reflect.Type, seen map[reflect.Type]bool) bool {
+	if seen[t] {
+		return false
+	}
+	seen[t] = true
+	switch t.Kind() {
+	case reflect.Float32, reflect.Float64, reflect.Complex64, reflect.Complex128, reflect.Interface:
+		return true
+	case reflect.Array, reflect.Slice, reflect.Pointer, reflect.Map:
+		return mayHoldFloats(t.Elem(), seen)
+	case reflect.Struct:
+		for i := range t.NumField() {
+			if mayHoldFloats(t.Field(i).Type, seen) {
+				return true
+			}
+		}
+	}
+	return false
+}
+
 // BatchLen is how many records are handled at once: enough to spread the cost of a batch, and few enough to stay in the nearest caches.
 func (t *Type) BatchLen() int { return int(min(max(32<<10/max(t.size, 1), 1), 512)) }
 

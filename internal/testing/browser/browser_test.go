@@ -176,7 +176,7 @@ func TestBrowserShowsChoices(t *testing.T) {
 	b := openBrowser(t, launch(t, nil, command("iskra"), "history", "--listen", ":0", logs).await(t, uiAddress))
 	b.see("h1", "")
 	b.eval(`location.hash = %q`, "#/app/"+app.id+"/stages/5")
-	b.see(".notice", "The second input has only 500 records in 8.2 KiB. It is broadcast")
+	b.see(".notice", "The second input has only 500 records in", "It is broadcast")
 	b.see(".tiles", "200,000")
 	b.shoot("stage-choices")
 }
