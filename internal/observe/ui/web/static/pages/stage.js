@@ -56,7 +56,7 @@ const totals = (s) => tiles(
   s.inputBytes > 0 && ["Input", bytes(s.inputBytes), plural(s.inputRecords, "record")],
   skippedTile((name) => s[name]),
   s.readsShuffleIds && ["Shuffle read", bytes(s.shuffleReadBytes), `${percent(s.shuffleRemoteBytesRead, s.shuffleReadBytes)} over the network`],
-  s.combinerRecords > 0 && ["To combine", plural(s.combinerRecords, "record"),
+  s.combinerRecords > 0 && ["Records to combine", count(s.combinerRecords),
     s.uncombinedRecords > 0 ? `${count(s.uncombinedRecords)} passed uncombined, as keys seldom repeated` : "none passed uncombined"],
   s.shuffleId && ["Shuffle write", bytes(s.shuffleWriteBytes), plural(s.shuffleWriteRecords, "record")],
   s.outputBytes > 0 && ["Output", bytes(s.outputBytes), plural(s.outputRecords, "record")],
