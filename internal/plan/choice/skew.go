@@ -15,8 +15,8 @@ const (
 	// A partition of a join is divided if it is so many times the median one, and has so many grains.
 	skewFactor = 3
 	skewGrains = 4
-	// maxDivided bounds the partitions whose every block is looked at.
-	maxDivided = 256
+	// maxBlocks bounds those that are looked at one by one. In a very wide join, only the largest partitions are divided.
+	maxBlocks = 1 << 20
 )
 
 // Division shares the large partitions of a join among tasks.
@@ -74,8 +74,8 @@ func (d *divider) all() Division {
 	sorted := slices.Sorted(slices.Values(totals))
 	d.Median, d.Largest = sorted[(len(sorted)-1)/2], sorted[len(sorted)-1]
 	least := max(skewFactor*d.Median, skewGrains*d.grain)
-	if len(sorted) > maxDivided {
-		least = max(least, sorted[len(sorted)-maxDivided-1]+1)
+	if most := max(maxBlocks/(d.outputs[0].Maps()+d.outputs[1].Maps()), 1); len(sorted) > most {
+		least = max(least, sorted[len(sorted)-most-1]+1)
 	}
 	for r, total := range totals {
 		if total < least || !d.divide(r) {

@@ -38,9 +38,7 @@ func (t *tally) add(bitmap []byte) {
 	}
 	words := (len(bitmap) + 7) / 8
 	for w := range words {
-		var word [8]byte
-		copy(word[:], bitmap[8*w:])
-		for p, carry := 0, binary.LittleEndian.Uint64(word[:]); carry != 0; p++ {
+		for p, carry := 0, wordAt(bitmap, w); carry != 0; p++ {
 			if p == len(t.planes) {
 				t.planes = append(t.planes, make([]uint64, words))
 			}
@@ -62,4 +60,13 @@ func (t *totals) finish() []int64 {
 		}
 	}
 	return t.bytes
+}
+
+func wordAt(bitmap []byte, w int) uint64 {
+	if rest := bitmap[8*w:]; len(rest) >= 8 {
+		return binary.LittleEndian.Uint64(rest)
+	}
+	var last [8]byte
+	copy(last[:], bitmap[8*w:])
+	return binary.LittleEndian.Uint64(last[:])
 }

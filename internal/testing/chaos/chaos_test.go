@@ -71,6 +71,11 @@ func campaign(t *testing.T, jobs []job, faults []string) {
 		for _, what := range slices.Sorted(maps.Keys(c.counts)) {
 			t.Logf("%6d %s", c.counts[what], what)
 		}
+		for _, kind := range choiceKinds {
+			if len(jobs) > 1 && *runs >= 5*uint64(len(jobs)) && c.counts["chosen: "+kind] == 0 {
+				t.Errorf("no run reached the choice %q", kind)
+			}
+		}
 		if pid, err := syscall.Wait4(-1, nil, syscall.WNOHANG, nil); !errors.Is(err, syscall.ECHILD) {
 			t.Errorf("a child process is left (wait gave %d, %v)", pid, err)
 		}

@@ -74,7 +74,8 @@ func skew(ctx context.Context, s setting) error {
 		}
 		return n + j.Key - keys/2
 	})
-	got, err := exposed(s.injector, all.Repartition(s.partitions)).Collect(ctx)
+	shuffled := iskra.PartitionBy(iskra.KeyBy(all, func(id int) int { return id }), iskra.HashPartitioner[int](s.partitions))
+	got, err := exposed(s.injector, iskra.Values(shuffled)).Collect(ctx)
 	if err != nil {
 		return err
 	}
