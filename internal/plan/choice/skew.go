@@ -74,7 +74,8 @@ func (d *divider) all() Division {
 	sorted := slices.Sorted(slices.Values(totals))
 	d.Median, d.Largest = sorted[(len(sorted)-1)/2], sorted[len(sorted)-1]
 	least := max(skewFactor*d.Median, skewGrains*d.grain)
-	if most := max(maxBlocks/(d.outputs[0].Maps()+d.outputs[1].Maps()), 1); len(sorted) > most {
+	maps := max(d.outputs[0].Maps()+d.outputs[1].Maps(), 1)
+	if most := max(maxBlocks/maps, 1); len(sorted) > most {
 		least = max(least, sorted[len(sorted)-most-1]+1)
 	}
 	for r, total := range totals {
