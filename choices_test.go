@@ -238,11 +238,12 @@ func TestLargeSortGoesByRanges(t *testing.T) {
 }
 
 func TestExplainShowsChoices(t *testing.T) {
-	app := start(t, local)
-	joined := iskra.Join(pairs(app, facts, 1000, 4), pairs(app, 500, 500, 2))
-	of(joined.Count(t.Context())).is(t, facts/2)
-	const want = "\n     The second input has only 500 records in 8.2 KiB. It is broadcast, to spare the first its shuffle.\n"
-	if got := joined.Explain(); !strings.HasSuffix(got, want) {
-		t.Errorf("got\n%s\nwant it to end in%s", got, want)
-	}
+	onBoth(t, func(t *testing.T, ctx context.Context, app *iskra.App) {
+		joined := iskra.Join(pairs(app, facts, 1000, 4), pairs(app, 500, 500, 2))
+		of(joined.Count(ctx)).is(t, facts/2)
+		const want = "\n     The second input has only 500 records in 8.2 KiB. It is broadcast, to spare the first its shuffle.\n"
+		if got := joined.Explain(); !strings.HasSuffix(got, want) {
+			t.Errorf("got\n%s\nwant it to end in%s", got, want)
+		}
+	})
 }

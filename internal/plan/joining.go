@@ -26,9 +26,6 @@ type joining struct {
 	sifted *sifted
 }
 
-// streaming gives the join with the large input as its left one.
-func (j *joining) streaming(large int) keyed.Join { return (&ops.Join{Join: j.join}).Streaming(large) }
-
 func (j *joining) build(ctx context.Context, n *lineage.Node) (*lineage.Body, error) {
 	var small *smallSide
 	var err error

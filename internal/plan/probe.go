@@ -14,7 +14,7 @@ import (
 // probeable reports whether the large input could stay where it is and be spared a shuffle, were the other broadcast.
 func (j *joining) probeable(n *lineage.Node, large int) bool {
 	// No task sees all of the large input, so none can tell that a small record has no match.
-	if j.streaming(large).LoneRight || placementOf(n).given || j.probed.Load() {
+	if j.join.Streaming(large).LoneRight || placementOf(n).given || j.probed.Load() {
 		return false
 	}
 	parent := j.inputs[large]
@@ -68,7 +68,7 @@ func (j *joining) broadcast(ctx context.Context, n *lineage.Node, v view) (_ arr
 		return arrangement{}, false, err
 	}
 	probe := ops.Probe{TableSize: chosen.TableSize(), Partitions: partitions, Ranks: a.ranks, AddsRank: addsRank, Reports: betting}
-	probe.Join, probe.SmallType = j.streaming(large), small.dep.Shuffle.Type
+	probe.Join, probe.SmallType = j.join.Streaming(large), small.dep.Shuffle.Type
 	a.node, err = j.fromSmall(ctx, n, a.node, small, smallValue{
 		what: "broadcast", read: ops.Concat{}, readType: probe.SmallType, opType: n.Type,
 		op: func(ref broadcast.Ref) pipeline.Operator {
@@ -103,7 +103,7 @@ func survivors(ctx context.Context, n *lineage.Node) (share float64, _ error) {
 			return share, err
 		}
 		size, large := j.inputs[small.Input].Layout().Size, small.Other()
-		if size.Rough && !j.streaming(large).LoneLeft {
+		if size.Rough && !j.join.Streaming(large).LoneLeft {
 			share *= min(float64(small.Records+1)/(size.Source+1)/growthOfJoin, 1)
 		}
 		n = j.inputs[large]

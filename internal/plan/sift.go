@@ -22,7 +22,7 @@ type sifted struct {
 
 // siftable reports whether the records of an input that match nothing can be dropped before a shuffle.
 func (j *joining) siftable(n *lineage.Node, large int) bool {
-	return !j.streaming(large).LoneLeft && (n.Layout().Shuffled[large] || j.combinerAt(n, large) != nil)
+	return !j.join.Streaming(large).LoneLeft && (n.Layout().Shuffled[large] || j.combinerAt(n, large) != nil)
 }
 
 // combinerAt gives the gathering that has put an input of a join in place, if that is unbuilt and the join may
@@ -70,7 +70,7 @@ func (j *joining) sift(ctx context.Context, n *lineage.Node, small *smallSide) e
 	if !n.Layout().Shuffled[large] {
 		g, owner, input = j.combinerAt(n, large), j.inputs[large], 0
 	}
-	if g == nil || j.streaming(large).LoneLeft {
+	if g == nil || j.join.Streaming(large).LoneLeft {
 		return nil
 	}
 	filter := choice.Keep(n.Choices, j.p.limits().Filter(small.Side, n.Layout().Partitions))

@@ -41,6 +41,14 @@ func (j Join) Mirror() Join {
 	return Join{Matches: j.Matches, LoneLeft: j.LoneRight, LoneRight: j.LoneLeft, Type: j.Type, Left: j.Right, Right: j.Left}
 }
 
+// Streaming gives the join that has one of j's inputs, 0 or 1, as its left one.
+func (j Join) Streaming(input int) Join {
+	if input == 1 {
+		return j.Mirror()
+	}
+	return j
+}
+
 // Run joins two inputs of any size.
 func (j Join) Run(space *spill.Space, left, right Input, out record.Sink) error {
 	held := newBag(space)

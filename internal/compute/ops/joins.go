@@ -49,14 +49,6 @@ func (j *Join) Compute(c *pipeline.Call, out record.Sink) error {
 	return j.Streaming(streamed).Run(c.Space(), keyedInput(c, streamed), keyedInput(c, 1-streamed), out)
 }
 
-// Streaming gives the join with an input as its left one.
-func (j *Join) Streaming(input int) keyed.Join {
-	if input == 1 {
-		return j.Mirror()
-	}
-	return j.Join
-}
-
 // CoGroup joins the groups of its two inputs, so each side of a result is a slice.
 type CoGroup keyed.Join
 

@@ -29,29 +29,35 @@ type Probe struct {
 
 // Compute implements [pipeline.Operator].
 func (p *Probe) Compute(c *pipeline.Call, out record.Sink) error {
+	if !p.Reports {
+		return p.probe(c, func(sink record.Sink) error { return c.Read(0, sink) }, out)
+	}
 	flow := newMeter(c, p.Partitions)
-	join, large := p.Join, keyed.Input{Type: c.InputType(0), Each: func(sink record.Sink) error {
-		if !p.Reports {
-			return c.Read(0, sink)
-		}
+	measured := func(sink record.Sink) error {
 		return c.Read(0, func(batch record.Batch) error {
 			if err := flow.see(batch); err != nil {
 				return err
 			}
 			return sink(batch)
 		})
-	}}
+	}
+	if err := p.probe(c, measured, out); err != nil {
+		return err
+	}
+	flow.report(c, 0)
+	return nil
+}
+
+// probe joins the records that each gives, and keeps track of their ranks.
+func (p *Probe) probe(c *pipeline.Call, each func(record.Sink) error, out record.Sink) error {
+	join, large := p.Join, keyed.Input{Type: c.InputType(0), Each: each}
 	if p.AddsRank {
 		out = p.addRanks(c, out)
 	}
 	if p.Ranks > 1 {
 		join, large, out = carryRanks(c, join, large, out)
 	}
-	err := p.join(c, join, large, out)
-	if err == nil && p.Reports {
-		flow.report(c, 0)
-	}
-	return err
+	return p.join(c, join, large, out)
 }
 
 // join gives the same results in the same order, whether the small side fits or not.
